@@ -1,0 +1,1 @@
+"""Studies: their files, Dask, storage, reports and the command line."""

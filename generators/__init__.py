@@ -1,0 +1,1 @@
+"""Stationary processes and the truth about them: samples, beta(a), risk and tau."""

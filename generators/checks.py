@@ -1,0 +1,71 @@
+"""The one error that users see, and the checks on numbers that raise it."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+
+class InputError(ValueError):
+    """The input is at fault. The message names the cause and the mend."""
+
+
+def _show(limit: float) -> str:
+    return f"{limit:,}" if isinstance(limit, int) else f"{limit:g}"
+
+
+def _within(name: str, value: float, low: float, high: float, strict: bool) -> None:
+    if low < value < high if strict else low <= value <= high:
+        return
+    if high == math.inf:
+        span = f"{'above' if strict else 'at least'} {_show(low)}"
+    else:
+        span = f"{'strictly ' if strict else ''}between {_show(low)} and {_show(high)}"
+    raise InputError(f"{name} must be {span}, not {value}")
+
+
+def number(
+    name: str, value: Any, low: float = -math.inf, high: float = math.inf, *, strict: bool = False
+) -> float:
+    """``value`` as a finite float from ``low`` to ``high``; ``strict`` leaves out the ends."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not abs(value) < 1e308:
+        raise InputError(f"{name} must be a finite number, not {value!r}")
+    _within(name, float(value), low, high, strict)
+    return float(value) + 0.0  # -0.0 and 0.0 must hash alike
+
+
+def whole(name: str, value: Any, low: int = 0, high: float = math.inf) -> int:
+    """``value`` as an integer from ``low`` to ``high``. A float such as 1e6 is accepted."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0:
+        raise InputError(f"{name} must be a whole number, not {value!r}")
+    _within(name, math.floor(value), low, high, strict=False)
+    return math.floor(value)
+
+
+def array(name: str, value: Any, ndim: int = 1) -> Floats:
+    """``value`` as a non-empty array of finite floats with ``ndim`` axes."""
+    shape = "a list of numbers" if ndim == 1 else "a list of equally long rows of numbers"
+    try:
+        found = np.asarray(value)
+    except ValueError:
+        raise InputError(f"{name} must be {shape}") from None
+    if found.dtype.kind not in "iuf" or found.ndim != ndim or not found.size:
+        raise InputError(f"{name} must be {shape}, not {str(value)[:60]!r}")
+    if not np.isfinite(found).all():
+        raise InputError(f"{name} must hold finite numbers only")
+    return found.astype(float) + 0.0
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among ``known``, with the nearest one as a hint."""
+    names = list(known)
+    near = difflib.get_close_matches(str(name).lower(), names, n=1)
+    hint = f" Did you mean {near[0]!r}?" if near else ""
+    return InputError(f"unknown {what} {name!r}.{hint} Choose from: {', '.join(names) or 'none'}")

@@ -1,0 +1,1 @@
+"""Mathematics on arrays: bounds, estimators, exact laws and tallies."""

@@ -1,0 +1,136 @@
+"""What a bound may know."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from ..generators.checks import InputError, number, unknown, whole
+
+Beta = Callable[[Any], Any]
+"""beta(a) at one lag, or at an array of lags."""
+
+DEPENDENCE = ("beta", "tau", "window", "spectral")
+"""The facts that describe dependence. A process may lack any of them."""
+
+DATA = ("losses", "summary", "rng")
+"""The facts that make a bound data-driven."""
+
+MAX_ROWS = 10**12
+
+
+@dataclass(frozen=True)
+class Facts:
+    """The facts on offer before any data is seen. ``None`` is a fact that is not known."""
+
+    n: int
+    delta: float
+    beta: Beta | None = None
+    tau: float | None = None
+    window: int | None = None
+    """Rows this far apart are independent."""
+    spectral: float | None = None
+    """The norm of the Markov operator on functions of mean zero."""
+    horizon: int | None = None
+    """A row's loss is known this many rows after its prediction is made."""
+    candidates: int = 1
+    """The bound must hold for this many candidates at once."""
+    gap: int | None = None
+    """Rows dropped after training, if the candidates were trained on the same series."""
+    growth: Callable[[int], float] | None = None
+    """For an infinite class of candidates: the most loss patterns it can give to k rows."""
+    estimated: frozenset[str] = frozenset()
+    """The facts that are estimates. A theorem that reads one is a heuristic."""
+
+    def __post_init__(self) -> None:
+        checked = {
+            "n": whole("n", self.n, 1, MAX_ROWS),
+            "delta": number("delta", self.delta, 0, 1, strict=True),
+            "candidates": whole("candidates", self.candidates, 1, 10**100),
+            "beta": None if self.beta is None else as_beta(self.beta),
+            "tau": None if self.tau is None else number("tau", self.tau, 0),
+            "spectral": None if self.spectral is None else number("spectral", self.spectral, 0, 1),
+        }
+        for name, least in (("window", 1), ("horizon", 1), ("gap", 0)):
+            if getattr(self, name) is not None:
+                checked[name] = whole(name, getattr(self, name), least, MAX_ROWS)
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    def assuming(self, **assumed: Any) -> "Facts":
+        """These facts with some replaced."""
+        for name in assumed:
+            if name not in ASSUMABLE:
+                raise unknown("fact", name, ASSUMABLE)
+        return replace(self, **assumed) if assumed else self
+
+
+KNOWN = tuple(field.name for field in fields(Facts) if field.name != "estimated")
+ASSUMABLE = (*DEPENDENCE, "horizon", "candidates", "gap")
+
+
+@dataclass(frozen=True)
+class Decay:
+    """beta(a) = min(1, factor * exp(-rate * a)), or min(1, factor * a ** -rate).
+
+    >>> round(float(Decay.parse("exp:0.35")(10)), 6), float(Decay.parse("poly:2,5")(10))
+    (0.030197, 0.05)
+    """
+
+    shape: str
+    rate: float
+    factor: float = 1.0
+
+    @classmethod
+    def parse(cls, text: str) -> "Decay":
+        """Read ``exp:RATE``, ``poly:POWER``, or either followed by ``,FACTOR``."""
+        shape, _, rest = text.strip().lower().partition(":")
+        try:
+            values = [float(part) for part in rest.split(",")]
+        except ValueError:
+            values = []
+        if shape not in ("exp", "poly") or len(values) not in (1, 2):
+            raise InputError(
+                f"cannot read beta {text!r}. Write exp:0.35 for exp(-0.35 a), poly:2 for a^-2, "
+                "or exp:0.35,4 for 4 exp(-0.35 a)"
+            )
+        names = (f"the rate of beta {text!r}", f"the factor of beta {text!r}")
+        return cls(shape, *(number(*p, 0, strict=True) for p in zip(names, values, strict=False)))
+
+    def __call__(self, lags: Any) -> Any:
+        lags = np.asarray(lags, dtype=float)
+        with np.errstate(divide="ignore", over="ignore"):
+            decayed = np.exp(-self.rate * lags) if self.shape == "exp" else lags**-self.rate
+            return np.where(lags == 0, 1.0, np.minimum(1.0, self.factor * decayed))[()]
+
+    def __str__(self) -> str:
+        decay = f"exp(-{self.rate:g} a)" if self.shape == "exp" else f"a^-{self.rate:g}"
+        return decay if self.factor == 1 else f"{self.factor:g} {decay}"
+
+
+@dataclass(frozen=True)
+class CheckedBeta:
+    """A beta function that takes arrays, and cannot hand a theorem a negative value or NaN."""
+
+    function: Beta
+
+    def __call__(self, lags: Any) -> Any:
+        try:
+            values = np.asarray(self.function(lags), dtype=float)
+        except InputError:
+            raise
+        except (TypeError, ValueError):  # written for one lag at a time
+            values = np.vectorize(self.function, otypes=[float])(lags)
+        if not (values >= 0).all():
+            raise InputError("beta(a) must lie in [0, 1], but it gave a negative value or NaN")
+        return np.minimum(np.broadcast_to(values, np.shape(lags)), 1.0)[()]
+
+
+def as_beta(beta: Beta | str) -> Beta:
+    """A checked beta function, from a function of the lag or from text such as ``exp:0.35``."""
+    if isinstance(beta, str):
+        return Decay.parse(beta)
+    if not callable(beta):
+        raise InputError(f"beta must be a function of the lag or text such as exp:0.35, not {beta}")
+    return beta if isinstance(beta, Decay | CheckedBeta) else CheckedBeta(beta)
