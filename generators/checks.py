@@ -17,6 +17,11 @@ class InputError(ValueError):
     """The input is at fault. The message names the cause and the mend."""
 
 
+def is_number(value: Any) -> bool:
+    """Whether ``value`` is a real number, which a bool is not."""
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
 def _show(limit: float) -> str:
     return f"{limit:,}" if isinstance(limit, int) else f"{limit:g}"
 
@@ -35,7 +40,7 @@ def number(
     name: str, value: Any, low: float = -math.inf, high: float = math.inf, *, strict: bool = False
 ) -> float:
     """``value`` as a finite float from ``low`` to ``high``; ``strict`` leaves out the ends."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not abs(value) < 1e308:
+    if not is_number(value) or not abs(value) < 1e308:
         raise InputError(f"{name} must be a finite number, not {value!r}")
     _within(name, float(value), low, high, strict)
     return float(value) + 0.0  # -0.0 and 0.0 must hash alike
@@ -43,10 +48,10 @@ def number(
 
 def whole(name: str, value: Any, low: int = 0, high: float = math.inf) -> int:
     """``value`` as an integer from ``low`` to ``high``. A float such as 1e6 is accepted."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0:
+    if not is_number(value) or not abs(value) < 1e308 or value % 1 != 0:
         raise InputError(f"{name} must be a whole number, not {value!r}")
-    _within(name, math.floor(value), low, high, strict=False)
-    return math.floor(value)
+    _within(name, int(value), low, high, strict=False)
+    return int(value)
 
 
 def array(name: str, value: Any, ndim: int = 1) -> Floats:
@@ -60,7 +65,8 @@ def array(name: str, value: Any, ndim: int = 1) -> Floats:
         raise InputError(f"{name} must be {shape}, not {str(value)[:60]!r}")
     if not np.isfinite(found).all():
         raise InputError(f"{name} must hold finite numbers only")
-    return found.astype(float) + 0.0
+    floats: Floats = found.astype(float) + 0.0
+    return floats
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
