@@ -1,17 +1,68 @@
 """Statistics of a batch of paths, computed once and shared by every interval."""
 
 import functools
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar, cast
+
+import numpy as np
 
 from ..generators.checks import Floats
 
+F = TypeVar("F", bound=Callable[..., Any])
+
 
 class Summary:
-    """The paths ``losses``, of shape (reps, n), and what has been asked about them so far."""
+    """The paths ``losses``, of shape (reps, n), and what has been asked about them so far.
+
+    What it says of a path never depends on the other paths, nor on what was asked before.
+    """
 
     def __init__(self, losses: Floats) -> None:
         self.losses = losses
+        self.answers: dict[Hashable, Any] = {}
+
+    @property
+    def n(self) -> int:
+        return int(self.losses.shape[1])
 
     @functools.cached_property
     def mean(self) -> Floats:
         mean: Floats = self.losses.mean(axis=1)
         return mean
+
+    @property
+    def sd(self) -> Floats:
+        """The standard deviation of each path, with divisor n: exactly 0 for a constant one."""
+        return self._standardised[0]
+
+    @property
+    def standard(self) -> Floats:
+        """The paths moved to mean 0 and variance 1. A constant path becomes zeros."""
+        return self._standardised[1]
+
+    @functools.cached_property
+    def _standardised(self) -> tuple[Floats, Floats]:
+        from .lags import standardise
+
+        losses = read_only(np.ascontiguousarray(self.losses, dtype=float).view())
+        sd, standard = np.empty(len(losses)), np.empty(losses.shape)
+        standardise(losses, np.array(self.mean, dtype=float), sd, standard)
+        return read_only(sd), read_only(standard)
+
+
+def read_only(values: Floats) -> Floats:
+    values.flags.writeable = False
+    return values
+
+
+def shared(function: F) -> F:
+    """Compute ``function(summary, ...)``, an array, once for each summary and set of options."""
+
+    @functools.wraps(function)
+    def remembered(summary: Summary, *options: Hashable, **named: Hashable) -> Any:
+        key = (function, repr(options), repr(named))
+        if key not in summary.answers:
+            summary.answers[key] = read_only(function(summary, *options, **named))
+        return summary.answers[key]
+
+    return cast(F, remembered)
