@@ -1,4 +1,9 @@
+from .experiments.reading import Table as Table
+from .experiments.reading import read_table as read_table
 from .generators.checks import InputError as InputError
 from .sims.bound import Limits as Limits
 from .sims.bound import Width as Width
 from .sims.bound import declare as declare
+from .sims.exact import Law as Law
+from .sims.exact import NoLawError as NoLawError
+from .sims.exact import exact_law as exact_law

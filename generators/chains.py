@@ -43,10 +43,11 @@ class LossChain:
         sums = transition.sum(axis=1, keepdims=True)
         if max(abs(sums - 1).max(), abs(stationary.sum() - 1)) > 1e-6:
             raise InputError("stationary, and each row of transition, must sum to 1")
-        if abs(stationary @ transition - stationary).max() > 1e-6:
+        stationary, transition = stationary / stationary.sum(), transition / sums
+        if abs(stationary @ transition - stationary).max() > 1e-9:
             raise InputError("stationary must be the law that transition leaves unchanged")
-        object.__setattr__(self, "stationary", stationary / stationary.sum())
-        object.__setattr__(self, "transition", transition / sums)
+        object.__setattr__(self, "stationary", stationary)
+        object.__setattr__(self, "transition", transition)
         object.__setattr__(self, "loss_rates", rates)
 
     @property
