@@ -7,3 +7,10 @@ from .sims.bound import declare as declare
 from .sims.exact import Law as Law
 from .sims.exact import NoLawError as NoLawError
 from .sims.exact import exact_law as exact_law
+from .generators.ar import AR as AR
+from .generators.loss import Above as Above
+from .generators.loss import NormalCdf as NormalCdf
+from .generators.losses import Losses as Losses
+from .generators.overlap import Overlap as Overlap
+from .generators.process import Process as Process
+from .generators.regime import Regime as Regime

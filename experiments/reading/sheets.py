@@ -1,0 +1,61 @@
+"""The sheet of an xlsx workbook that holds the data."""
+
+import io
+import re
+import zipfile
+from dataclasses import replace
+
+from python_calamine import CalamineWorkbook, SheetTypeEnum
+
+from ...generators.checks import InputError
+from .columns import Columns
+from .grid import Grid, check_bytes, check_size
+from .layout import find_table
+from .table import listing
+
+
+def _check_unpacked(data: bytes) -> None:
+    """A small file can unpack to gigabytes, or span them with one cell in a far corner."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_bytes(sum(member.file_size for member in archive.infolist()))
+        if "xl/workbook.xml" not in archive.namelist():
+            raise InputError("it is an archive, not an xlsx workbook. Give the table itself")
+        for member in archive.infolist():
+            with archive.open(member) as stream:
+                xml = stream.read(member.file_size + 1)
+            filled = rb"""[<:]c\s[^>]*?\br=["']%b["'][^>]*(?<!/)>"""
+            if letters := set(re.findall(filled % rb"([A-Z]+)\d+", xml)):
+                last = max(letters, key=lambda column: (len(column), column))
+                columns = sum(26**at * (letter - 64) for at, letter in enumerate(last[::-1]))
+                check_size(max(map(int, re.findall(filled % rb"[A-Z]+(\d+)", xml))), columns)
+
+
+def _text(cell: object) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def read_workbook(data: bytes, sheet: str | None) -> Columns:
+    """The table on ``sheet``, or on the only sheet that holds numbers."""
+    _check_unpacked(data)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    wanted = [name for name in names if sheet is None or name.casefold() == sheet.casefold()]
+    if not wanted:
+        raise InputError(f"it has no sheet {sheet!r}. Choose from: {listing(names)}")
+    filled, numeric = {}, []
+    for name in wanted:
+        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        if any(isinstance(cell, int | float) for row in rows for cell in row):
+            numeric.append(name)
+        if rows and len(numeric) < 2:
+            filled[name] = rows
+    if len(found := numeric or list(filled)) > 1:
+        raise InputError(
+            f"several sheets hold data: {listing(found)}. "
+            f"Choose one by adding {'#' + found[0]!r} to the file's name"
+        )
+    rows = filled[found[0]] if found else []
+    numbered = enumerate(([_text(cell) for cell in row] for row in rows), 1)
+    columns = find_table(Grid.of(numbered, "row"))
+    chosen = (f"Read the sheet {found[0]!r}.",) if len(names) > 1 else ()
+    return replace(columns, remarks=(*chosen, *columns.remarks))

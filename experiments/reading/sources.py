@@ -1,0 +1,99 @@
+"""Open the input, whose first bytes tell its format."""
+
+import io
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...generators.checks import InputError
+from .columns import Columns, make_table
+from .frames import read_frame
+from .grid import MAX_BYTES, check_bytes, check_size
+from .layout import find_table
+from .sheets import read_workbook
+from .table import Table
+from .text import read_text
+
+
+def _bytes(path: str) -> bytes:
+    try:
+        if path != "-":
+            check_bytes(Path(path).expanduser().stat().st_size)
+            with Path(path).expanduser().open("rb") as file:
+                data = file.read(MAX_BYTES + 1)
+        elif sys.stdin is None or sys.stdin.isatty():
+            raise InputError("nothing is piped in. Pipe the data in, or name a file")
+        else:
+            data = sys.stdin.buffer.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot be opened ({error.strerror}). Check the path") from None
+    check_bytes(len(data))
+    return data
+
+
+@contextmanager
+def _opening(form: str) -> Iterator[None]:
+    """The libraries that open binary files raise errors of every class on a damaged one."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        if "allow_pickle" in str(error):
+            raise InputError(
+                "it holds pickled objects, which could run code. Save an array of floats"
+            ) from None
+        raise InputError(f"it is not a sound {form} file ({error!s:.100}). Save it again") from None
+
+
+def _parquet(data: bytes) -> Any:
+    import pyarrow.parquet
+
+    file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
+    about = file.metadata
+    check_size(about.num_rows, about.num_columns)
+    check_bytes(sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups)))
+    return file.read(use_threads=False).to_pandas(date_as_object=False)
+
+
+def _file(path: str) -> Columns:
+    sheet = None
+    if named := re.fullmatch(r"(.*\.xls[xm])#([^/]+)", path, re.IGNORECASE):
+        path, sheet = named.groups()
+    data = _bytes(path)
+    if data.startswith(b"PK\x03\x04"):
+        with _opening("xlsx"):
+            return read_workbook(data, sheet)
+    if data.startswith(b"PAR1") and b"\0" in data:
+        with _opening("Parquet"):
+            return read_frame(_parquet(data))
+    if data.startswith(b"\x93NUMPY"):
+        with _opening("npy"):
+            return read_frame(np.load(io.BytesIO(data), allow_pickle=False))
+    return find_table(*read_text(data))
+
+
+def read_table(source: Any) -> Table:
+    """Read the numeric columns of ``source``, oldest row first.
+
+    ``source`` is a path (delimited text, xlsx, Parquet or npy), "-" for standard input, or an
+    array, list, Series, DataFrame or DataArray. What is unclear raises ``InputError``.
+
+    >>> table = read_table({"date": ["2024-01-03", "2024-01-02"], "loss": ["50%", "25%"]})
+    >>> table.values[:, 0].tolist(), table.order
+    ([0.25, 0.5], 'reversed')
+    """
+    if isinstance(source, Table):
+        return source
+    path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+    name = "the data" if path is None else "standard input" if path == "-" else path
+    try:
+        return make_table(name, read_frame(source) if path is None else _file(path))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
