@@ -1,0 +1,213 @@
+"""Losses: functions of one row's value, into [0, 1], and their expectations."""
+
+import functools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr, owens_t
+
+from .checks import Floats, InputError, number
+from .jit import kernel
+from .quadrature import mesh, normal_mesh
+from .scratch import Scratch
+
+_MAX_HERMITE_TERMS = 20_000
+
+
+class Loss(ABC):
+    """A loss. Its expectations come from quadrature unless it knows a closed form."""
+
+    invertible: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def label(self) -> str: ...
+
+    @abstractmethod
+    def apply(self, values: NDArray[Any], scratch: Scratch) -> NDArray[Any]:
+        """The losses of ``values``, as bools or floats."""
+
+    def __call__(self, values: Any) -> Floats:
+        return self.apply(np.array(values, dtype=float), Scratch()).astype(float)
+
+    def under_uniform(self) -> tuple[float, float]:
+        """The mean and variance of the loss of a uniform variable on [0, 1]."""
+        return _mean_and_variance(*mesh(self, 0, 1)[1:])
+
+    def under_normal(self, mean: float = 0.0, sd: float = 1.0) -> tuple[float, float]:
+        """The mean and variance of the loss of a normal variable."""
+        return _mean_and_variance(*normal_mesh(lambda z: self(mean + sd * z))[1:])
+
+    def smoothed(self, means: Floats, sd: float) -> Floats | None:
+        """The mean loss of a normal variable at each of ``means``, if it has a closed form."""
+        return None
+
+    def gaussian_tau(self, correlations: Floats) -> float | None:
+        """tau on a standard Gaussian process with ``correlations`` at lags 1, 2, ...
+
+        By Mehler's formula the covariance at correlation r is the sum of c_j^2 r^j, with c_j the
+        loss's Hermite coefficients. The variance not yet accounted for bounds the remainder.
+        """
+        nodes, weights, values = normal_mesh(self)
+        risk, variance = _mean_and_variance(weights, values)
+        if variance == 0:
+            return 1.0
+        before, hermite = np.zeros_like(nodes), weights * (values - risk)
+        tau, unexplained, powers = 1.0, 1.0, correlations
+        for j in range(1, _MAX_HERMITE_TERMS):
+            before, hermite = hermite, (nodes * hermite - math.sqrt(j - 1) * before) / math.sqrt(j)
+            share = hermite.sum() ** 2 / variance
+            tau += 2 * share * powers.sum()
+            unexplained -= share
+            felt = np.abs(powers) > 1e-17
+            powers, correlations = powers[felt] * correlations[felt], correlations[felt]
+            if 2 * unexplained * np.abs(powers).sum() < 1e-8 * max(tau, 1):
+                return float(tau)
+        return None
+
+
+def _mean_and_variance(weights: Floats, values: Floats) -> tuple[float, float]:
+    if values.min() == values.max():
+        return float(values[0]), 0.0
+    mean = np.average(values, weights=weights)
+    return float(mean), float(np.average((values - mean) ** 2, weights=weights))
+
+
+@dataclass(frozen=True)
+class Identity(Loss):
+    """The value itself, for a process whose values are losses."""
+
+    kind: ClassVar[str] = "value"
+    invertible = True
+    label = "X"
+
+    def apply(self, values: NDArray[Any], scratch: Scratch) -> NDArray[Any]:
+        return values
+
+
+@dataclass(frozen=True)
+class Above(Loss):
+    """1 if the value exceeds ``threshold``, else 0."""
+
+    kind: ClassVar[str] = "above"
+    threshold: float = 0.0
+
+    def __post_init__(self) -> None:
+        vars(self)["threshold"] = number("threshold", self.threshold)
+
+    @property
+    def label(self) -> str:
+        return f"X > {self.threshold:.6g}"
+
+    def apply(self, values: NDArray[Any], scratch: Scratch) -> NDArray[Any]:
+        out = scratch.array("losses", values.shape, bool)
+        np.greater(values, self.threshold, out=out)
+        return out
+
+    def under_uniform(self) -> tuple[float, float]:
+        risk = min(max(1 - self.threshold, 0.0), 1.0)
+        return risk, risk * (1 - risk)
+
+    def under_normal(self, mean: float = 0.0, sd: float = 1.0) -> tuple[float, float]:
+        z = (mean - self.threshold) / sd
+        return float(ndtr(z)), float(ndtr(z) * ndtr(-z))
+
+    def smoothed(self, means: Floats, sd: float) -> Floats:
+        return normal_cdf((means - self.threshold) / sd)
+
+    def gaussian_tau(self, correlations: Floats) -> float:
+        """Two rows both exceed c with probability Phi(-c) - 2 T(c, sqrt((1 - r) / (1 + r)))."""
+        _, variance = self.under_normal()
+        slopes = np.sqrt((1 - correlations) / (1 + correlations))
+        covariances = 2 * (owens_t(self.threshold, 1.0) - owens_t(self.threshold, slopes))
+        return float(1 + 2 * covariances.sum() / variance) if variance else 1.0
+
+
+@dataclass(frozen=True)
+class NormalCdf(Loss):
+    """Phi(value): a continuous loss, uniform on [0, 1] when the value is standard normal."""
+
+    kind: ClassVar[str] = "normal-cdf"
+    invertible = True
+    label = "Phi(X)"
+
+    def apply(self, values: NDArray[Any], scratch: Scratch) -> NDArray[Any]:
+        return normal_cdf(values, scratch.array("losses", values.shape))
+
+    def under_normal(self, mean: float = 0.0, sd: float = 1.0) -> tuple[float, float]:
+        z = mean / math.hypot(1, sd)
+        both = 2 * (owens_t(z, 1.0) - owens_t(z, 1 / math.sqrt(1 + 2 * sd * sd)))
+        return float(ndtr(z)), float(both)
+
+    def smoothed(self, means: Floats, sd: float) -> Floats:
+        return normal_cdf(means / math.hypot(1, sd))
+
+    def gaussian_tau(self, correlations: Floats) -> float:
+        return float(1 + 12 / np.pi * np.arcsin(correlations / 2).sum())
+
+
+@dataclass(frozen=True)
+class Function(Loss):
+    """A user's function, applied to an array of values, element by element."""
+
+    function: Callable[[Floats], Any]
+
+    @property
+    def label(self) -> str:
+        name = getattr(self.function, "__name__", type(self.function).__name__)
+        return f"{name.strip('<>')}(X)"
+
+    def apply(self, values: NDArray[Any], scratch: Scratch) -> NDArray[Any]:
+        try:
+            losses = np.asarray(self.function(values))
+        except Exception as error:
+            raise InputError(
+                f"the loss {self.label} failed on an array of values: {error!r}. "
+                "It must work element by element, as np.where does"
+            ) from error
+        return checked_losses(losses, values.shape, f"the loss {self.label}")
+
+
+def checked_losses(losses: NDArray[Any], shape: tuple[int, ...], source: str) -> NDArray[Any]:
+    """``losses`` as contiguous bools or floats, if they have this shape and lie in [0, 1]."""
+    if losses.shape != shape or losses.dtype.kind not in "biuf":
+        raise InputError(
+            f"{source} must give numbers of shape {shape}, not {losses.dtype} of {losses.shape}"
+        )
+    if losses.dtype != bool and losses.size and not (losses.min() >= 0 and losses.max() <= 1):
+        outside = losses[~((losses >= 0) & (losses <= 1))][0]
+        raise InputError(f"{source} gave {outside:g}, outside [0, 1]. Rescale or clip it")
+    return np.asarray(losses, dtype=bool if losses.dtype == bool else float, order="C")
+
+
+_STEPS, _REACH = 256, 9  # Phi is tabulated at 256 points a unit, out to 9 on either side
+
+
+def normal_cdf(values: Floats, out: Floats | None = None) -> Floats:
+    """Phi to an absolute 1e-15, several times faster than SciPy's."""
+    out = np.empty(values.shape) if out is None else out
+    _taylor(_cdf_table(), np.ascontiguousarray(values, dtype=float).reshape(-1), out.reshape(-1))
+    return out
+
+
+@functools.cache
+def _cdf_table() -> Floats:
+    x = np.arange(-_REACH * _STEPS, _REACH * _STEPS + 1) / _STEPS
+    density = np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+    terms = [x**0, -x / 2, (x * x - 1) / 6, (3 - x * x) * x / 24]
+    return np.column_stack([ndtr(x), *(density * term for term in terms)])
+
+
+@kernel
+def _taylor(table: Floats, values: Floats, out: Floats) -> None:
+    for i in range(values.size):
+        x = min(max(values[i], -_REACH), _REACH)
+        nearest = np.rint(x * _STEPS)
+        at, d = np.uint64(np.int64(nearest) + _REACH * _STEPS), x - nearest / _STEPS
+        slope = table[at, 1] + d * (table[at, 2] + d * (table[at, 3] + d * table[at, 4]))
+        out[i] = table[at, 0] + d * slope
