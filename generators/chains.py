@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,13 +21,15 @@ class LossChain:
     """A stationary chain whose state i gives a loss of 1 with probability ``loss_rates[i]``.
 
     Losses are independent given the states. ``exact`` is False for a chain that approximates
-    a process with a continuous state.
+    a process with a continuous state. ``clear_rates`` are the probabilities of no loss: give them
+    where a loss rate is so near 1 that rounding has taken the digits of its complement.
     """
 
     stationary: Floats
     transition: Floats
     loss_rates: Floats
     exact: bool = True
+    clear_rates: Floats = field(default_factory=lambda: np.empty(0))
 
     def __post_init__(self) -> None:
         stationary = array("stationary", self.stationary)
@@ -38,7 +40,10 @@ class LossChain:
                 "a chain needs a stationary probability, a loss rate, and a row and a column "
                 "of transition for each state"
             )
-        if min(stationary.min(), transition.min(), rates.min(), 1 - rates.max()) < 0:
+        clear = array("clear_rates", self.clear_rates) if len(self.clear_rates) else 1 - rates
+        if clear.shape != rates.shape or abs(clear + rates - 1).max() > 1e-14:
+            raise InputError("clear_rates must be 1 minus loss_rates")
+        if min(stationary.min(), transition.min(), rates.min(), clear.min()) < 0:
             raise InputError("the probabilities of a chain must lie in [0, 1]")
         sums = transition.sum(axis=1, keepdims=True)
         if max(abs(sums - 1).max(), abs(stationary.sum() - 1)) > 1e-6:
@@ -46,9 +51,9 @@ class LossChain:
         stationary, transition = stationary / stationary.sum(), transition / sums
         if abs(stationary @ transition - stationary).max() > 1e-9:
             raise InputError("stationary must be the law that transition leaves unchanged")
-        object.__setattr__(self, "stationary", stationary)
-        object.__setattr__(self, "transition", transition)
-        object.__setattr__(self, "loss_rates", rates)
+        vars(self).update(
+            stationary=stationary, transition=transition, loss_rates=rates, clear_rates=clear
+        )
 
     @property
     def states(self) -> int:
@@ -59,20 +64,22 @@ class LossChain:
         return min(1.0, float(self.stationary @ self.loss_rates))
 
     def every(self, step: int) -> "LossChain":
-        """The chain of every ``step``-th row. If those are independent, two states are enough."""
+        """The chain of every ``step``-th row. If those are independent, one state is enough."""
         power = self.transition
         for bit in f"{whole('step', step, 1):b}"[1:]:
             power = power @ power @ self.transition if bit == "1" else power @ power
             power /= power.sum(axis=1, keepdims=True)
-        if self.states > 2 and (power == power[0]).all():
-            law = np.stack([1 - self.loss_rates, self.loss_rates]) @ power[0]
-            return LossChain(law, np.stack([law, law]), np.arange(2.0), self.exact)
+        if self.states > 1 and (power == power[0]).all():
+            return independent_chain(
+                power[0] @ self.loss_rates, power[0] @ self.clear_rates, exact=self.exact
+            )
         return self if step == 1 else replace(self, transition=power)
 
 
-def independent_chain(risk: float) -> LossChain:
-    """Independent 0/1 losses, as a chain with one state."""
-    return LossChain(np.ones(1), np.ones((1, 1)), np.array([risk]))
+def independent_chain(loss: float, clear: float, *, exact: bool = True) -> LossChain:
+    """Independent 0/1 losses with the odds ``loss`` to ``clear``, as a chain with one state."""
+    loss_rates, clear_rates = np.array([[loss], [clear]]) / (loss + clear)
+    return LossChain(np.ones(1), np.ones((1, 1)), loss_rates, exact, clear_rates)
 
 
 def coin_window_chain(horizon: int, losses: ArrayLike) -> LossChain:
@@ -91,10 +98,12 @@ def coin_window_chain(horizon: int, losses: ArrayLike) -> LossChain:
     following = (2 * windows[:, None] + np.arange(2)) % len(windows)
     loss = by_heads[np.bitwise_count(windows)]
     state = np.zeros_like(windows)
-    for _ in range(horizon):  # Each pass looks one more toss ahead.
+    while True:  # Each pass looks one more toss ahead, until that tells no more windows apart.
         future = np.column_stack([loss, np.sort(state[following], axis=1)])
         _, first, inverse = np.unique(future, axis=0, return_index=True, return_inverse=True)
-        state = inverse.ravel()
+        known, state = state.max() + 1, inverse.ravel()
+        if len(first) == known:
+            break
     transition = np.zeros((len(first), len(first)))
     np.add.at(transition, (state[first, None], state[following[first]]), 0.5)
     return LossChain(np.bincount(state) / len(windows), transition, loss[first])
@@ -108,10 +117,10 @@ def coin_window_chains(horizon: int, losses: ArrayLike) -> Iterator[LossChain]:
 
 def _sides(phi: float, threshold: float, level: int) -> list[tuple[float, float, int]]:
     """The ends and the number of nodes of the rule below the threshold, and of the one above."""
-    reach = math.hypot(threshold, 6.8 + 0.4 * level)
+    reach = math.hypot(1.6 * threshold, 7.3 + 0.4 * level)
     width = math.sqrt((1 - phi**2) / (1 + phi**2))  # of a value, given both of its neighbours
     return [
-        (low, high, math.ceil(1.2**level * (6 + 1.15 * (high - low) / width)))
+        (low, high, math.ceil(1.2**level * (7 + 1.03 * (high - low) / width)))
         for low, high in ((-reach, threshold), (threshold, reach))
     ]
 
@@ -146,7 +155,7 @@ def gaussian_ar1_chains(phi: float, threshold: float) -> Iterator[LossChain]:
     if abs(threshold) > MAX_THRESHOLD:
         return
     if phi == 0:
-        yield independent_chain(math.erfc(threshold / math.sqrt(2)) / 2)
+        yield independent_chain(*(math.erfc(side * threshold / math.sqrt(2)) for side in (1, -1)))
         return
     level = 0
     while sum(count for *_, count in _sides(phi, threshold, level)) <= MAX_NODES:

@@ -4,13 +4,16 @@ import bisect
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..generators.chains import LossChain
+from ..generators.chains import LossChain, independent_chain
 from ..generators.checks import Floats, InputError, number, whole
+from ..generators.loss import Above
+from ..generators.losses import Losses, as_losses
+from ..generators.process import BuiltIn
 from .bound import ROUNDING, Limits, Rule, Width, missed
 from .facts import MAX_ROWS
 from .laws.counts import FLOOR, UNDERFLOW, Counts, Enough, Estimate
@@ -32,8 +35,8 @@ def exact_law(process: Any, n: int, *, rows: range | None = None, budget: float 
 
     ``budget`` limits an estimate of the work, in seconds, that is made before the work is done.
 
-    >>> from mixcover.generators.chains import coin_window_chain
-    >>> law = exact_law(coin_window_chain(5, [0, 0, 0, 1, 1, 1]), 1250)
+    >>> from mixcover import Overlap
+    >>> law = exact_law(Overlap(5, "coin"), 1250)
     >>> round(law.miss(0.038413), 7), round(law.tightest(0.05), 4)
     (0.1683507, 0.0552)
     """
@@ -44,12 +47,31 @@ def exact_law(process: Any, n: int, *, rows: range | None = None, budget: float 
         raise InputError(f"rows must be a rising, non-empty range within range({n}), not {rows!r}")
     if len(rows) > MAX_AVERAGED:
         raise NoLawError(f"exact laws stop at {MAX_AVERAGED:,} rows; simulate instead")
-    chains = iter([process]) if isinstance(process, LossChain) else process.chains()
-    levels = _affordable(chains, len(rows), rows.step if len(rows) > 1 else 1, budget)
-    return Law(levels, getattr(process, "risk", None))
+    if isinstance(process, BuiltIn) or not (
+        isinstance(process, LossChain) or hasattr(process, "chains")
+    ):
+        process = as_losses(process)
+    step = rows.step if len(rows) > 1 else 1
+    levels = _affordable(_chains(process, step), len(rows), step, budget)
+    return Law(levels, step, getattr(process, "risk", None))
 
 
-def _affordable(chains: Iterator[LossChain], n: int, step: int, budget: float) -> Iterator[Counts]:
+def _chains(process: Any, step: int) -> Iterable[LossChain]:
+    """The chains that stand for a process, of which only rows ``step`` apart will be read."""
+    if isinstance(process, LossChain):
+        return [process]
+    if (
+        isinstance(process, Losses)
+        and isinstance(process.process, BuiltIn)
+        and isinstance(process.loss, Above)
+        and step >= (process.window or math.inf)
+        and 0 < process.risk < 1 - 1e-6  # Nearer to 1, the complement has lost digits.
+    ):
+        return [independent_chain(process.risk, 1 - process.risk)]
+    return process.chains() if hasattr(process, "chains") else []
+
+
+def _affordable(chains: Iterable[LossChain], n: int, step: int, budget: float) -> Iterator[Counts]:
     """The laws of ever finer chains, until the budget is spent."""
     spent = 0.0
     for chain in chains:
@@ -74,7 +96,8 @@ class Law:
     depends on what was asked before.
     """
 
-    def __init__(self, levels: Iterator[Counts], risk: float | None = None) -> None:
+    def __init__(self, levels: Iterator[Counts], step: int, risk: float | None) -> None:
+        self._step = step
         self._pending = levels
         self._levels = [next(levels)]
         if not self._levels[0].chain.exact:
@@ -146,9 +169,9 @@ class Law:
         centre = self.n * self.risk
         counts = range(math.ceil(centre), 2 * self.n + 2)
         above = counts[bisect.bisect(counts, False, key=lambda s: covers(reach(s)) is True)]
-        below = math.ceil(2 * centre - above)
-        nearer = [reach(above - 1)] if above > counts[0] else []
-        for width in sorted([*nearer, *([reach(below)] if below <= centre else []), reach(above)]):
+        mirror = round(2 * centre - above)
+        near = [s for s in (mirror, mirror + 1, above - 1) if s >= 0]
+        for width in sorted(map(reach, [*near, above])):
             if covers(width) is not False:
                 break
         return width if covers(width) else math.nan
@@ -158,6 +181,7 @@ class Law:
 
         The rarest means, with a probability of 2e-17 in all, are not looked at.
         """
+        self._check_rows(rule)
         if not isinstance(rule, Limits):
             return _half_width(rule)
         counts = self._counts.bulk(TINY)
@@ -175,6 +199,14 @@ class Law:
         if not (total.accurate and share.accurate and share.value > 1e-9):
             return math.nan
         return float(total.value / share.value)
+
+    def _check_rows(self, rule: Rule | float) -> None:
+        rows = getattr(rule, "rows", None)
+        if rows is not None and (len(rows) != self.n or (self.n > 1 and rows.step != self._step)):
+            raise InputError(
+                f"the rule averages the rows {rows}, and this law does not: "
+                "use exact_law(process, n, rows=rule.rows)"
+            )
 
     def _ask(self, question: Callable[[Counts], Estimate], enough: Enough) -> Estimate:
         """Put a question to the exact chain, or to ever finer ones until two of them agree."""
@@ -222,6 +254,7 @@ class Law:
 
     def _missing(self, rule: Rule | float) -> tuple[Estimate, list[range]]:
         """The probability of a miss, and the counts that may give one."""
+        self._check_rows(rule)
         everything = range(self.n + 1)
         if not isinstance(rule, Limits):
             width = _half_width(rule)

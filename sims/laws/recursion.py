@@ -38,16 +38,17 @@ def recursion_cost(chain: LossChain, n: int) -> float:
 class _Walk:
     """A table by state and number of losses, which takes one row of the chain at a time.
 
-    The states must be in rising order of their loss rates.
+    ``rates`` has a column for no loss and one for a loss. The states that never lose come first,
+    and those that always do come last.
     """
 
     def __init__(self, operator: Any, rates: Floats, start: Floats, most: int) -> None:
         self.operator = operator
         self.table = start[:, None] * LIFT
         self.least = 0
-        self.risky = int(np.searchsorted(rates, 0, "right"))
-        self.sure = int(np.searchsorted(rates, 1))
-        self.rates = rates[self.risky : self.sure, None]
+        self.risky = int((rates[:, 1] == 0).sum())
+        self.sure = int((rates[:, 0] > 0).sum())
+        self.clear_rates, self.loss_rates = np.hsplit(rates[self.risky : self.sure], 2)
         self.buffer = np.empty(len(rates) * (most + 1))
 
     def advance(self, steps: int, signs_only: bool) -> None:
@@ -59,8 +60,8 @@ class _Walk:
             table[:sure, :-1], table[:sure, -1] = moved[:sure], 0
             table[sure:, 1:], table[sure:, 0] = moved[sure:], 0
             if risky < sure:
-                table[risky:sure, :-1] *= 1 - self.rates
-                table[risky:sure, 1:] += self.rates * moved[risky:sure]
+                table[risky:sure, :-1] *= self.clear_rates
+                table[risky:sure, 1:] += self.loss_rates * moved[risky:sure]
             self.table = np.sign(table) * LIFT if signs_only else table
             if step % 32 == 31:
                 self._trim()
@@ -78,8 +79,9 @@ def masses(chain: LossChain, n: int, *, signs_only: bool = False) -> Floats:
     One walk goes forward from the first row and one backward from the last, to meet in the
     middle. In a reversible chain they are the same walk.
     """
-    order = np.argsort(chain.loss_rates, kind="stable")
-    rates, start = chain.loss_rates[order], chain.stationary[order]
+    order = np.lexsort((chain.loss_rates > 0, chain.clear_rates == 0))
+    rates = np.column_stack([chain.clear_rates, chain.loss_rates])[order]
+    start = chain.stationary[order]
     operator: Any = chain.transition[np.ix_(order, order)]
     if _is_sparse(chain):
         from scipy.sparse import csr_array
@@ -105,7 +107,7 @@ def masses(chain: LossChain, n: int, *, signs_only: bool = False) -> Floats:
 def support(chain: LossChain, n: int) -> range:
     """From the fewest to the most losses that n rows can have, by powers in min-plus algebra."""
     ends = []
-    for gain in (1.0 * (chain.loss_rates == 1), -1.0 * (chain.loss_rates > 0)):
+    for gain in (1.0 * (chain.clear_rates == 0), -1.0 * (chain.loss_rates > 0)):
         power = np.where(chain.transition > 0, gain, np.inf)
         best, steps = np.where(chain.stationary > 0, 0, np.inf), n
         while steps:

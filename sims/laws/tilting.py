@@ -100,10 +100,13 @@ class Tilts:
         search = 2e-5 + 2e-7 * k**2 + 3e-9 * k**3
         return squarings * (search + width / 2 * (5e-9 + 1.5e-9 * k**2 + 4e-10 * k**3))
 
+    def _emissions(self, points: Any) -> Any:
+        """E z^loss, with a row for each z of ``points`` and a column for each state."""
+        return self.chain.clear_rates + self.chain.loss_rates * points[:, None]
+
     def cumulants(self, thetas: Floats) -> Floats:
         """ln E exp(theta S) for each theta, or infinity where underflow may have spoilt it."""
-        rates = self.chain.loss_rates
-        power = self.chain.transition * (1 - rates + rates * np.exp(thetas)[:, None, None])
+        power = self.chain.transition * self._emissions(np.exp(thetas))[:, None]
         vector = np.broadcast_to(self.chain.stationary, (len(thetas), 1, self.chain.states))
         peaks = np.empty((self.n.bit_length(), len(thetas)))
         remaining = self.n >> np.arange(len(peaks))
@@ -190,11 +193,8 @@ class Tilts:
         Frequency 0 rides along in the first place. It sets the scale, and shows which
         frequencies have died: if |M(z)^m| <= r M(|z|)^m, then r^(n // m) bounds the transform.
         """
-        rates = self.chain.loss_rates[:, None]
         points = math.exp(theta) * np.exp(1j * np.append(0, angles))
-        power = np.ascontiguousarray(
-            self.chain.transition[..., None] * (1 - rates + rates * points)
-        )
+        power = np.ascontiguousarray(self.chain.transition[..., None] * self._emissions(points).T)
         vector = np.repeat(self.chain.stationary[None, :, None] + 0j, len(points), axis=2)
         alive = np.arange(len(points))
         exponent = shrink = 0
