@@ -1,6 +1,7 @@
-"""The blocking bound: couple alternate blocks to independent copies, and pay for it in delta."""
+"""Blocking and thinning: couple distant rows to independent copies, and pay for it in delta."""
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,6 +14,29 @@ from .basic import hoeffding
 
 Independent = Callable[[Any, Any], Any]
 """A half-width for independent rows, from arrays of their count and of delta."""
+
+MIXING = "stationary, beta-mixing"
+
+_LADDER = np.linspace(0, 1, 256)  # the search starts from these powers of the longest length
+_PARTS = 32  # and cuts each span that is still in the running into this many
+
+
+class Scheme(NamedTuple):
+    """A way to cut n rows into ``sequences`` of ``pieces(n, a)`` nearly independent pieces."""
+
+    sequences: int
+    pieces: Callable[[int, Integers], Integers]
+    rows: Callable[[int, int], range]
+    """The rows that are kept, from the count and the length."""
+    limit: str
+
+
+BLOCKS = Scheme(
+    2, lambda n, a: n // (2 * a), lambda mu, a: range(2 * mu * a), "n/2: two blocks must fit"
+)
+THINNING = Scheme(
+    1, lambda n, a: -(-n // a), lambda k, a: range(0, (k - 1) * a + 1, a), "n: a block must fit"
+)
 
 
 class TradeOff(NamedTuple):
@@ -29,52 +53,68 @@ class TradeOff(NamedTuple):
 
 
 def trade_off(
-    n: int, delta: float, beta: Beta, lengths: Any, independent: Independent = hoeffding
+    n: int,
+    delta: float,
+    beta: Beta,
+    lengths: Any,
+    independent: Independent = hoeffding,
+    scheme: Scheme = BLOCKS,
 ) -> TradeOff:
-    """Blocking at each of ``lengths``: mu = n // (2a) blocks, at a cost of 2 (mu - 1) beta(a)."""
+    """Each of ``lengths``. Blocking keeps mu = n // (2a) blocks, and pays 2 (mu - 1) beta(a)."""
     lengths = np.atleast_1d(np.asarray(lengths, dtype=np.int64))
-    blocks = n // (2 * lengths)
-    surcharge = 2.0 * (blocks - 1) * beta(lengths)
+    blocks = scheme.pieces(n, lengths)
+    surcharge = scheme.sequences * (blocks - 1.0) * beta(lengths)
     budget = delta - surcharge
     return TradeOff(lengths, blocks, surcharge, budget, independent(blocks, budget))
 
 
-def best_length(total: int, half_widths: Callable[[Integers], Floats]) -> int:
-    """The shortest length from 1 to ``total`` with the smallest half-width.
+def best_trade(
+    n: int, delta: float, beta: Beta, independent: Independent, scheme: Scheme
+) -> dict[str, Any]:
+    """The trade-off at the shortest length that has the smallest half-width.
 
-    The half-width must depend on a length ``a`` through ``total // a`` and a beta that never
-    rises. Then the longest length for each quotient is as good as any other, and only about
-    2 sqrt(total) lengths need a look.
+    By branch and bound: no length in a span does better than the count at its first length with
+    the surcharge at its last, because neither count nor beta ever rises.
     """
-    short = np.arange(1, math.isqrt(total) + 1)
-    lengths = np.concatenate([short, total // short[::-1]])
-    widths = half_widths(lengths)
-    best = int(np.argmin(widths))
-    low, high = int(lengths[best - 1]) if best else 0, int(lengths[best])
-    while high - low > 1:  # ties, where beta is flat
-        middle = (low + high) // 2
-        tied = half_widths(np.array([middle]))[0] <= widths[best]
-        low, high = (low, middle) if tied else (middle, high)
-    return high
+    edges = np.rint((n // scheme.sequences) ** _LADDER).astype(np.int64)
+    firsts, lasts = np.concatenate([[1], edges[:-1] + 1]), edges
+    found = []
+    while (filled := firsts <= lasts).any():
+        firsts, lasts = firsts[filled], lasts[filled]
+        tried = trade_off(n, delta, beta, lasts, independent, scheme)
+        found.append(tried.row(int(tried.half_width.argmin())))
+        best = min(found, key=operator.itemgetter("half_width", "block_length"))
+        hope = independent(scheme.pieces(n, firsts), tried.budget)
+        tied = (hope == best["half_width"]) & (firsts < best["block_length"])
+        split = (firsts < lasts) & ((hope < best["half_width"]) | tied)
+        sizes = (lasts - firsts + 1)[split, None]
+        edges = firsts[split, None] + sizes * np.arange(_PARTS + 1) // _PARTS
+        firsts, lasts = edges[:, :-1], edges[:, 1:] - 1
+    return best
 
 
 def blocked(
-    n: int, delta: float, beta: Beta, block_length: int | None, independent: Independent
+    n: int,
+    delta: float,
+    beta: Beta,
+    block_length: int | None,
+    independent: Independent,
+    scheme: Scheme = BLOCKS,
 ) -> Width:
-    """Carry a half-width for independent rows over to the first 2 mu a rows of a mixing process."""
+    """Carry a half-width for independent rows over to the rows that ``scheme`` keeps."""
+    longest = n // scheme.sequences
     if block_length is None:
-        if n < 2:
+        if not longest:
             return Width(math.inf)
-        block_length = best_length(
-            n // 2, lambda lengths: trade_off(n, delta, beta, lengths, independent).half_width
-        )
-    elif 2 * whole("block_length", block_length, 1) > n:
+        details = best_trade(n, delta, beta, independent, scheme)
+    elif whole("block_length", block_length, 1) > longest:
         raise InputError(
-            f"block_length {block_length} is above n/2: two blocks must fit in n = {n} rows, "
-            f"so use at most {n // 2}"
+            f"block_length {block_length} is above {scheme.limit} in n = {n} rows, "
+            f"so use at most {longest}"
         )
-    details = trade_off(n, delta, beta, block_length, independent).row(0)
-    rows = range(2 * details["blocks"] * details["block_length"])
+    else:
+        details = trade_off(n, delta, beta, block_length, independent, scheme).row(0)
+    rows = scheme.rows(details["blocks"], details["block_length"])
     return Width(details.pop("half_width"), rows, details)
 
 
@@ -83,7 +123,7 @@ def shared_by(candidates: int) -> Independent:
     return lambda count, delta: hoeffding(count, delta / float(candidates))
 
 
-@declare("theorem", "stationary, beta-mixing")
+@declare("theorem", MIXING)
 def blocking(
     n: int, delta: float, beta: Beta, block_length: int | None = None, candidates: int = 1
 ) -> Width:
@@ -97,3 +137,16 @@ def blocking(
     (0.222846, 25)
     """
     return blocked(n, delta, beta, block_length, shared_by(candidates))
+
+
+@declare("theorem", MIXING)
+def thinned(
+    n: int, delta: float, beta: Beta, block_length: int | None = None, candidates: int = 1
+) -> Width:
+    """Hoeffding's bound for the k = ceil(n / a) rows 0, a, 2a, ..., at delta - (k - 1) beta(a).
+
+    >>> width = thinned(2000, 0.05, lambda a: np.exp(-0.35 * a))
+    >>> round(width.half_width, 6), width.rows
+    (0.157286, range(0, 1993, 24))
+    """
+    return blocked(n, delta, beta, block_length, shared_by(candidates), THINNING)
