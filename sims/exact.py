@@ -38,7 +38,7 @@ def exact_law(process: Any, n: int, *, rows: range | None = None, budget: float 
     >>> from mixcover import Overlap
     >>> law = exact_law(Overlap(5, "coin"), 1250)
     >>> round(law.miss(0.038413), 7), round(law.tightest(0.05), 4)
-    (0.1683507, 0.0552)
+    (0.1683506, 0.0552)
     """
     n = whole("n", n, 1, MAX_ROWS)
     budget = budget if budget == math.inf else number("budget", budget, 0)

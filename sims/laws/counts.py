@@ -9,7 +9,7 @@ import numpy as np
 
 from ...generators.chains import LossChain
 from ...generators.checks import Floats
-from .recursion import masses, recursion_cost, support
+from .recursion import masses, recursion_cost, recursion_error, support
 from .tilting import TINY, Tilts, View
 
 TOLERANCE = 3e-7
@@ -23,6 +23,9 @@ UNDERFLOW = 1e-308
 
 VIEWS = 3
 """The views that a law is expected to need: its bulk and two tails."""
+
+SWEEP = 30
+"""A sweep over the whole law takes about this many times as many."""
 
 
 class Estimate(NamedTuple):
@@ -67,7 +70,7 @@ class Counts:
     @functools.cached_property
     def _whole(self) -> Estimate:
         values = masses(self.chain, self.n)
-        return Estimate(values, values * (self._tilts.rounding + 1e-12 * self.n))
+        return Estimate(values, values * recursion_error(self.chain, self.n))
 
     @property
     def _can_recur(self) -> bool:
@@ -149,9 +152,14 @@ class Counts:
         return found
 
     def pmf(self) -> Estimate:
-        """Every probability. Without the recursion, tilts sweep outward while the budget lasts."""
-        if self._can_recur:
-            return Estimate(self._whole.value, self._whole.error + UNDERFLOW)
+        """Every probability: by a sweep of tilts if that is cheaper and leaves no valley."""
+        if not self._can_recur or self._recursion_cost > SWEEP * self.cost:
+            swept = self._swept()
+            if swept.settled or not self._can_recur:
+                return swept
+        return Estimate(self._whole.value, self._whole.error + UNDERFLOW)
+
+    def _swept(self) -> Estimate:
         kept = self.bulk(UNDERFLOW)
         values, errors = np.zeros(self.n + 1), np.full(self.n + 1, UNDERFLOW)
         errors[kept.start : kept.stop] = 1.0

@@ -18,9 +18,19 @@ NEGLIGIBLE = 1e-200
 """A lifted mass below this, 4e-321 in truth, is dropped."""
 
 
-def _is_reversible(chain: LossChain) -> bool:
+def _asymmetry(chain: LossChain) -> float:
+    """The largest relative gap between the flow from i to j and the flow back."""
     flow = chain.stationary[:, None] * chain.transition
-    return bool(chain.stationary.all() and (abs(flow - flow.T) <= 1e-12 * flow + 1e-318).all())
+    return float((abs(flow - flow.T) / (flow + 1e-305)).max())
+
+
+def _is_reversible(chain: LossChain) -> bool:
+    return _asymmetry(chain) < 1e-12
+
+
+def recursion_error(chain: LossChain, n: int) -> float:
+    """A bound on the relative error of each of ``masses``."""
+    return (n + 16) * ((chain.states + 12) * 2.0**-53 + _is_reversible(chain) * _asymmetry(chain))
 
 
 def _is_sparse(chain: LossChain) -> bool:

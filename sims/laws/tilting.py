@@ -173,30 +173,32 @@ class Tilts:
         window = self.window(theta)
         size = _fast_size(len(window))
         angles = -2 * np.pi / size * np.arange(size // 2 + 1)
-        transform = np.zeros(len(angles), complex)
+        transform, sizes = np.zeros(len(angles), complex), np.zeros(len(angles))
         tile = max(64, 2**15 // self.chain.states**2)
         for start in range(0, len(angles), tile):
             found = self._transform(theta, angles[start : start + tile])
             if found is None:
                 return None
-            transform[start : start + tile], cumulant = found
+            transform[start : start + tile], sizes[start : start + tile], cumulant = found
         wrapped = np.fft.irfft(transform, size)
         tilted = np.roll(wrapped, -window.start)[: len(window)]
         rounding = self.rounding + 8 * UNIT * math.log2(size)
-        entry_error = rounding * 2 * int(np.count_nonzero(transform)) / size + TINY
-        sum_error = rounding * (2 + 2 / math.pi * math.log(size))  # the Lebesgue constant
+        errors = 2 * (rounding * sizes + TINY) / size
+        entry_error = float(errors.sum())
+        sum_error = float(errors[0] * size / 2 - errors[1:] @ (1 / np.sin(angles[1:] / 2)))
         return View(theta, cumulant, window, tilted, entry_error, sum_error)
 
-    def _transform(self, theta: float, angles: Floats) -> tuple[Any, float] | None:
-        """The characteristic function of the tilted law, and ln E exp(theta S).
+    def _transform(self, theta: float, angles: Floats) -> tuple[Any, Floats, float] | None:
+        """The characteristic function of the tilted law, bounds on its size, and ln E exp(theta S).
 
         Frequency 0 rides along in the first place. It sets the scale, and shows which
-        frequencies have died: if |M(z)^m| <= r M(|z|)^m, then r^(n // m) bounds the transform.
+        frequencies have died: if |M(z)^m| <= r M(|z|)^m, then r^(n // m - 1) bounds the transform
+        and scales its rounding error.
         """
         points = math.exp(theta) * np.exp(1j * np.append(0, angles))
         power = np.ascontiguousarray(self.chain.transition[..., None] * self._emissions(points).T)
         vector = np.repeat(self.chain.stationary[None, :, None] + 0j, len(points), axis=2)
-        alive = np.arange(len(points))
+        alive, sizes = np.arange(len(points)), np.ones(len(points))
         exponent = shrink = 0
         for level in range(self.n.bit_length()):
             remaining = self.n >> level
@@ -207,9 +209,10 @@ class Tilts:
                 exponent += bits * remaining
                 shrink += max(0, -bits)
             if level % 2 and level > 2 and remaining > 3 and len(alive) > 64:
-                limit = (TINY ** (1 / remaining) - self.rounding) * power[..., :1].real
-                keep = (abs(power) > limit).any(axis=(0, 1))
-                keep[0] = True
+                ratios = abs(power) / np.maximum(power[..., :1].real, 5e-324)
+                ratio = np.minimum(ratios.max(axis=(0, 1)) + 4 * self.rounding / remaining, 1)
+                sizes[alive] = ratio ** (remaining - 1)
+                keep = sizes[alive] > TINY
                 power, vector = power.compress(keep, axis=2), vector.compress(keep, axis=2)
                 alive = alive[keep]
             if remaining % 2:
@@ -220,7 +223,7 @@ class Tilts:
             return None
         transform = np.zeros(len(points), complex)
         transform[alive] = totals / total
-        return transform[1:], exponent * math.log(2) + math.log(total)
+        return transform[1:], sizes[1:], exponent * math.log(2) + math.log(total)
 
 
 def _fast_size(least: int) -> int:
