@@ -155,6 +155,43 @@ def batch_means_tau(summary: Summary, batches: int = BATCHES) -> Floats:
 
 
 @shared
+def skewness(summary: Summary) -> Floats:
+    """The third central moment over the cube of ``summary.sd``."""
+    from .lags import mean_cubes
+
+    return _where_varying(summary, mean_cubes(summary.standard))
+
+
+def _auto_most(n: int) -> int:
+    return cosine_count(n, min(4 + cosine_count(n) // 5, 32))
+
+
+@shared
+def auto_cosines(summary: Summary) -> Floats:
+    """The cosines, and so the degrees of freedom, of ``auto``: 1 + n_eff / (6 + skewness^2).
+
+    That is rounded down, and at most 4 + 0.08 n^(2/3) and 32. Each cosine then spans several
+    times Geyer's tau. For a rare 0/1 loss skewness^2 is near 1 / mean, so this counts the
+    independent clusters of losses. A constant path gets 1.
+    """
+    backed = n_eff(summary, geyer_tau(summary)) / (6 + skewness(summary) ** 2)
+    return np.minimum(1 + np.nan_to_num(backed) // 1, _auto_most(summary.n))
+
+
+@shared
+def auto_tau(summary: Summary) -> Floats:
+    """The estimate behind ``auto``, which errs on the long side.
+
+    It is the mean of the first ``auto_cosines`` powers, and at least 3/4 of the mean of the first
+    four: a faint, slow component shows there after Geyer's sum has stopped.
+    """
+    most, used = _auto_most(summary.n), auto_cosines(summary)
+    powers = cosine_powers(summary, max(most, cosine_count(summary.n)))[:, :most]  # as ewc's
+    chosen = (powers * (np.arange(most) < used[:, None])).sum(axis=1) / used
+    return _where_varying(summary, np.maximum(chosen, 0.75 * powers[:, :4].mean(axis=1)))
+
+
+@shared
 def politis_white_length(summary: Summary) -> Floats:
     """The mean block length for the stationary bootstrap (Politis-White, with Patton's mend).
 
@@ -220,27 +257,10 @@ def histogram_beta(summary: Summary, lag: int = 1, bins: int = 4) -> Floats:
 def beta_noise_floor(summary: Summary, lag: int = 1, bins: int = 4) -> Floats:
     """The mean of ``histogram_beta`` on independent rows with each path's own bin frequencies.
 
-    For N pairs it is (sum sqrt(p (1 - p)))^2 / sqrt(2 pi N), or (K - 1) / sqrt(2 pi N) for K equally
-    likely bins. Dependent rows have a higher floor.
+    For N pairs it is (sum sqrt(p (1 - p)))^2 / sqrt(2 pi N), or (K - 1) / sqrt(2 pi N) for
+    K equally likely bins. Dependent rows have a higher floor.
     """
     tables = _pair_tables(summary, lag, bins)
     found = [math.prod(np.sqrt(np.abs(p * (1 - p))).sum() for p in both) for _, *both in tables]
     pairs = summary.n - lag if lag < summary.n else np.nan
     return _where_varying(summary, np.array(found) / math.sqrt(2 * math.pi * pairs))
-
-
-@shared
-def auto_cosines(summary: Summary) -> Floats:
-    """How many cosines ``auto`` uses on each path: its degrees of freedom."""
-    most = cosine_count(summary.n, int(0.12 * summary.n ** (2 / 3)) + 4)
-    return np.floor(np.clip(n_eff(summary, geyer_tau(summary)) / 5, min(2, most), most))
-
-
-@shared
-def auto_tau(summary: Summary) -> Floats:
-    """The estimate behind ``auto``."""
-    most = cosine_count(summary.n, int(0.12 * summary.n ** (2 / 3)) + 4)
-    used = np.arange(most) < auto_cosines(summary)[:, None]
-    return _where_varying(
-        summary, (cosine_powers(summary, most) * used).sum(1) / auto_cosines(summary)
-    )

@@ -1,4 +1,4 @@
-"""Sums of lagged products along each path: directly for near lags, by FFT for far ones."""
+"""Sums of products along each path: directly for near lags, by FFT for far ones."""
 
 import math
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..generators.checks import Floats, Integers
-from ..generators.jit import summing_kernel
+from ..generators.jit import kernel, summing_kernel
 
 SWEEP = 12
 """Lags found in one sweep along a path: their running sums just fit the SIMD registers."""
@@ -41,6 +41,18 @@ def standardise(losses: Floats, mean: Floats, sd: Floats, out: Floats) -> None:
         stretch = 1 / root if spread else 0.0
         for t in range(n):
             out[row, t] = ((losses[row, t] - centre) * shrink - rounding) * stretch
+
+
+@summing_kernel
+def mean_cubes(paths: Floats) -> Floats:
+    reps, n = paths.shape
+    out = np.empty(reps)
+    for row in range(reps):
+        total = 0.0
+        for t in range(n):
+            total += paths[row, t] ** 3
+        out[row] = total / n
+    return out
 
 
 @summing_kernel
@@ -148,7 +160,7 @@ def monotone_pairs(paths: Floats) -> Floats:
     return totals
 
 
-@summing_kernel
+@kernel
 def bartlett(paths: Floats, lags: Integers) -> Floats:
     """Bartlett's weighted sum of autocorrelations, at a cost that does not grow with ``lags``.
 

@@ -12,6 +12,9 @@ from ..generators.jit import kernel
 CELL_BITS = 11
 CELLS = 2**CELL_BITS
 
+MULTIPLIER = np.uint64(0xF1357AEA2E62A9C5)
+"""Steele and Vigna's multiplier for a Lehmer generator modulo 2^64."""
+
 
 @kernel
 def _tabulate(stay: float, lengths: NDArray[np.uint32]) -> None:
@@ -30,31 +33,29 @@ def resampled_means(
     """Fill each row of ``out`` with means of resamples of a path whose own mean is 0.
 
     A block starts anywhere, wraps around the end, and has a geometric length. Its sum is a
-    difference of two prefix sums. Each path has its own xoroshiro128+ stream, from two ``seeds``:
-    the high half of a draw places a block, and the low half gives its length.
+    difference of two prefix sums. Starts and lengths are the top 32 bits of two Lehmer streams,
+    which each path seeds for itself: a call to NumPy's generator would cost more than the block.
     """
     u64: Any = np.uint64
-    n = u64(paths.shape[1])
-    prefix, lengths = np.zeros(paths.shape[1]), np.empty(CELLS, np.uint32)
+    n = paths.shape[1]
+    prefix, lengths = np.zeros(2 * n), np.empty(CELLS, np.uint32)
     for row in range(len(paths)):
-        for t in range(paths.shape[1] - 1):
-            prefix[t + 1] = prefix[t] + paths[row, t]
+        for t in range(n - 1):
+            prefix[t + 1] = prefix[n + t + 1] = prefix[t] + paths[row, t]
         stay = 1 - 1 / block_lengths[row]
         _tabulate(stay, lengths)
         scale = 1 / math.log(stay) if stay else 0.0
-        a, b = seeds[row, 0], seeds[row, 1] | u64(1)
+        where, how_long = seeds[row, 0] | u64(1), seeds[row, 1] | u64(1)
         for resample in range(out.shape[1]):
-            total, left = 0.0, n
-            while left:
-                bits, b = a + b, a ^ b
-                a = (a << u64(24) | a >> u64(40)) ^ b ^ (b << u64(16))
-                b = b << u64(37) | b >> u64(27)
-                start, low = (bits >> u64(32)) * n >> u64(32), bits & u64(2**32 - 1)
-                length = u64(lengths[low >> u64(32 - CELL_BITS)])
+            total, left = 0.0, u64(n)
+            while True:
+                where, how_long = where * MULTIPLIER, how_long * MULTIPLIER
+                start = (where >> u64(32)) * u64(n) >> u64(32)
+                length = u64(lengths[how_long >> u64(64 - CELL_BITS)])
                 if not length:
-                    length = u64(1 + scale * math.log((low + 0.5) / 2**32))
-                length = min(length, left)
-                end = start + length
-                total += prefix[min(end, end - n)] - prefix[start]  # unsigned: end modulo n
+                    length = u64(1 + scale * math.log(((how_long >> u64(32)) + 0.5) / 2**32))
+                if length >= left:
+                    break
+                total += prefix[start + length] - prefix[start]
                 left -= length
-            out[row, resample] = total / n
+            out[row, resample] = (total + prefix[start + left] - prefix[start]) / n

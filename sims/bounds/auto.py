@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...generators.checks import InputError
+from ...generators.checks import Floats, InputError
 from .. import estimators
 from ..bound import ROUNDING, Interval, declare
 from ..summary import Summary
@@ -11,9 +11,13 @@ from .asymptotic import SHORT_MEMORY, critical_value
 
 @declare("asymptotic", SHORT_MEMORY)
 def auto(summary: Summary, delta: float, bounded: bool = True) -> Interval:
-    """A t interval from a few cosines, in Wilson's score form if the data is ``bounded`` to [0, 1].
+    """A t interval from as many cosines as the memory and the rarity of the losses allow.
 
+    It takes Wilson's score form if the data is ``bounded``, which declares the range [0, 1].
     A constant path says nothing of its memory, and gets the whole range.
+
+    >>> auto(Summary(np.zeros((1, 250))), 0.05)
+    (array([0.]), array([1.]))
     """
     if not isinstance(bounded, bool | np.bool_):
         raise InputError(f"bounded must be true or false, not {bounded!r}")
@@ -21,12 +25,26 @@ def auto(summary: Summary, delta: float, bounded: bool = True) -> Interval:
         raise InputError("auto met values outside [0, 1]. Rescale them, or set bounded to false")
     degrees, each = np.unique(estimators.auto_cosines(summary), return_inverse=True)
     count = estimators.n_eff(summary, estimators.auto_tau(summary))
-    mean, varies = summary.mean, summary.sd > 0
-    reach = critical_value(delta, degrees)[each] * summary.sd / np.sqrt(count)
-    if not bounded:
-        reach = np.where(varies, reach, np.inf)
-        return mean - reach, mean + reach
-    with np.errstate(divide="ignore", invalid="ignore"):
-        pull = reach**2 / (mean * (1 - mean))
-    centre, half = (mean + pull / 2) / (1 + pull), np.hypot(reach, pull / 2) / (1 + pull)
-    return np.where(varies, centre - half, 0.0), np.where(varies, centre + half, 1.0)
+    reach = critical_value(delta, degrees)[each] / np.sqrt(count)
+    low, high = _score(summary, reach) if bounded else _skewed(summary, reach)
+    least, most = (0.0, 1.0) if bounded else (-np.inf, np.inf)
+    return np.where(summary.sd > 0, low, least), np.where(summary.sd > 0, high, most)
+
+
+def _score(summary: Summary, reach: Floats) -> Interval:
+    """The risks r within ``reach`` standard deviations, if the variance scales as r (1 - r)."""
+    mean, half_width = summary.mean, reach * summary.sd
+    pull = half_width**2 / np.maximum(mean * (1 - mean), np.finfo(float).tiny)
+    centre, half = (mean + pull / 2) / (1 + pull), np.hypot(half_width, pull / 2) / (1 + pull)
+    return centre - half, centre + half
+
+
+def _skewed(summary: Summary, reach: Floats) -> Interval:
+    """``reach`` standard deviations each way, and up to twice that on the side of the long tail.
+
+    That end is the score form's to first order, with the variance's slope read from the skewness.
+    The other end is not drawn in, because one outlier can fake a skewness.
+    """
+    lean = reach * estimators.skewness(summary) / 2
+    below, above = (np.clip(np.hypot(1, lean) + side * lean, 1, 2) for side in (-1, 1))
+    return summary.mean - below * reach * summary.sd, summary.mean + above * reach * summary.sd
