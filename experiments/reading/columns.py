@@ -36,6 +36,8 @@ class Columns:
 
 def _distinct(names: Sequence[str]) -> list[str]:
     tidy = [" ".join(name.split()) for name in names]
+    if tidy == [""]:
+        return ["value"]
     times = Counter(tidy)
     return [
         f"column {at}" if not name else name if times[name] == 1 else f"{name} (column {at})"
@@ -50,11 +52,10 @@ def _mostly(cells: pa.Array, pattern: str) -> bool:
 
 def _is_index(given: Columns, at: int, values: Floats) -> bool:
     """Whether a column is the row numbers that pandas or R saved beside the named columns."""
-    if not _INDEX.fullmatch(given.names[at]) or not any(given.names[:at]) | any(
-        given.names[at + 1 :]
-    ):
+    if not _INDEX.fullmatch(given.names[at]):
         return False
-    return not (values % 1).any() and len(np.unique(values)) == len(values)
+    named = any(given.names[given.labels : at]) or any(given.names[at + 1 :])
+    return named and not (values % 1).any() and len(np.unique(values)) == len(values)
 
 
 def _check_last_row(values: Floats, blame: Blame) -> None:

@@ -19,8 +19,9 @@ _DAY = (
     f"|(?:[0-9]{{1,4}}[-/. ]+)?{_MONTH}[-/., ]+(?:[0-9]{{1,2}}[-/, ]+)?[0-9]{{2,4}}"
 )
 CLOCK = "[0-9]{1,2}:[0-9]{2}(:[0-9]{2})?([.][0-9]+)?( ?[ap]m)?( ?(?:z|utc|gmt|[-+][0-9:]{2,5}))?"
-DATE = f"^({_DAY})(?:(t|,? +){CLOCK})?$"
-_DATE = re.compile(DATE, re.IGNORECASE)
+_WEEKDAY = "(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +"
+DATE = f"^(?:{_WEEKDAY})?({_DAY})(?:(t|,? +){CLOCK})?$"
+_DATE = re.compile(DATE, re.IGNORECASE | re.ASCII)
 _ZONE = ":[0-9.]+( ?[ap]m)? ?(z|utc|gmt|[-+][0-9:]{2,5})$"
 _ORDERS = {"ymd": "year first", "dmy": "day first", "mdy": "month first", "ym": "", "my": ""}
 _MOST_SPELLINGS = 8
@@ -40,7 +41,7 @@ def is_date(cell: str) -> bool:
 
 def to_dates(stamps: object) -> Dates:
     """Timestamps as microseconds, in UTC if they have a zone."""
-    return np.asarray(pd.DatetimeIndex(stamps).as_unit("us").values)
+    return np.asarray(pd.DatetimeIndex(stamps).to_numpy("M8[us]"))
 
 
 def _field(role: str, token: str) -> str | None:
@@ -88,7 +89,7 @@ def _monotone(dates: Dates) -> bool:
 
 
 def _unevenness(dates: Dates) -> float:
-    steps = np.diff(np.unique(dates)).astype(float)
+    steps = np.diff(np.unique(dates[:1000])).astype(float)
     return float(steps.max() / steps.min()) if steps.size else 1.0
 
 
@@ -100,6 +101,8 @@ def read_dates(cells: pa.Array, blame: Blame) -> tuple[Dates, list[str]]:
             cells = pc.replace_substring_regex(cells, f"[- ]?[qQ]{quarter + 1}$", month)
     if not (shaped := matches(cells, DATE)).all():
         raise blame(int(shaped.argmin()), f"is not a date. {_MEND}, or remove the row")
+    if matches(cells, "^[a-z]").any():
+        cells = pc.replace_substring_regex(cells, f"(?i)^{_WEEKDAY}", "")
     text = pc.ascii_upper(cells).to_pandas()
     sample = text.iloc[:: 1 + len(text) // 500]
     orders = [order for order in _ORDERS if not np.isnat(_parse(sample, order)).any()]
@@ -111,9 +114,7 @@ def read_dates(cells: pa.Array, blame: Blame) -> tuple[Dates, list[str]]:
     short_years = all("%y" in (_format(text.iloc[0], order) or "") for order in readings)
     if short_years:  # almost any such date also reads year first, so the rows' order must tell
         readings = {k: dates for k, dates in readings.items() if _monotone(dates)} or readings
-    order = min(
-        readings, key=lambda order: _unevenness(readings[order]) if readings.keys() - {order} else 0
-    )
+    order = min(readings, key=lambda order: _unevenness(readings[order]))
     dates, remarks = readings.pop(order), []
     if short_years and not _monotone(dates) and np.ptp(dates) > 50 * _YEAR:
         raise blame(0, f"leaves the century, and so the order of the rows, in doubt. {_MEND}")

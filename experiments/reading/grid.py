@@ -51,7 +51,8 @@ class Grid:
     def of(cls, numbered_rows: Iterable[tuple[int, Sequence[str]]], unit: str) -> "Grid":
         """Pack the rows in batches, so that their Python strings never pile up."""
         lines, counts, widest = array("q"), array("q"), 1
-        batches, batch = [], []
+        batches: list[pa.Array] = []
+        batch: list[str] = []
         for line, row in numbered_rows:
             if not "".join(row).strip():
                 continue

@@ -17,6 +17,7 @@ _MARGIN = 200
 """The most rows of titles, or of notes, around a table."""
 _UNIT = re.compile(r"[\[(].*[\])]|[-%$\u20ac]*|units?|pct|percent|fraction|usd|eur|bps?", re.I)
 _NOTE = re.compile(r"# |```|\*|\(|\u00a9|(source|notes?|generated|exported)\b|[^\W\d]+: ", re.I)
+_FAILED = re.compile(r"#[A-Z/0]+[!?]|#{3,}")  # a spreadsheet's errors
 _SUMMARY = re.compile(rf"{TOTAL}|^(mean|average|avg|median|count|std|min|max):?$", re.I)
 
 
@@ -61,11 +62,24 @@ class _Shape:
         return self.has(row, "number") and "text" not in map(_kind, self.cells(row))
 
     def is_words(self, row: list[str]) -> bool:
-        return not self.has_values(row) and "text" in map(_kind, row)
+        """Whether ``row`` is a title, a header or a note."""
+        if self.has_values(row) or any(map(_FAILED.fullmatch, self.cells(row))):
+            return False
+        return "text" in map(_kind, row) or bool(self.cells(row, "date"))
+
+    def is_named_by(self, row: list[str]) -> bool:
+        """Whether ``row`` has a name for each numeric column, bar an index."""
+        names = self.cells(row, "number")
+        given = sum(_kind(name) != "missing" for name in names)
+        return given >= max(1, len(names) - 1) or (not row[0] and self.kinds.get(0) == "number")
 
 
 def _counts_columns(row: list[str], below: list[list[str]]) -> bool:
     """Whether ``row`` is the 0, 1, 2, ... that pandas writes above unnamed columns."""
+    if not row[0] and len(below) > 1:  # any names will do above an index
+        labels = [other[0] for other in below]
+        if labels == [str(at) for at in range(len(below))]:
+            return True
     names = row if row[0] else row[1:]
     if names != [str(at) for at in range(len(names))] or not below:
         return False
@@ -92,7 +106,7 @@ def _start(grid: Grid, shape: _Shape) -> int:
         return sure + 1
     words = [at for at in range(sure) if shape.is_words(grid.row(at))]
     named = [at for at in words if "text" in map(_kind, shape.cells(grid.row(at), "number"))]
-    if sure and not any(all(shape.cells(grid.row(at), "number")) for at in named):
+    if sure and not any(shape.is_named_by(grid.row(at)) for at in named):
         labels = [cell for cell in shape.cells(grid.row(sure - 1)) if not is_number(cell)]
         if labels and not any(re.search(r"\d[-/.,]\d", cell) for cell in labels):
             return sure  # names that are partly numbers, such as: date, 0.1, 0.01
@@ -111,7 +125,8 @@ def _stop(grid: Grid, shape: _Shape, start: int) -> int:
         if shape.has(row, "date"):
             break
         label = next(cell for cell in row if cell) if any(row) else ""
-        apart = grid.lines[at] > grid.lines[at - 1] + 1 or shape.cells(row, "date")
+        spaced = grid.lines[at] > grid.lines[at - 1] + 1 and not re.match(r"\W?\d", label)
+        apart = spaced or shape.cells(row, "date")
         note = shape.is_words(row) and (apart or _NOTE.match(label))
         if note or any(map(_SUMMARY.search, row)):
             stop = at
@@ -128,7 +143,7 @@ def _header(grid: Grid, shape: _Shape, start: int) -> int | None:
         names = shape.cells(row, "number")
         aside = row[0].lower() in ("ticker", "symbol") or all(map(_UNIT.fullmatch, names))
         dated = any(map(names_dates, row))
-        return sum(map(bool, names)) >= max(1, len(names) - 1), not aside, dated, all(names), at
+        return shape.is_named_by(row), not aside, dated, all(names), at
 
     best = max(range(start), key=merit, default=None)
     return best if best is not None and merit(best)[0] else None

@@ -58,6 +58,21 @@ def is_missing(cells: pa.Array) -> Flags:
     return np.asarray(pc.is_in(pc.ascii_lower(cells), _MISSING))
 
 
+def _undress(cells: pa.Array, blame: Blame, spellings: list[str]) -> pa.Array:
+    """The numbers without their words and symbols, which are noted in ``spellings``."""
+    if (percent := matches(cells, "%")).any():
+        if (plain := ~percent & matches(cells, "[1-9]")).any():
+            raise blame(int(plain.argmax()), "lacks the % of other cells. Use it in all or none")
+        spellings.append("percentages as fractions (50% is 0.5)")
+        cells = pc.replace_substring(cells, "%", "e-2")  # exact, where dividing would round twice
+    if matches(cells, f"{_TRUE}|{_FALSE}").any():
+        spellings.append("true as 1 and false as 0")
+    ornaments = f"[{_SPACERS}{_MONEY})]"
+    for old, new in ((_TRUE, "1"), (_FALSE, "0"), ("[(\u2212]", "-"), (ornaments, "")):
+        cells = pc.replace_substring_regex(cells, old, new)
+    return cells
+
+
 def read_numbers(
     cells: pa.Array, blame: Blame, commas_likely: bool
 ) -> tuple[Floats, list[str]] | None:
@@ -94,15 +109,6 @@ def read_numbers(
     if decimal_comma:
         cells = pc.replace_substring(cells, ",", ".")
         spellings.append("decimal commas")
-    if (percent := matches(cells, "%")).any():
-        if (plain := ~percent & matches(cells, "[1-9]")).any():
-            raise blame(int(plain.argmax()), "lacks the % of other cells. Use it in all or none")
-        spellings.append("percentages as fractions (50% is 0.5)")
-    if matches(cells, f"{_TRUE}|{_FALSE}").any():
-        spellings.append("true as 1 and false as 0")
     if matches(cells, "[^-+.0-9]").any():
-        ornaments = f"[{_SPACERS}{_MONEY})]"
-        for old, new in ((_TRUE, "1"), (_FALSE, "0"), ("[(\u2212]", "-"), (ornaments, "")):
-            cells = pc.replace_substring_regex(cells, old, new)
-        cells = pc.replace_substring(cells, "%", "e-2")  # exact, where dividing would round twice
+        cells = _undress(cells, blame, spellings)
     return np.where(missing, np.nan, np.asarray(pc.cast(cells, pa.float64()))), spellings

@@ -14,8 +14,12 @@ from .layout import find_table
 from .table import listing
 
 
-def _check_unpacked(data: bytes) -> None:
-    """A small file can unpack to gigabytes, or span them with one cell in a far corner."""
+def _inspect(data: bytes) -> tuple[str, ...]:
+    """Check the workbook's true size, and remark on failed formulas, which read as empty cells.
+
+    A small file can unpack to gigabytes, or span them with one cell in a far corner.
+    """
+    remarks: tuple[str, ...] = ()
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_bytes(sum(member.file_size for member in archive.infolist()))
         if "xl/workbook.xml" not in archive.namelist():
@@ -23,11 +27,14 @@ def _check_unpacked(data: bytes) -> None:
         for member in archive.infolist():
             with archive.open(member) as stream:
                 xml = stream.read(member.file_size + 1)
-            filled = rb"""[<:]c\s[^>]*?\br=["']%b["'][^>]*(?<!/)>"""
+            filled = rb"""[<:]c\s[^<>]*?\br=["']%b["'][^<>]*(?<!/)>"""
             if letters := set(re.findall(filled % rb"([A-Z]+)\d+", xml)):
                 last = max(letters, key=lambda column: (len(column), column))
                 columns = sum(26**at * (letter - 64) for at, letter in enumerate(last[::-1]))
                 check_size(max(map(int, re.findall(filled % rb"[A-Z]+(\d+)", xml))), columns)
+                if b' t="e"' in xml:
+                    remarks = ("The workbook has errors such as #DIV/0!, which count as missing.",)
+    return remarks
 
 
 def _text(cell: object) -> str:
@@ -36,7 +43,7 @@ def _text(cell: object) -> str:
 
 def read_workbook(data: bytes, sheet: str | None) -> Columns:
     """The table on ``sheet``, or on the only sheet that holds numbers."""
-    _check_unpacked(data)
+    remarks = _inspect(data)
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
     wanted = [name for name in names if sheet is None or name.casefold() == sheet.casefold()]
@@ -44,7 +51,8 @@ def read_workbook(data: bytes, sheet: str | None) -> Columns:
         raise InputError(f"it has no sheet {sheet!r}. Choose from: {listing(names)}")
     filled, numeric = {}, []
     for name in wanted:
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        cells = book.get_sheet_by_name(name, load_merged_cells=False)
+        rows = cells.to_python(skip_empty_area=False)
         if any(isinstance(cell, int | float) for row in rows for cell in row):
             numeric.append(name)
         if rows and len(numeric) < 2:
@@ -58,4 +66,4 @@ def read_workbook(data: bytes, sheet: str | None) -> Columns:
     numbered = enumerate(([_text(cell) for cell in row] for row in rows), 1)
     columns = find_table(Grid.of(numbered, "row"))
     chosen = (f"Read the sheet {found[0]!r}.",) if len(names) > 1 else ()
-    return replace(columns, remarks=(*chosen, *columns.remarks))
+    return replace(columns, remarks=(*chosen, *remarks, *columns.remarks))

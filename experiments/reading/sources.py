@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,8 +23,8 @@ from .text import read_text
 def _bytes(path: str) -> bytes:
     try:
         if path != "-":
-            check_bytes(Path(path).expanduser().stat().st_size)
-            with Path(path).expanduser().open("rb") as file:
+            with open(os.path.expanduser(path), "rb") as file:  # noqa: PTH111, PTH123
+                check_bytes(os.fstat(file.fileno()).st_size)
                 data = file.read(MAX_BYTES + 1)
         elif sys.stdin is None or sys.stdin.isatty():
             raise InputError("nothing is piped in. Pipe the data in, or name a file")

@@ -74,7 +74,7 @@ class Table:
                 f"{self.source} has no complete row: values are missing in {where}. "
                 "Fill or remove the sparse columns"
             )
-        remark = f"Skipped {(~keep).sum():,} of {len(keep):,} rows for a missing value in {where}."
+        remark = f"Skipped {(~keep).sum():,} of {keep.size:,} rows for a missing value in {where}."
         dates = None if self.dates is None else self.dates[keep]
         return replace(self, values=self.values[keep], dates=dates, remarks=(*self.remarks, remark))
 

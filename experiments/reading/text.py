@@ -9,7 +9,7 @@ from itertools import islice
 
 from ...generators.checks import InputError
 from .dates import is_date
-from .grid import Grid
+from .grid import Grid, check_size
 from .numbers import is_number
 
 _SEPARATORS = "\t;|, "
@@ -41,9 +41,15 @@ def _sample(text: str, separator: str) -> list[list[str]]:
     return [row for row in rows if any(row)]
 
 
+def _splits_most(rows: list[list[str]]) -> bool:
+    split = [len(row) > 1 for row in rows if any(map(is_number, row))]
+    return 2 * sum(split) > len(split)
+
+
 def _explained(rows: list[list[str]]) -> int:
     """How many characters fall in numbers and dates, with one for the separator after each."""
-    return sum(len(cell) + 1 for row in rows for cell in row if is_number(cell) or is_date(cell))
+    cells = (cell for row in rows for cell in row)
+    return sum(len(cell) + 1 for cell in cells if not cell or is_number(cell) or is_date(cell))
 
 
 def _one_column(rows: list[list[str]], separator: str) -> bool:
@@ -72,9 +78,11 @@ def read_text(data: bytes) -> tuple[Grid, str]:
     # numpy.savetxt writes its header as the last of the opening comments.
     text = re.sub(r"\A((?:#.*\n)*)# +(?=[^\W\d])", r"\1", text)
     samples = {mark: _sample(text[:_SAMPLE_SIZE], mark) for mark in _SEPARATORS}
-    splitting = [mark for mark, rows in samples.items() if any(len(row) > 1 for row in rows)]
-    # Of equals the first wins, and a separator that the text lacks leaves it one column.
-    separator = max([*splitting, *_SEPARATORS], key=lambda mark: _explained(samples[mark]))
+    splitting = [mark for mark, rows in samples.items() if _splits_most(rows)]
+    # Of equals the first wins. A tab that the text lacks leaves it one column.
+    separator = max([*splitting, "\t"], key=lambda mark: _explained(samples[mark]))
     if separator in ", " and _one_column(samples[separator], separator):
         separator = "\t"
+    lines = max(text.count("\n"), text.count("\r"))
+    check_size(lines + (separator != " ") * text.count(separator), 1)  # before the slow work
     return Grid.of(_rows(text, separator), "line"), separator
