@@ -30,7 +30,7 @@ def as_dates(dates: Any, name: str = "dates") -> Dates:
             given = given.to_timestamp()
         if given.dtype.kind in "biuf":
             raise TypeError
-        found = np.asarray(pd.to_datetime(given, format="ISO8601", utc=True).values)
+        found = np.asarray(pd.to_datetime(given, format="ISO8601", utc=True).tz_convert(None))
     except (TypeError, ValueError):
         raise InputError(f"{name} must be dates like 2024-01-31, not {dates!s:.60}") from None
     if np.isnat(found).any():
@@ -122,7 +122,7 @@ def _first_row(name: str, size: Any, stop: int, n: int, dates: Dates | None) -> 
             raise InputError(f"{name} is a date, so give the rows' dates in place of their number")
         return int(np.searchsorted(dates, as_dates([size], name)[0]))
     if 0 < number(name, size, 0) < 1:
-        return stop - round(size * n)
+        return stop - round(float(size) * n)
     return stop - whole(name, size)
 
 
