@@ -1,6 +1,7 @@
 from .experiments.reading import Table as Table
 from .experiments.reading import read_table as read_table
 from .experiments.split_figure import plot_split as plot_split
+from .generators.andrews import Andrews as Andrews
 from .generators.ar import AR as AR
 from .generators.checks import InputError as InputError
 from .generators.loss import Above as Above
@@ -8,7 +9,9 @@ from .generators.loss import NormalCdf as NormalCdf
 from .generators.losses import Losses as Losses
 from .generators.overlap import Overlap as Overlap
 from .generators.process import Process as Process
+from .generators.refresh import Refresh as Refresh
 from .generators.regime import Regime as Regime
+from .generators.renewal import Renewal as Renewal
 from .sims.bound import Limits as Limits
 from .sims.bound import Width as Width
 from .sims.bound import declare as declare

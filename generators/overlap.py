@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
-from .chains import LossChain, coin_window_chains, independent_chain
+from .chains import LossChain, coin_window_chains, gaussian_ar1_chains
 from .checks import Floats, Integers, unknown, whole
 from .jit import kernel
 from .loss import Above, Loss
@@ -104,7 +104,7 @@ class Overlap(BuiltIn):
         if self._coin and np.isin(losses := loss(self._levels), (0, 1)).all():
             yield from coin_window_chains(self.horizon, losses)
         elif self.horizon == 1 and isinstance(loss, Above):
-            yield independent_chain(loss.under_normal()[0])
+            yield from gaussian_ar1_chains(0.0, loss.threshold)
 
 
 def _coin_laws(coins: int) -> Iterator[Floats]:
