@@ -248,8 +248,14 @@ class Law:
             out = missed(mean - half_width, mean + half_width, self.risk)  # type: ignore[arg-type]
             return (1 if mean > self.risk else -1) if out else 0
 
+        def first_past(mark: int, mean: float) -> int:
+            near = int(min(max(mean, 0), 1) * self.n)
+            return bisect.bisect(
+                counts, mark, max(near - 1, 0), min(near + 2, self.n + 1), key=side
+            )
+
         counts = range(self.n + 1)
-        low, high = (bisect.bisect(counts, mark, key=side) for mark in (-1, 0))
+        low, high = first_past(-1, self.risk - half_width), first_past(0, self.risk + half_width)
         return [run for run in (counts[:low], counts[high:]) if run]
 
     def _missing(self, rule: Rule | float) -> tuple[Estimate, list[range]]:

@@ -40,7 +40,7 @@ def _is_sparse(chain: LossChain) -> bool:
 def recursion_cost(chain: LossChain, n: int) -> float:
     """Roughly the seconds that ``masses`` takes."""
     k = chain.states
-    product = 0.6e-9 * np.count_nonzero(chain.transition) if _is_sparse(chain) else 3e-11 * k**2
+    product = 0.6e-9 * np.count_nonzero(chain.transition) if _is_sparse(chain) else 4e-11 * k**2
     steps = n / 2 if _is_reversible(chain) else n
     return float(1e-4 + steps * (6e-6 + n / 4 * (product + 1e-9 * k)) + 3e-11 * k * n**2)
 
