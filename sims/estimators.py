@@ -15,6 +15,9 @@ from .summary import Summary, shared
 BATCHES = 8
 """The default number of batch means."""
 
+LEAST_N_EFF = 6
+"""The independent rows behind each cosine of ``auto``. With fewer, a path is too short for it."""
+
 MAX_BINS = 1000
 
 WHOLE_DCT = 2**20
@@ -168,13 +171,13 @@ def _auto_most(n: int) -> int:
 
 @shared
 def auto_cosines(summary: Summary) -> Floats:
-    """The cosines, and so the degrees of freedom, of ``auto``: 1 + n_eff / (6 + skewness^2).
+    """The cosines, and so the degrees of freedom, of ``auto``: 1 + n_eff / (LEAST_N_EFF + skewness^2).
 
     That is rounded down, and at most 4 + 0.08 n^(2/3) and 32. Each cosine then spans several
     times Geyer's tau. For a rare 0/1 loss skewness^2 is near 1 / mean, so this counts the
     independent clusters of losses. A constant path gets 1.
     """
-    backed = n_eff(summary, geyer_tau(summary)) / (6 + skewness(summary) ** 2)
+    backed = n_eff(summary, geyer_tau(summary)) / (LEAST_N_EFF + skewness(summary) ** 2)
     return np.minimum(1 + np.nan_to_num(backed) // 1, _auto_most(summary.n))
 
 
@@ -204,7 +207,7 @@ def politis_white_length(summary: Summary) -> Floats:
     most = math.isqrt(n - 1) + 1 + run
     rho = autocorrelations(summary, most)
     small = np.abs(rho[:, :-1]) < 2 * math.sqrt(math.log10(n) / n)
-    quiet = np.lib.stride_tricks.sliding_window_view(small, run, axis=1).all(axis=2)
+    quiet: Any = np.lib.stride_tricks.sliding_window_view(small, run, axis=1).all(axis=2)
     window = np.where(quiet.any(axis=1), np.clip(2 * quiet.argmax(axis=1), 2, most), most)
     lag = np.arange(1, most + 1)
     weighted = rho[:, 1:] * np.clip(2 - 2 * lag / window[:, None], 0, 1)

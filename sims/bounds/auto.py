@@ -14,7 +14,8 @@ def auto(summary: Summary, delta: float, bounded: bool = True) -> Interval:
     """A t interval from as many cosines as the memory and the rarity of the losses allow.
 
     It takes Wilson's score form if the data is ``bounded``, which declares the range [0, 1].
-    A constant path says nothing of its memory, and gets the whole range.
+    A path that is constant, or worth under six independent rows by Geyer's count, cannot be told
+    from one with endless memory, and gets the whole range.
 
     >>> auto(Summary(np.zeros((1, 250))), 0.05)
     (array([0.]), array([1.]))
@@ -28,7 +29,8 @@ def auto(summary: Summary, delta: float, bounded: bool = True) -> Interval:
     reach = critical_value(delta, degrees)[each] / np.sqrt(count)
     low, high = _score(summary, reach) if bounded else _skewed(summary, reach)
     least, most = (0.0, 1.0) if bounded else (-np.inf, np.inf)
-    return np.where(summary.sd > 0, low, least), np.where(summary.sd > 0, high, most)
+    enough = estimators.n_eff(summary, estimators.geyer_tau(summary)) >= estimators.LEAST_N_EFF
+    return np.where(enough, low, least), np.where(enough, high, most)
 
 
 def _score(summary: Summary, reach: Floats) -> Interval:

@@ -1,6 +1,7 @@
 """Coverage and width of ``auto`` and its peers: python tests/benchmarks/auto_suite.py [--tuning]
 
-The constants of ``auto`` were chosen on TUNING. HELD_OUT shares no process or length with it.
+The constants of ``auto`` were chosen on the cells of TUNING.
+HELD_OUT shares no process or length with it.
 """
 
 import argparse

@@ -182,6 +182,12 @@ def test_a_constant_path_gets_no_confident_interval(value):
     assert interval("auto", x, bounded=False).ravel().tolist() == [-np.inf, np.inf]
 
 
+def test_auto_gives_the_whole_range_to_a_path_that_is_too_short_for_its_memory():
+    for x in ([0.50, 0.52, 0.49, 0.51, 0.50], np.linspace(0.5, 0.51, 1000)):
+        assert interval("auto", x).ravel().tolist() == [0, 1]
+        assert np.isinf(interval("auto", x, bounded=False)).all()
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", ALL)
 def test_no_short_or_alternating_path_gets_a_point(name):
