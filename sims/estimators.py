@@ -4,6 +4,7 @@ tau is the long-run variance over the variance. A constant path has none, and ge
 Kernels are imported on first use, so that listing the bounds does not load numba.
 """
 
+import itertools
 import math
 from typing import Any
 
@@ -66,7 +67,7 @@ def newey_west_lags(summary: Summary) -> Floats:
     s0 and s1 sum rho(j) and |j| rho(j) over |j| <= floor(4 (n / 100)^(2/9)).
     """
     n = summary.n
-    pilot = max(p for p in range(1, 200) if p**9 * 100**2 <= 4**9 * n**2)
+    pilot = next(p for p in itertools.count() if (p + 1) ** 9 * 100**2 > 4**9 * n**2)
     rho = autocorrelations(summary, pilot)[:, 1:]
     s0, s1 = 1 + 2 * rho.sum(axis=1), 2 * (rho * np.arange(1, pilot + 1)).sum(axis=1)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -129,8 +130,9 @@ def cosine_powers(summary: Summary, count: int) -> Floats:
         return np.array([_low_cosines(path, count) for path in summary.standard]) ** 2
     if summary.n == 1:
         return np.zeros((len(summary.losses), count))
-    powers: Floats = fft.dct(summary.standard, norm="ortho")[:, 1 : count + 1] ** 2
-    return powers
+    step = max(1, 2**15 // summary.n)  # a few paths at a time, so that the work stays in cache
+    tiles = np.split(summary.standard, range(step, len(summary.losses), step))
+    return np.vstack([fft.dct(tile, norm="ortho")[:, 1 : count + 1] ** 2 for tile in tiles])
 
 
 @shared
@@ -171,7 +173,7 @@ def _auto_most(n: int) -> int:
 
 @shared
 def auto_cosines(summary: Summary) -> Floats:
-    """The cosines, and so the degrees of freedom, of ``auto``: 1 + n_eff / (LEAST_N_EFF + skewness^2).
+    """The cosines (degrees of freedom) of ``auto``: 1 + n_eff / (6 + skewness^2).
 
     That is rounded down, and at most 4 + 0.08 n^(2/3) and 32. Each cosine then spans several
     times Geyer's tau. For a rare 0/1 loss skewness^2 is near 1 / mean, so this counts the

@@ -168,18 +168,22 @@ def bartlett(paths: Floats, lags: Integers) -> Floats:
     over n (lags + 1). So rounding cannot make it negative.
     """
     reps, n = paths.shape
-    out = np.empty(reps)
+    out, one = np.empty(reps), np.uint64(1)
     for row in range(reps):
         width = min(lags[row] + 1, n)
         moving = squares = 0.0
         for t in range(width):
             moving += paths[row, t]
             squares += moving * moving
-        for t in range(n - width):
-            moving += paths[row, np.uint64(t + width)] - paths[row, t]
-            squares += moving * moving
-        for t in range(n - width, n):
-            moving -= paths[row, t]
+        middle = (n - width) // 2 * 2
+        for half in range(middle // 2):  # two steps at once halve the wait for each sum
+            old, new = np.uint64(2 * half), np.uint64(2 * half + width)
+            step = paths[row, new] - paths[row, old]
+            between = moving + step
+            moving += step + (paths[row, new + one] - paths[row, old + one])
+            squares += between * between + moving * moving
+        for t in range(middle, n):
+            moving += (paths[row, t + width] if t + width < n else 0.0) - paths[row, t]
             squares += moving * moving
         out[row] = squares / n / (lags[row] + 1)
     return out
