@@ -1,6 +1,14 @@
+from .experiments.calculator import calculate as calculate
+from .experiments.calculator import rows_needed as rows_needed
+from .experiments.findings import summary as summary
 from .experiments.reading import Table as Table
 from .experiments.reading import read_table as read_table
+from .experiments.replay import replay as replay
+from .experiments.runner import StudyWarning as StudyWarning
+from .experiments.runner import coverage as coverage
+from .experiments.runner import run as run
 from .experiments.split_figure import plot_split as plot_split
+from .experiments.storage import load as load
 from .generators.andrews import Andrews as Andrews
 from .generators.ar import AR as AR
 from .generators.checks import InputError as InputError

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -32,9 +32,10 @@ class Losses(Source):
 
     process: Process
     loss: Loss
-    _: KW_ONLY
     risk: float
     tau: float | None
+    declared: dict[str, float] = field(repr=False, compare=False)
+    """Whichever of ``risk`` and ``tau`` came from the user."""
 
     def __init__(
         self,
@@ -60,8 +61,12 @@ class Losses(Source):
             raise InputError(f"a loss must be a function, or such as Above(0.0), not {loss!r}")
         loss = loss if isinstance(loss, Loss) else Function(loss)
         vars(self).update(process=process, loss=loss)
+        declared = {"risk": risk, "tau": tau}
         risk, tau = self._truth(None if risk is None else number("risk", risk, 0, 1), tau)
         vars(self).update(risk=risk, tau=None if tau is None else number("tau", tau, 0))
+        if not isinstance(process, BuiltIn):
+            declared = {"risk": risk, "tau": tau}
+        vars(self)["declared"] = {k: float(v) for k, v in declared.items() if v is not None}
 
     def _truth(self, risk: float | None, tau: float | None) -> tuple[float, float | None]:
         process, own = self.process, isinstance(self.loss, Identity)

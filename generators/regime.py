@@ -97,15 +97,10 @@ class Regime(BuiltIn):
     def _beta(self, lags: Integers) -> Floats:
         return self.chain.beta(lags)
 
-    @functools.cached_property
-    def _walk(self) -> Walk:
-        rates = np.asarray(self.loss_rates or np.zeros(len(self.transition)))
-        return Walk(self.chain.stationary, self.chain.transition, rates)
-
     def simulate(
         self, n: int, reps: int, rng: np.random.Generator, loss: Loss, scratch: Scratch
     ) -> Paths:
-        states, ones = self._walk.run(n, reps, Noise(rng), scratch)
+        states, ones = _walk(self).run(n, reps, Noise(rng), scratch)
         if not self.values_are_losses:
             values = Noise(rng).normal(scratch.array("values", (reps, n)))
             _shift(np.array(self.means), np.array(self.sds), states.reshape(-1), values.reshape(-1))
@@ -145,6 +140,12 @@ class Regime(BuiltIn):
         ahead = np.linalg.matrix_power(self.chain.transition, horizon) @ self._by_state(loss)[0]
         forecasts: Floats = ahead[paths.states]
         return forecasts
+
+
+@functools.lru_cache(maxsize=8)  # not kept on the process: a study may hold thousands
+def _walk(process: Regime) -> Walk:
+    rates = np.asarray(process.loss_rates or np.zeros(len(process.transition)))
+    return Walk(process.chain.stationary, process.chain.transition, rates)
 
 
 @kernel

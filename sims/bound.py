@@ -135,13 +135,15 @@ class Bound:
     function: Callable[..., Any]
     options: Mapping[str, Any] = field(default_factory=dict)
     label: str | None = None
+    stem: str | None = None
+    """The name of a built-in function."""
 
     def __post_init__(self) -> None:
         offered = (*KNOWN, "mean", *DATA)
         settable = [name for name in self.parameters if name in ASSUMABLE or name not in offered]
         for option in self.options:
             if option not in settable:
-                raise unknown(f"option of {name_of(self.function)}", option, settable)
+                raise unknown(f"option of {self.stem or name_of(self.function)}", option, settable)
         for name, required in self.parameters.items():
             if required and name not in offered and name not in self.options:
                 why = "The true risk is never on offer. " if name == "risk" else ""
@@ -163,7 +165,7 @@ class Bound:
 
     @functools.cached_property
     def name(self) -> str:
-        return self.label or name_of(self.function) + _spelled(self.options)
+        return self.label or (self.stem or name_of(self.function)) + _spelled(self.options)
 
     @property
     def declaration(self) -> Declaration:
@@ -223,9 +225,17 @@ class Bound:
         """Evaluate a data-driven bound on the paths of a ``Summary``, given its ``arguments``."""
         if arguments.get("delta", 1) <= 0:
             return Width(math.inf).limits(summary.mean)
-        return as_interval(self.call(arguments, summary, rng), summary.mean)
+        return as_interval(self._call(arguments, summary, rng), summary.mean)
 
-    def call(
+    def measure(
+        self, arguments: Mapping[str, Any], summary: Any, rng: np.random.Generator | None
+    ) -> Floats:
+        """Evaluate a function that gives one number for each path, such as an estimator."""
+        return np.broadcast_to(
+            np.asarray(self._call(arguments, summary, rng), float), summary.mean.shape
+        )
+
+    def _call(
         self, arguments: Mapping[str, Any], summary: Any, rng: np.random.Generator | None
     ) -> Any:
         """Call the function with ``arguments`` and with the data that it asks for."""

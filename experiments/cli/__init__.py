@@ -1,0 +1,50 @@
+"""The command line. Each command is a thin layer over a Python function, imported when it runs."""
+
+import sys
+
+import typer
+
+from . import bound, replay, run
+
+app = typer.Typer(
+    help="Check whether error bounds really hold on dependent data.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(run.run)
+app.command()(run.studies)
+app.command()(bound.bound)
+app.command()(replay.replay)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        import importlib.metadata
+
+        print(f"mixcover {importlib.metadata.version('mixcover')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, is_eager=True, help="Show the version."
+    ),
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Run a command. Bad input exits with 2 and one message."""
+    try:
+        app(prog_name="mixcover")
+    except ValueError as error:
+        from ...generators.checks import InputError
+
+        if not isinstance(error, InputError):
+            raise
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

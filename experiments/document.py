@@ -1,0 +1,120 @@
+"""What every command shows a person: words and tables, in one form for every medium."""
+
+import io
+import math
+import re
+import textwrap
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+WIDTH = 100
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_NUMERIC = re.compile(r"[-+<>~]? ?(\d|inf\b)|-?$")
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A table of text. A row with one cell is a heading for the rows below it."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def is_numeric(self, column: int) -> bool:
+        cells = [row[column] for row in self.rows if len(row) > 1]
+        return 2 * sum(bool(_NUMERIC.match(cell)) for cell in cells) > len(cells)
+
+
+Block = str | Heading | Listing
+"""A paragraph, a heading or a table. All text is plain: each medium escapes it."""
+
+
+class Shown(ABC):
+    """A result that prints as its document. A dataclass that derives from it sets ``repr=False``."""
+
+    @abstractmethod
+    def document(self) -> "Document": ...
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(_as_text, self.document().blocks))
+
+
+@dataclass(frozen=True, repr=False)
+class Document(Shown):
+    """The answer first, in words; then the tables behind it."""
+
+    blocks: Sequence[Block]
+
+    def document(self) -> "Document":
+        return self
+
+
+def _wrapped(text: str, indent: str = "") -> str:
+    lines = (_CONTROL.sub(" ", line) for line in text.split("\n"))
+    return "\n".join(
+        textwrap.fill(
+            line,
+            WIDTH,
+            subsequent_indent=indent or "  " * line.startswith("- "),
+            break_on_hyphens=False,
+        )
+        for line in lines
+    )
+
+
+def _as_text(block: Block) -> str:
+    if isinstance(block, str):
+        return _wrapped(block)
+    if isinstance(block, Heading):
+        return _wrapped(block.text) + "\n" + "-" * min(len(block.text), WIDTH)
+    return _table_as_text(block)
+
+
+def _table_as_text(listing: Listing) -> str:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    # Rich has no spanning rows, so each heading is left as a marked row and put in afterwards.
+    mark, table = "\u2063", Table(box=None, pad_edge=False, header_style="")
+    for index, name in enumerate(listing.columns):
+        side = "right" if listing.is_numeric(index) else "left"
+        table.add_column(Text(_CONTROL.sub(" ", name)), justify=side, overflow="fold")  # type: ignore[arg-type]
+    headings = iter([row[0] for row in listing.rows if len(row) == 1])
+    for row in listing.rows:
+        cells = [_CONTROL.sub(" ", cell).replace(mark, "") for cell in row]
+        table.add_row(*map(Text, cells if len(row) > 1 else [mark]))
+    out = io.StringIO()
+    Console(file=out, width=WIDTH, color_system=None, force_jupyter=False).print(table)
+    return "\n".join(
+        "\n" + _wrapped(next(headings), "  ") if line.strip() == mark else line.rstrip()
+        for line in out.getvalue().splitlines()
+    )
+
+
+def digits(value: float | None, count: int = 4) -> str:
+    """A number to ``count`` significant digits, or a dash for none.
+
+    >>> digits(0.0795), digits(4.5937e-16, 3), digits(12345.6), digits(float("nan"))
+    ('0.07950', '4.59e-16', '12,346', '-')
+    """
+    if value is None or math.isnan(value):
+        return "-"
+    if value == 0 or 10 ** (count - 1) <= abs(value) < 1e13:
+        return f"{value:,.0f}"
+    return f"{value:#.{count}g}".replace(".e", "e").rstrip(".")
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """Such as "1 cell" or "10,000 cells"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def standing_text(standing: str, assumption: str) -> str:
+    """Such as "theorem (independent rows)"."""
+    return f"{standing} ({assumption})" if assumption else standing

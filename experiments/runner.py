@@ -1,0 +1,175 @@
+"""Running a study."""
+
+import contextlib
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+import xarray as xr
+
+from ..generators.checks import InputError, number
+from .backend import one_blas_thread, open_backend
+from .cell import check_options
+from .config import read_study
+from .dataset import FAILED, WRONG_RISK, build_dataset
+from .document import counted
+from .output import open_ledger
+from .schedule import Schedule
+from .storage import save
+from .study import DEFAULT_BOUNDS, DEFAULT_REPS, Study
+
+_PATH_MEMORY = 640 * 2**20  # what the paths of all local threads may take together
+
+
+class StudyWarning(UserWarning):
+    """A study finished, but a bound failed in some cells or a declared risk is wrong."""
+
+
+class RunOptions(TypedDict, total=False):
+    """How a study is run. None of these can change its numbers; see ``run_study``."""
+
+    output: str | os.PathLike[str] | None
+    overwrite: bool
+    workers: int | None
+    scheduler: Any
+    wait: float
+    progress: bool | None
+
+
+def coverage(
+    processes: Any,
+    bounds: Any = DEFAULT_BOUNDS,
+    *,
+    n: int | Sequence[int],
+    delta: float | Sequence[float] = 0.05,
+    reps: int = DEFAULT_REPS,
+    seed: int = 0,
+    exact: bool | float = True,
+    assume: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
+    measures: Any = (),
+    **options: Unpack[RunOptions],
+) -> xr.Dataset:
+    """How often each bound covers the true risk, on ``(process, n, delta, bound)``.
+
+    A bound is a built-in name, a function, or ``{"name": ..., option: value}``. ``exact=False``
+    skips the exact laws, a number is the seconds that one law may cost, and ``reps=0`` gives the
+    laws alone. ``assume`` tells bounds other facts than the true ones; a list of them is a sweep.
+    ``measures`` are estimators to average. ``options`` are ``output``, ``overwrite``, ``workers``,
+    ``scheduler``, ``wait`` and ``progress``, as in ``run``.
+
+    >>> from mixcover import AR
+    >>> result = coverage(AR(0.9), n=2000, reps=1000, exact=False)
+    >>> result.verdict.values.ravel().tolist()
+    ['refuted', 'covers', 'covers']
+    """
+    with one_blas_thread:
+        study = Study(
+            processes, bounds, n=n, delta=delta, reps=reps, seed=seed, exact=exact, assume=assume,
+            measures=measures,
+        )  # fmt: skip
+        return _warned(run_study(study, **options))
+
+
+def run(
+    study: str | os.PathLike[str] | None = None,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    reps: int | None = None,
+    seed: int | None = None,
+    exact: bool | float | None = None,
+    **options: Any,
+) -> xr.Dataset:
+    """Run a study file or a built-in study (by default the quick one).
+
+    With ``output`` the run is checkpointed and saved, and goes on from what is stored there;
+    ``overwrite=True`` lets it replace a different study. It uses the Dask cluster at ``scheduler``
+    (waiting up to ``wait`` seconds for workers), else the active ``Client``, else ``workers``
+    threads. ``progress`` shows a bar; by default, on a terminal or in a notebook.
+    ``reps``, ``seed`` and ``exact`` replace those of the file.
+    """
+    with one_blas_thread:
+        read = read_study(study, reps=reps, seed=seed, exact=exact)
+        return _warned(run_study(read, output=output, **options))
+
+
+def run_study(
+    study: Study,
+    *,
+    output: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+    workers: int | None = None,
+    scheduler: Any = None,
+    wait: float = 20.0,
+    progress: bool | None = None,
+) -> xr.Dataset:
+    check_options(study)
+    with (
+        open_ledger(study, output, overwrite) as ledger,
+        open_backend(workers, scheduler, most_threads(study), number("wait", wait, 0)) as backend,
+    ):
+        with _progress_bar(study, progress) as advance:
+            Schedule(study, ledger, advance).run(backend)
+        dataset = build_dataset(study, ledger)
+        if output is not None:
+            save(dataset, output, ledger.rows())
+    return dataset
+
+
+def most_threads(study: Study) -> int:
+    """How many threads can hold their paths at once: memory must not grow with the cores."""
+    data_driven = study.measures or any(bound.data_driven for bound in study.bounds)
+    values = max(study.n) * max(subject.source.width for subject in study.subjects)
+    if values <= 2**20 or not study.reps:
+        return 2**30
+    return max(1, _PATH_MEMORY // (values * (64 if data_driven else 32)))
+
+
+@contextlib.contextmanager
+def _progress_bar(study: Study, shown: bool | None) -> Iterator[Callable[[float], None]]:
+    from rich import console, progress
+
+    stderr = console.Console(stderr=True)
+    if not (stderr.is_terminal or stderr.is_jupyter if shown is None else shown):
+        yield lambda share: None
+        return
+    columns = (*progress.Progress.get_default_columns(), progress.TimeElapsedColumn())
+    with progress.Progress(
+        *columns,
+        console=stderr,
+        redirect_stdout=False,
+        transient=shown is None,
+        refresh_per_second=4,
+    ) as bar:
+        task = bar.add_task(counted(study.cells, "cell"), total=1)
+        yield lambda share: bar.advance(task, share)
+        bar.update(task, completed=1)
+
+
+def faults(dataset: xr.Dataset) -> list[str]:
+    """What went wrong in a finished study: each failure with its first cell, and wrong risks."""
+    found = []
+    for notes in (dataset[name] for name in ("note", "measure_note") if name in dataset):
+        failed = np.array([note.startswith(FAILED) for note in notes.values.flat]).reshape(
+            notes.shape
+        )
+        for last in np.flatnonzero(failed.reshape(-1, notes.shape[-1]).any(axis=0)):
+            places = np.argwhere(failed[..., last])
+            cell = notes[(*places[0], last)]
+            others = len({tuple(place[:2]) for place in places}) - 1
+            found.append(
+                f"{cell[notes.dims[-1]].item()} failed on {cell.process.item()} at n = {cell.n.item()}"
+                f"{f' and in {others} more cells' if others else ''}: {cell.item().removeprefix(FAILED)}"
+            )
+    remarks = zip(dataset.process.values, dataset.remark.values, strict=True)
+    return found + [f"{label}: {remark}" for label, remark in remarks if WRONG_RISK in remark]
+
+
+def _warned(dataset: xr.Dataset) -> xr.Dataset:
+    problems = faults(dataset)
+    if all(note.startswith(FAILED) for note in dataset.note.values.flat):
+        raise InputError(problems[0])
+    for problem in problems:
+        warnings.warn(problem, StudyWarning, stacklevel=3)
+    return dataset

@@ -1,0 +1,37 @@
+"""Writing a file so that it is either whole or untouched."""
+
+import os
+import uuid
+from pathlib import Path
+
+from ..generators.checks import InputError
+
+
+def writable(path: str | os.PathLike[str]) -> Path:
+    """Where to write ``path``, with links followed and its folder made."""
+    target = Path(path).expanduser().resolve()
+    try:
+        if target.exists() and not target.is_file():
+            raise InputError(f"cannot write {path}: it is not a plain file. Name a file to write")
+        target.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    return target
+
+
+def write_atomically(path: str | os.PathLike[str], *parts: bytes | memoryview) -> None:
+    """Replace ``path`` in one step. Whoever holds the old file open keeps reading the old file."""
+    target = writable(path)
+    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        with partial.open("xb") as file:
+            file.writelines(parts)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            partial.chmod(target.stat().st_mode)
+        partial.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        partial.unlink(missing_ok=True)

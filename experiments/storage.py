@@ -1,0 +1,104 @@
+"""Result files: netCDF, with a checksum of the whole file after its last byte."""
+
+import hashlib
+import io
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..generators.checks import InputError
+from .saving import write_atomically
+
+FORMAT_VERSION = 1
+MAX_BYTES = 2**31
+
+_HDF5 = b"\x89HDF\r\n\x1a\n"
+_SEAL = b"\nmixcover sha256\n"
+_RESUME = "resume"
+
+
+def save(
+    dataset: xr.Dataset, path: str | os.PathLike[str], rows: Iterable[tuple[str, bytes]] = ()
+) -> None:
+    """Write a result. The ledger's ``rows`` go in a group of their own, for a later extension."""
+    buffer = io.BytesIO()
+    numeric = [
+        name for name, v in dataset.data_vars.items() if v.dtype.kind in "if" and v.size > 4096
+    ]
+    encoding = {name: {"compression": "gzip", "compression_opts": 1} for name in numeric}
+    dataset.to_netcdf(buffer, engine="h5netcdf", encoding=encoding)  # type: ignore[call-overload]
+    keys, sizes, blobs = [], [], bytearray()
+    for key, blob in rows:
+        keys.append(key)
+        sizes.append(len(blob))
+        blobs += blob
+    if keys:
+        resume = {
+            "key": ("row", keys),
+            "size": ("row", sizes),
+            "blob": ("byte", np.frombuffer(blobs, np.uint8)),
+        }
+        xr.Dataset(resume).to_netcdf(buffer, mode="a", group=_RESUME, engine="h5netcdf")  # type: ignore[call-overload]
+    data = buffer.getbuffer()
+    write_atomically(path, data, _SEAL, hashlib.sha256(data).digest())
+
+
+def _verified(path: str | os.PathLike[str]) -> bytes:
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            if file.read(len(_HDF5)) != _HDF5:
+                raise InputError(
+                    f"{path} is not a mixcover result, or is damaged: it is not netCDF-4"
+                )
+            if os.fstat(file.fileno()).st_size > MAX_BYTES:
+                raise InputError(f"{path} is over the limit of 2 GiB for a result")
+            file.seek(0)
+            data = file.read()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    body = memoryview(data)[: -len(_SEAL) - 32]
+    # A copy that was saved through xarray has no seal.
+    if data[len(body) : -32] == _SEAL and hashlib.sha256(body).digest() != data[-32:]:
+        raise InputError(
+            f"{path} is damaged: its checksum does not match. Restore it, or run it again"
+        )
+    return data
+
+
+def _read(path: str | os.PathLike[str], data: bytes, **options: Any) -> xr.Dataset:
+    try:
+        return xr.load_dataset(io.BytesIO(data), engine="h5netcdf", **options)
+    except Exception as error:  # HDF5 has many ways to fail on bad bytes
+        raise InputError(f"{path} is damaged ({error}). Restore it, or run it again") from error
+
+
+def load(path: str | os.PathLike[str]) -> xr.Dataset:
+    """Open a saved result, whole. No file stays open, and no code is run."""
+    dataset = _read(path, _verified(path))
+    found = dataset.attrs.get("format_version")
+    if not isinstance(found, int | np.integer) or "study" not in dataset.attrs:
+        raise InputError(f"{path} is a netCDF file, but not a mixcover result")
+    if found > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {found}, from a newer mixcover. Upgrade to open it"
+        )
+    return dataset.drop_encoding()
+
+
+def load_rows(path: str | os.PathLike[str]) -> Iterator[tuple[str, bytes]]:
+    """The ledger's rows that ``save`` stored."""
+    load(path)
+    try:
+        resume = _read(path, _verified(path), group=_RESUME, decode_cf=False)
+    except InputError:
+        raise InputError(
+            f"{path} is a copy without the tallies that a run needs to go on"
+        ) from None
+    blobs = np.split(resume["blob"].values, resume["size"].values.cumsum()[:-1])
+    return (
+        (str(key), blob.tobytes()) for key, blob in zip(resume["key"].values, blobs, strict=True)
+    )

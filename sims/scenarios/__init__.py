@@ -1,0 +1,1 @@
+"""Model selection and validation, as sources of losses whose true risks are known."""

@@ -1,0 +1,217 @@
+"""What is kept of the replicates: integers, so that no order of merging can change a result."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..generators.checks import Floats, Integers
+from .bound import ROUNDING, missed
+
+_FRACTION_BITS = 40
+_LOWEST_DECADE = -13
+LEAST_EXPECTED_MISSES = 5
+"""With fewer than this many misses expected, a simulation cannot say what would just cover."""
+
+
+def _fixed_point_sum(values: Floats, weights: Integers) -> int:
+    whole = np.floor(values)
+    fraction = np.rint((values - whole) * 2.0**_FRACTION_BITS).astype(np.int64)
+    return (int(whole @ weights) << _FRACTION_BITS) + int(fraction @ weights)
+
+
+@dataclass(frozen=True)
+class Sums:
+    """The count, sum and sum of squares of finite values, in fixed point. NaN is left out."""
+
+    count: int = 0
+    total: int = 0
+    squares: int = 0
+    infinite: int = 0
+
+    @classmethod
+    def of(cls, values: Floats, weights: Integers) -> "Sums":
+        finite = np.abs(values) < 1e100
+        infinite = 0
+        if not finite.all():
+            infinite = int(weights[~finite & ~np.isnan(values)].sum())
+            values, weights = values[finite], weights[finite]
+        total, squares = (_fixed_point_sum(v, weights) for v in (values, values * values))
+        return cls(int(weights.sum()), total, squares, infinite)
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(*(a + b for a, b in zip(self.state(), other.state(), strict=True)))
+
+    def state(self) -> tuple[int, ...]:
+        return self.count, self.total, self.squares, self.infinite
+
+    @property
+    def mean(self) -> float:
+        if self.infinite:
+            return math.inf
+        return self.total / (self.count << _FRACTION_BITS) if self.count else math.nan
+
+    @property
+    def sd(self) -> float:
+        if self.infinite or self.count < 2:
+            return math.nan
+        spread = (self.squares * self.count << _FRACTION_BITS) - self.total**2
+        return math.sqrt(max(spread, 0) / (self.count * (self.count - 1) << 2 * _FRACTION_BITS))
+
+
+@dataclass(frozen=True, eq=False)
+class Tail:
+    """Counts of the largest errors |mean - target|, rounded up to four significant digits.
+
+    ``keys`` rise, and code the rounded errors. Counts are complete from ``floor`` up.
+    """
+
+    keys: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
+    counts: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
+    floor: int = 0
+
+    @classmethod
+    def of(cls, errors: Floats, weights: Integers) -> "Tail":
+        errors = np.maximum(errors - ROUNDING, 10.0**_LOWEST_DECADE)
+        decades = np.floor(np.log10(errors))
+        keys = (decades - _LOWEST_DECADE) * 10_000 + np.ceil(errors * 10.0 ** (3 - decades))
+        return cls._collect(keys.astype(np.int64), weights, 0)
+
+    @classmethod
+    def _collect(cls, keys: Integers, counts: Integers, floor: int) -> "Tail":
+        lowest = int(keys.min())
+        totals = np.bincount(keys - lowest, counts)
+        found = np.flatnonzero(totals)
+        found = found[found >= floor - lowest]
+        return cls(found + lowest, totals[found].astype(np.int64), floor)
+
+    def __add__(self, other: "Tail") -> "Tail":
+        if not (self.keys.size and other.keys.size):
+            return self if self.keys.size else other
+        keys, counts = np.hstack([(self.keys, self.counts), (other.keys, other.counts)])
+        return self._collect(keys, counts, max(self.floor, other.floor))
+
+    def _past(self, count: float) -> int:
+        """The index of the highest key with more than ``count`` errors at or above it, or -1."""
+        return len(self.keys) - 1 - int(self.counts[::-1].cumsum().searchsorted(count, "right"))
+
+    def trimmed(self, expected: float) -> "Tail":
+        """Drop what lies so far below the ``expected``-th largest that no quantile will need it."""
+        start = self._past(expected + 12 * math.sqrt(expected) + 40)
+        if start <= 0:
+            return self
+        return Tail(self.keys[start:], self.counts[start:], int(self.keys[start]))
+
+    def exceeded_by(self, count: float) -> float:
+        """The smallest value that at most ``count`` errors exceed."""
+        if (index := self._past(count)) < 0:
+            return math.nan
+        decade, digits = divmod(int(self.keys[index]) - 1, 10_000)
+        return round(float(f"{digits + 1}e{decade + _LOWEST_DECADE - 3}"), 12)
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """The means of some replicates and their targets, each pair with how often it came up."""
+
+    means: Floats
+    targets: Floats | float
+    weights: Integers
+    first: int
+    """The number of the first replicate."""
+    in_order: Floats
+    """Every replicate's mean."""
+    tail: Tail
+    errors: Sums
+
+    @classmethod
+    def of(cls, means: Floats, targets: Floats | float, first: int, *, pool: bool) -> "Scores":
+        """With ``pool``, equal means are kept once: 0/1 losses have few distinct ones."""
+        if pool and np.ndim(targets) == 0:
+            distinct, weights = np.unique(means, return_counts=True)
+        else:
+            distinct, weights = means, np.ones(len(means), np.int64)
+        errors = distinct - targets
+        tail = Tail.of(np.abs(errors), weights)
+        return cls(distinct, targets, weights, first, means, tail, Sums.of(errors, weights))
+
+    def first_with(self, marked: Any) -> int:
+        """The number of the first replicate whose entry is ``marked``."""
+        if self.means is not self.in_order:
+            for stop in (1024, None):  # nearly always among the earliest
+                found = marked[self.means.searchsorted(self.in_order[:stop])]
+                if found.any():
+                    break
+            marked = found
+        return self.first + int(marked.argmax())
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """The outcome of one interval, or of one measure, over some replicates."""
+
+    reps: int = 0
+    misses: int = 0
+    undefined: int = 0
+    vacuous: int = 0
+    first_miss: int = -1
+    values: Sums = Sums()
+    """The half-widths of an interval, or the values of a measure."""
+    errors: Sums = Sums()
+    tail: Tail = field(default_factory=Tail)
+
+    @classmethod
+    def of_intervals(cls, low: Floats, high: Floats, scores: Scores, delta: float) -> "Tally":
+        weights, reps = scores.weights, len(scores.in_order)
+        undefined = np.isnan(low) | np.isnan(high)
+        miss = missed(low, high, scores.targets) & ~undefined
+        misses = int(weights @ miss)
+        with np.errstate(invalid="ignore"):
+            half_widths = (high - low) / 2
+        return cls(
+            reps,
+            misses,
+            int(weights @ undefined),
+            int(weights @ ((low <= 0) & (high >= 1))),
+            scores.first_with(miss) if misses else -1,
+            Sums.of(half_widths, weights),
+            scores.errors,
+            scores.tail.trimmed(delta * reps),
+        )
+
+    @classmethod
+    def of_values(cls, values: Floats) -> "Tally":
+        sums = Sums.of(values, np.ones(len(values), np.int64))
+        return cls(len(values), undefined=int(np.isnan(values).sum()), values=sums)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        if not self.reps:
+            return other
+        return Tally(
+            self.reps + other.reps,
+            self.misses + other.misses,
+            self.undefined + other.undefined,
+            self.vacuous + other.vacuous,
+            min((t.first_miss for t in (self, other) if t.misses), default=-1),
+            self.values + other.values,
+            self.errors + other.errors,
+            self.tail + other.tail,
+        )
+
+    def tightest(self, delta: float) -> float:
+        """The smallest fixed half-width that would have missed at most delta of the replicates."""
+        allowed = delta * self.reps * (1 + 1e-12)
+        return self.tail.exceeded_by(allowed) if allowed >= LEAST_EXPECTED_MISSES else math.nan
+
+    def state(self) -> list[Any]:
+        """The tally as lists of integers."""
+        counts = self.reps, self.misses, self.undefined, self.vacuous, self.first_miss
+        tail = np.diff(self.tail.keys, prepend=0).tolist(), self.tail.counts.tolist()
+        return [counts, self.values.state(), self.errors.state(), *tail, self.tail.floor]
+
+    @classmethod
+    def from_state(cls, state: list[Any]) -> "Tally":
+        (reps, misses, undefined, vacuous, first), values, errors, steps, counts, floor = state
+        tail = Tail(np.array(steps, np.int64).cumsum(), np.array(counts, np.int64), floor)
+        return cls(reps, misses, undefined, vacuous, first, Sums(*values), Sums(*errors), tail)
