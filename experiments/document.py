@@ -1,12 +1,17 @@
-"""What every command shows a person: words and tables, in one form for every medium."""
+"""What every command shows a person: words, tables and figures, in one form for every medium."""
 
 import io
 import math
+import os
 import re
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 WIDTH = 100
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -30,8 +35,23 @@ class Listing:
         return 2 * sum(bool(_NUMERIC.match(cell)) for cell in cells) > len(cells)
 
 
-Block = str | Heading | Listing
-"""A paragraph, a heading or a table. All text is plain: each medium escapes it."""
+@dataclass(frozen=True)
+class Code:
+    """Text to copy, such as a command or a file. Its lines are never wrapped."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure, drawn only for a page or a notebook. ``draw`` is given a fresh Axes."""
+
+    draw: Callable[["Axes"], object]
+    caption: str
+
+
+Block = str | Heading | Listing | Code | Picture
+"""All text is plain: each medium escapes it. In a paragraph, lines that start "- " are a list."""
 
 
 class Shown(ABC):
@@ -41,7 +61,20 @@ class Shown(ABC):
     def document(self) -> "Document": ...
 
     def __repr__(self) -> str:
-        return "\n\n".join(map(_as_text, self.document().blocks))
+        blocks = self.document().blocks
+        return "\n\n".join(_as_text(block) for block in blocks if not isinstance(block, Picture))
+
+    def _repr_html_(self) -> str:
+        from .page import fragment
+
+        return fragment(self.document())
+
+    def save_html(self, path: str | os.PathLike[str]) -> None:
+        """Write one page that needs no other file, no script and no network."""
+        from .page import page
+        from .saving import write_atomically
+
+        write_atomically(path, page(self.document()).encode(errors="replace"))
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,11 +100,14 @@ def _wrapped(text: str, indent: str = "") -> str:
     )
 
 
-def _as_text(block: Block) -> str:
+def _as_text(block: str | Heading | Listing | Code) -> str:
     if isinstance(block, str):
         return _wrapped(block)
     if isinstance(block, Heading):
         return _wrapped(block.text) + "\n" + "-" * min(len(block.text), WIDTH)
+    if isinstance(block, Code):
+        lines = block.text.expandtabs().splitlines()
+        return "\n".join(f"    {_CONTROL.sub(' ', line)}".rstrip() for line in lines)
     return _table_as_text(block)
 
 

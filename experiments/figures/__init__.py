@@ -1,0 +1,1 @@
+"""Figures. Each function draws on the Axes it is given, or on a new one, and returns it."""
