@@ -46,4 +46,4 @@ class PowerTable:
 
 def reach_of(lags: Integers) -> int:
     """A power of four that is at least every lag, so that one table serves many calls."""
-    return 1 << 2 * ((int(lags.max()).bit_length() + 1) // 2)
+    return 1 << 2 * (((int(lags.max()) - 1).bit_length() + 1) // 2)
