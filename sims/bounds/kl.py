@@ -26,12 +26,14 @@ def kl_limits(mean: Floats, level: float, spectral: float = 0.0) -> Interval:
     [[0.0, 0.429641], [0.00995, 0.570359]]
     """
     distinct, each = np.unique(np.clip(np.ravel(mean), 0, 1), return_inverse=True)
-    low, mirrored = _lowest(np.stack([distinct, 1 - distinct]), level, spectral)
-    return low[each].reshape(np.shape(mean)), 1 - mirrored[each].reshape(np.shape(mean))
+    sides = np.stack([distinct, 1 - distinct])
+    low, mirrored = _lowest(sides, sides[::-1], level, spectral)
+    high = np.nextafter(1 - mirrored, 1)
+    return low[each].reshape(np.shape(mean)), high[each].reshape(np.shape(mean))
 
 
-def _lowest(x: Floats, level: float, spectral: float) -> Floats:
-    """The lower limit at each mean ``x``.
+def _lowest(x: Floats, y: Floats, level: float, spectral: float) -> Floats:
+    """The lower limit at each mean ``x``, whose complement ``y`` is given to keep its digits.
 
     Chernoff's bound at one tilt t rules out the risks below
     (g - 1) (g - lambda e^t) / ((1 - lambda) g (e^t - 1)), where g = exp(t x - level).
@@ -39,7 +41,7 @@ def _lowest(x: Floats, level: float, spectral: float) -> Floats:
     The tilt is t = u + level / x.
     """
     with np.errstate(all="ignore"):  # Where no tilt rules anything out, the limit is set to 0.
-        least, y = level / x, 1 - x
+        least = level / x
         room = -np.log(spectral) - least
         top = np.minimum(_TILTS[1], room / y)
         u, step = np.sqrt(_TILTS[0] * top), np.sqrt(top / _TILTS[0])
