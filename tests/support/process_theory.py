@@ -1,0 +1,131 @@
+"""The theory of each process, by plain methods that share no code with the product."""
+
+import functools
+
+import numpy as np
+from process_harness import Case
+from scipy import integrate, linalg, special
+
+import mixcover as mc
+
+
+def uniform_cdf(x):
+    return np.clip(x, 0, 1)
+
+
+def ar_correlations(phi, count):
+    """From the stationary covariance of the companion form."""
+    companion = np.vstack([phi, np.eye(len(phi))[:-1]])
+    state = linalg.solve_discrete_lyapunov(companion, np.diag(np.eye(len(phi))[0]))
+    column, found = state[:, 0] / state[0, 0], []
+    for _ in range(count):
+        found.append(column[0])
+        column = companion @ column
+    return np.array(found)
+
+
+def ar1_beta(phi, lag):
+    """The mean distance between the law given X_0 and the stationary one, from their crossings."""
+    r = abs(phi) ** lag
+    s = np.sqrt(1 - r * r)
+
+    def distance(x):
+        y = (x + np.array([-1, 1]) * s * np.sqrt(x * x - np.log(s * s))) / r
+        return np.diff(special.ndtr((y - r * x) / s) - special.ndtr(y))[0] * np.exp(-x * x / 2)
+
+    return 2 * integrate.quad(distance, 0, 10, epsabs=1e-13)[0] / np.sqrt(2 * np.pi) if r else 0
+
+
+def ar_beta(phi, lag):
+    """E (1 - joint / product)+ under the product law, by Monte Carlo: good to about 0.5%."""
+    p = len(phi)
+    rows = np.r_[:p, p - 1 + lag : 2 * p - 1 + lag]
+    joint = linalg.toeplitz(ar_correlations(phi, rows[-1] + 1))[np.ix_(rows, rows)]
+    product = linalg.block_diag(joint[:p, :p], joint[p:, p:])
+    x = np.random.default_rng(0).multivariate_normal(np.zeros(2 * p), product, 100_000)
+    form = ((x @ (np.linalg.inv(joint) - np.linalg.inv(product))) * x).sum(axis=1)
+    ratio = np.exp(-form / 2) * np.sqrt(np.linalg.det(product) / np.linalg.det(joint))
+    return np.maximum(1 - ratio, 0).mean()
+
+
+def ar_case(*phi):
+    correlations = ar_correlations(phi, 10)
+    if len(phi) == 1:
+        beta, tolerance = functools.partial(ar1_beta, *phi), 1e-8
+    else:
+        beta, tolerance = functools.partial(ar_beta, phi), 0.025
+    return Case(mc.AR(phi), special.ndtr, correlations.item, beta, tolerance=tolerance)
+
+
+def overlap_case(horizon, increments):
+    def coins(x):
+        heads = np.floor((x * np.sqrt(horizon) + horizon) / 2)
+        return special.bdtr(min(heads, horizon), horizon, 0.5) if heads >= 0 else 0.0
+
+    return Case(
+        mc.Overlap(horizon, increments),
+        coins if increments == "coin" else special.ndtr,
+        lambda lag: max(0, 1 - lag / horizon),
+        lambda lag: float(lag < horizon),
+        forecasts=False,
+    )
+
+
+def stationary(transition):
+    law = linalg.null_space(np.transpose(transition) - np.eye(len(transition)), 1e-8)[:, 0]
+    return law / law.sum()
+
+
+def chain_beta(transition, lag):
+    law = stationary(transition)
+    return law @ np.abs(np.linalg.matrix_power(transition, lag) - law).sum(axis=1) / 2
+
+
+def regime_case(transition, **output):
+    law, rates = stationary(transition), output.get("loss_rates")
+    means = np.array(output["means"] if rates is None else rates, dtype=float)
+    noise = np.square(output["sds"]) if rates is None else means * (1 - means)
+    centred = means - law @ means
+
+    def cdf(x):
+        if rates is None:
+            return law @ special.ndtr((x - means) / output["sds"])
+        return 0.0 if x < 0 else 1.0 if x >= 1 else 1 - law @ means
+
+    def covariance(lag):
+        ahead = np.linalg.matrix_power(transition, lag) @ centred
+        return law @ (centred * ahead + (lag == 0) * noise)
+
+    process = mc.Regime(transition, **output)
+    return Case(process, cdf, covariance, functools.partial(chain_beta, transition), law @ means)
+
+
+def refresh_case(r):
+    return Case(mc.Refresh(r), uniform_cdf, lambda lag: r**lag / 12, lambda lag: r**lag, 0.5)
+
+
+def countdown(shape, lags, states=20_000):
+    """pi, q and sum_{k<a} pi(k) TV(nu_{a-k-1}, pi) at a = 1..lags, by running the chain."""
+    survival = 1 / special.binom(np.arange(states + lags + 1) + shape, shape)
+    ending, pi = -np.diff(survival), survival * (shape - 1) / shape
+    nu, distances = ending, []
+    for _ in range(lags):
+        distances.append(np.maximum(nu - pi[: len(nu)], 0).sum())
+        nu = nu[1:] + nu[0] * ending[: len(nu) - 1]
+    return pi, 1 - np.cumsum(pi[:lags]), np.convolve(pi[:lags], distances)[:lags]
+
+
+def renewal_case(shape):
+    _, q, renewed = countdown(shape, 10)
+    held = np.append(1, q)
+    return Case(
+        mc.Renewal(shape),
+        uniform_cdf,
+        lambda lag: held[lag] / 12,
+        lambda lag: (q + renewed)[lag - 1],
+        0.5,
+    )
+
+
+def andrews_case():
+    return Case(mc.Andrews(), uniform_cdf, lambda lag: 0.5**lag / 12, lambda lag: 1.0, 0.5)
