@@ -12,10 +12,11 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-import dask
 import dask.system
 import dask.threaded
 import threadpoolctl
+from dask.base import compute
+from dask.delayed import delayed
 
 from ..generators.checks import InputError, whole
 from ..sims.streams import STREAM_VERSION
@@ -65,11 +66,9 @@ class Backend:
     def map(self, function: Callable[..., Any], parcels: list[Parcel]) -> tuple[Any, ...]:
         """``function(parcel, task_seconds)`` for each parcel, as one Dask graph."""
         sent = [parcel.packed() if self.remote else parcel for parcel in parcels]
-        task = dask.delayed(
-            functools.partial(_task, function, (version(), STREAM_VERSION)), pure=False
-        )
+        task = delayed(functools.partial(_task, function, (version(), STREAM_VERSION)), pure=False)
         tasks = [task(parcel, self.task_seconds) for parcel in sent]
-        results: tuple[Any, ...] = dask.compute(*tasks, scheduler=self.get, optimize_graph=False)
+        results: tuple[Any, ...] = compute(*tasks, scheduler=self.get, optimize_graph=False)
         for result in results:
             if isinstance(result, InputError):
                 raise result

@@ -103,7 +103,8 @@ def _answer(bound: Bound, facts: Facts, mean: float | None) -> Answer | None:
     try:
         rule = bound.rule(facts)
         rows, fixed = rule.rows or range(facts.n), isinstance(rule, Width)
-        width, ends = float(rule) if isinstance(rule, Width) else math.nan, (None, None)
+        width = float(rule) if isinstance(rule, Width) else math.nan
+        ends: tuple[float | None, float | None] = None, None
         if mean is not None and rows.step == 1:
             # The rows left out may hold anything, so the mean of those kept is known only roughly.
             kept = np.clip((facts.n * mean - np.array([facts.n - len(rows), 0])) / len(rows), 0, 1)
@@ -204,47 +205,35 @@ class Calculation(Shown):
             for k, a in dependent.items()
             if a.half_width is not None and (self.mean is None or a.low is not None)
         }
-        if not usable:
-            why = (
-                "every theorem for dependent rows is vacuous"
-                if dependent
-                else (
-                    "no theorem for dependent rows applies: that needs beta, a window or a spectral norm"
-                )
+        if not dependent:
+            return (
+                f"{setting}, a theorem for dependent rows needs beta, a window or a spectral norm."
             )
-            return f"{setting}, {why}."
+        if not usable:
+            return f"{setting}, every theorem for dependent rows is vacuous."
         name, best = min(usable.items(), key=lambda item: item[1].half_width or 0)
-        interval = f", so the risk lies in {digits(best.low)} to {digits(best.high)}" * (
-            best.low is not None
-        )
-        return (
-            f"{setting}, the narrowest fixed-width theorem for dependent rows is {name}: "
-            f"+-{digits(best.half_width)}{interval}."
-        )
+        answer = f"{setting}, the narrowest fixed-width theorem for dependent rows is {name}: "
+        answer += f"+-{digits(best.half_width)}"
+        if best.low is None:
+            return f"{answer}."
+        return f"{answer}, so the risk lies in {digits(best.low)} to {digits(best.high)}."
 
     def _remarks(self) -> list[str]:
         remarks = []
         for name, answer in self.bounds.items():
-            rows = answer.rows
-            if rows.step > 1 and answer.half_width is not None:
-                remarks.append(
-                    f"{name} is about the mean of rows 1, {1 + rows.step}, {1 + 2 * rows.step}, ... alone, not of all rows."
-                )
-            elif len(rows) < self.facts.n and answer.fixed and answer.half_width is not None:
-                wider = "; its interval allows for any values in the rest" * (
-                    answer.low is not None
-                )
+            rows, informative = answer.rows, answer.half_width is not None
+            if informative and rows.step > 1:
+                kept = f"1, {1 + rows.step}, {1 + 2 * rows.step}, ..."
+                remarks.append(f"{name} is about the mean of rows {kept} alone, not of all rows.")
+            elif informative and answer.fixed and len(rows) < self.facts.n:
+                wider = "" if answer.low is None else "; its interval allows for any others"
                 remarks.append(f"{name} averages the first {len(rows):,} rows{wider}.")
             if answer.target == "conditional":
-                remarks.append(
-                    f"{name} is about the mean conditional risk of these rows, not the risk."
-                )
+                remarks.append(f"{name} is about these rows' mean conditional risk, not the risk.")
         if "ess" in self.bounds and self.facts.tau == self.facts.window:
             remarks.append("ess has tau equal to the window, the most that it can be.")
         if not all(answer.fixed for answer in self.bounds.values()):
-            remarks.append(
-                "Choose a -kl bound before seeing the mean: taking the narrowest afterwards is not valid."
-            )
+            remarks.append("A -kl bound is valid if it is chosen before the mean is seen.")
         return remarks
 
     def _trade_off_table(self) -> Listing:

@@ -87,7 +87,7 @@ def parse_study(text: str, files: Files, **overrides: Any) -> Study:
     sweeps = [_sweep(process, index) for index, process in enumerate(file.process, 1)]
     processes = sum(math.prod(map(len, sweep.values())) for sweep in sweeps)
     check_size(processes, len(listed(file.n)), len(listed(file.delta)) * len(listed(file.bounds)))
-    subjects = []
+    subjects: list[Subject] = []
     for index, (process, sweep) in enumerate(zip(file.process, sweeps, strict=True), 1):
         try:
             subjects += _subjects(process, sweep, file.assume, files)

@@ -24,6 +24,7 @@ from .study import Study
 
 DIMS = ("process", "n", "delta", "bound")
 FAILED = "failed: "
+WRONG_RISK = "its losses do not average to its declared risk, so its verdicts cannot be trusted"
 
 LONG_NAMES = {
     "process": "process and loss",
@@ -141,15 +142,12 @@ def build_dataset(study: Study, ledger: Ledger) -> xr.Dataset:
                 column_key(str(key)), Record(excluded="not a measure of this process")
             )
             measured.fill((p, i, m), _measured(record, float(truth)))
-        wrong = next((r.tally.errors for r in records.values() if off_target(r.tally.errors)), None)
         if (
-            wrong
-            and isinstance(subject.source, Losses)
-            and not any(WRONG_RISK in r for r in remarks[p])
+            isinstance(subject.source, Losses)
+            and WRONG_RISK not in remarks[p]
+            and any(off_target(record.tally.errors) for record in records.values())
         ):
-            remarks[p].append(
-                f"{WRONG_RISK}: the losses average {subject.source.risk + wrong.mean:.4g} at n = {n}"
-            )
+            remarks[p].append(WRONG_RISK)
 
     _conclude(found, np.array(study.delta)[:, None])
     variables: dict[str, Any] = {name: (DIMS, found[name]) for name in _ORDER}
@@ -161,9 +159,6 @@ def build_dataset(study: Study, ledger: Ledger) -> xr.Dataset:
     for name, variable in dataset.variables.items():
         variable.attrs["long_name"] = LONG_NAMES.get(str(name), f"parameter {name}")
     return dataset
-
-
-WRONG_RISK = "the declared risk is wrong, and so is every verdict on this process"
 
 
 def _conclude(found: _Arrays, delta: Any) -> None:
@@ -213,7 +208,7 @@ def _coordinates(study: Study, remarks: list[list[str]]) -> dict[str, Any]:
 def _parameters(study: Study, kinds: list[Any], taken: set[str]) -> dict[str, list[Any]]:
     """The swept parameters, and any other number that differs between processes of one kind."""
     flat = [
-        flattened(spec) | given
+        flattened(spec) | dict(given)
         for spec, given in zip(study.process_specs, (s.swept for s in study.subjects), strict=True)
     ]
     seen = defaultdict(set)

@@ -151,17 +151,13 @@ def faults(dataset: xr.Dataset) -> list[str]:
     """What went wrong in a finished study: each failure with its first cell, and wrong risks."""
     found = []
     for notes in (dataset[name] for name in ("note", "measure_note") if name in dataset):
-        failed = np.array([note.startswith(FAILED) for note in notes.values.flat]).reshape(
-            notes.shape
-        )
-        for last in np.flatnonzero(failed.reshape(-1, notes.shape[-1]).any(axis=0)):
-            places = np.argwhere(failed[..., last])
-            cell = notes[(*places[0], last)]
-            others = len({tuple(place[:2]) for place in places}) - 1
-            found.append(
-                f"{cell[notes.dims[-1]].item()} failed on {cell.process.item()} at n = {cell.n.item()}"
-                f"{f' and in {others} more cells' if others else ''}: {cell.item().removeprefix(FAILED)}"
-            )
+        for index, name in enumerate(dataset[notes.dims[-1]].values):
+            own = notes.values[..., index]
+            failed = {at[:2]: note for at, note in np.ndenumerate(own) if note.startswith(FAILED)}
+            for (p, i), note in list(failed.items())[:1]:
+                place = f"{dataset.process.values[p]} at n = {dataset.n.values[i]}"
+                more = f" and in {counted(len(failed) - 1, 'more cell')}" * (len(failed) > 1)
+                found.append(f"{name} failed on {place}{more}: {note.removeprefix(FAILED)}")
     remarks = zip(dataset.process.values, dataset.remark.values, strict=True)
     return found + [f"{label}: {remark}" for label, remark in remarks if WRONG_RISK in remark]
 

@@ -30,7 +30,7 @@ def save(
         name for name, v in dataset.data_vars.items() if v.dtype.kind in "if" and v.size > 4096
     ]
     encoding = {name: {"compression": "gzip", "compression_opts": 1} for name in numeric}
-    dataset.to_netcdf(buffer, engine="h5netcdf", encoding=encoding)  # type: ignore[call-overload]
+    dataset.to_netcdf(buffer, engine="h5netcdf", encoding=encoding)
     keys, sizes, blobs = [], [], bytearray()
     for key, blob in rows:
         keys.append(key)
@@ -42,7 +42,7 @@ def save(
             "size": ("row", sizes),
             "blob": ("byte", np.frombuffer(blobs, np.uint8)),
         }
-        xr.Dataset(resume).to_netcdf(buffer, mode="a", group=_RESUME, engine="h5netcdf")  # type: ignore[call-overload]
+        xr.Dataset(resume).to_netcdf(buffer, mode="a", group=_RESUME, engine="h5netcdf")
     data = buffer.getbuffer()
     write_atomically(path, data, _SEAL, hashlib.sha256(data).digest())
 

@@ -43,7 +43,7 @@ def stream_name(source: Source) -> str:
 
 @dataclass(frozen=True)
 class Subject:
-    """One entry along ``process``: a source, and the facts that bounds are told in place of its own."""
+    """One entry along ``process``: a source, and any facts that replace its own."""
 
     source: Source
     assume: Mapping[str, Any] = field(default_factory=dict)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtr
 
 from .chains import LossChain
 from .checks import Floats, InputError, Integers, array
@@ -129,12 +130,15 @@ class Regime(BuiltIn):
         return Moments(risk, 1 + 2 * self.chain.long_run_covariance(means) / variance)
 
     def chains(self, loss: Loss) -> Iterator[LossChain]:
-        if (
-            np.isin(loss([0, 1]), (0, 1)).all()
-            if self.values_are_losses
-            else isinstance(loss, Above)
-        ):
-            yield LossChain(self.chain.stationary, self.chain.transition, self._by_state(loss)[0])
+        if self.loss_rates is not None and np.isin(ends := loss([0, 1]), (0, 1)).all():
+            shares = np.array([1 - np.array(self.loss_rates), self.loss_rates])
+            rates, clear = ends @ shares, (1 - ends) @ shares
+        elif self.loss_rates is None and isinstance(loss, Above):
+            excess = (np.array(self.means) - loss.threshold) / np.array(self.sds)
+            rates, clear = ndtr(excess), ndtr(-excess)
+        else:
+            return
+        yield LossChain(self.chain.stationary, self.chain.transition, rates, clear_rates=clear)
 
     def forecasts(self, paths: Paths, loss: Loss, horizon: int) -> Floats:
         ahead = np.linalg.matrix_power(self.chain.transition, horizon) @ self._by_state(loss)[0]

@@ -12,6 +12,7 @@ from ..generators.checks import Floats, InputError
 from ..generators.draw import Draw
 from ..generators.scratch import Scratch
 from .bound import Bound, Interval, Rule
+from .facts import Supremum
 from .streams import BATCH, Stream
 from .summary import Summary
 from .tally import Scores, Tally
@@ -100,9 +101,9 @@ class _Scorer:
                 if out_of_time():
                     high = min(high, batch + BATCH)
                     break
-        for centre, held in self.centres.items():
+        for centre, pairs in self.centres.items():
             means, targets = draw.score(*centre)
-            held.append((means[low:high], targets[low:high] if np.ndim(targets) else targets))
+            pairs.append((means[low:high], targets[low:high] if np.ndim(targets) else targets))
         for column, held in zip(self.columns, self.returned, strict=True):
             if column.delta is None and column.bound is None:
                 held.append(np.array(draw.measures[column.name][low:high], dtype=float))
@@ -123,9 +124,12 @@ class _Scorer:
             if paths not in summaries:
                 summaries[paths] = Summary(_read_only(draw.losses[paths.start : paths.stop]))
             rng = self.stream.rng(first + batch, for_bounds=True) if random else None
+            arguments = dict(column.arguments)
+            if "supremum" in column.bound.parameters:
+                arguments["supremum"] = Supremum(draw.supremum, paths)
             try:
                 evaluate = column.bound.measure if column.delta is None else column.bound.interval
-                found = np.array(evaluate(column.arguments, summaries[paths], rng))
+                found = np.array(evaluate(arguments, summaries[paths], rng))
             except Exception as error:
                 self.outcomes[index] = failure(error, column.name)
             else:
