@@ -29,5 +29,11 @@ from .sims.exact import exact_law as exact_law
 from .sims.folds import CombinatorialPurgedKFold as CombinatorialPurgedKFold
 from .sims.folds import PurgedKFold as PurgedKFold
 from .sims.folds import WalkForward as WalkForward
+from .sims.scenarios.candidates import Candidates as Candidates
+from .sims.scenarios.folding import ShuffledKFold as ShuffledKFold
+from .sims.scenarios.reuse import Reuse as Reuse
+from .sims.scenarios.thresholds import Thresholds as Thresholds
+from .sims.scenarios.validation import Leakage as Leakage
+from .sims.scenarios.validation import Splits as Splits
 from .sims.splits import NestedSplit as NestedSplit
 from .sims.splits import nested_split as nested_split

@@ -17,7 +17,7 @@ from ..sims.bound import Bound
 from .user_code import Files, Fingerprint, is_reference
 
 _PACKAGE = __name__.rsplit(".", 2)[0]
-_HOMES = ("generators", "sims.scenarios")
+_HOMES = ("generators", "sims.scenarios", "sims")
 
 
 @functools.cache
@@ -27,13 +27,16 @@ def _kinds_in(home: str) -> dict[str, type]:
     }
 
 
+def _role(kind: type) -> str:
+    return "loss" if issubclass(kind, Loss) else "splitter" if hasattr(kind, "split") else "process"
+
+
 def _kind(name: Any, what: str) -> type:
-    """The built-in class of this ``kind``: a loss if that is ``what`` is wanted."""
+    """The built-in class of this ``kind``: a loss or splitter if that is ``what`` is wanted."""
+    wanted = what if what in ("loss", "splitter") else "process"
     known: dict[str, type] = {}
     for home in _HOMES:
-        known |= {
-            k: c for k, c in _kinds_in(home).items() if issubclass(c, Loss) == (what == "loss")
-        }
+        known |= {k: c for k, c in _kinds_in(home).items() if _role(c) == wanted}
         if str(name).lower() in known:
             return known[str(name).lower()]
     raise unknown(f"kind of {what}", name, known)
@@ -52,6 +55,8 @@ def build(value: Any, files: Files | None, what: str = "process") -> Any:
         return files.load(value)
     if not isinstance(value, Mapping) or "kind" not in value:
         return value
+    if what == "process" and "loss" in value:  # a scenario's own process
+        return build_source(value, files)
     keys = {key: build(item, files, key) for key, item in value.items()}
     maker = keys.pop("kind")
     if not is_reference(value["kind"]):

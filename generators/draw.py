@@ -32,6 +32,10 @@ class Draw:
         target = self.risk if horizon is None else self.conditional(horizon)
         return row_means(self.losses, rows), target
 
+    def supremum(self, paths: range, rows: range, signs: NDArray[np.int8]) -> Floats:
+        """The fact ``supremum`` on ``paths``, from a source that offers the fact ``event``."""
+        raise NotImplementedError
+
 
 class Source(ABC):
     """Something that a study can simulate: a stream of losses whose truth is known."""

@@ -185,18 +185,23 @@ class Bound:
         """The facts and options to call the function with.
 
         The gap after training costs beta(gap + 1) of delta, unless the bound assumes independence
-        or has a conditional target. A function that does not ask how many candidates there are
-        gets its share of delta: the union bound.
+        or has a conditional target. A function that does not ask how many candidates there are,
+        nor for their ``supremum``, gets its share of delta: the union bound.
         """
         facts = facts.assuming(**{k: v for k, v in self.options.items() if k in ASSUMABLE})
         known = {name: getattr(facts, name) for name in KNOWN}
-        if facts.growth is not None and not {"growth", "summary"} & set(self.parameters):
+        asked = set(self.parameters)
+        if facts.growth is not None and not {"growth", "supremum"} & asked:
             raise NotApplicableError("does not hold over an infinite class")
+        if "supremum" in asked and facts.event is None:
+            raise NotApplicableError("needs the losses of every candidate")
+        if {"mean", "losses", "summary"} & asked:
+            _check_own_width(facts)
         if facts.gap is not None and self._pays_for_gap:
             if facts.beta is None:
                 raise NotApplicableError("needs beta to price the gap after training")
             known["delta"] -= float(facts.beta(facts.gap + 1))
-        if "candidates" not in self.parameters:
+        if not {"candidates", "supremum"} & asked:
             known["delta"] /= facts.candidates
         arguments = {k: v for k, v in self.options.items() if k not in ASSUMABLE}
         for name, required in self.parameters.items():
@@ -217,7 +222,10 @@ class Bound:
             return Width(math.inf)
         if "mean" in self.parameters:
             return Limits(functools.partial(_at_mean, self.function, arguments))
-        return _checked(self.function(**arguments), facts.n)
+        rule = _checked(self.function(**arguments), facts.n)
+        if isinstance(rule, Limits):
+            _check_own_width(facts)
+        return rule
 
     def interval(
         self, arguments: Mapping[str, Any], summary: Any, rng: np.random.Generator | None
@@ -242,6 +250,12 @@ class Bound:
         data = {"summary": summary, "rng": rng, "losses": summary.losses, "mean": summary.mean}
         asked = {name: value for name, value in data.items() if name in self.parameters}
         return self.function(**arguments, **asked)
+
+
+def _check_own_width(facts: Facts) -> None:
+    """An interval that is shaped by one candidate's losses says nothing of the others."""
+    if facts.event not in (None, "selected"):
+        raise NotApplicableError(f"the {facts.event} event needs one half-width for all candidates")
 
 
 def _at_mean(function: Callable[..., Any], arguments: Mapping[str, Any], mean: Floats) -> Any:

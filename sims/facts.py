@@ -14,7 +14,7 @@ Beta = Callable[[Any], Any]
 DEPENDENCE = ("beta", "tau", "window", "spectral")
 """The facts that describe dependence. A process may lack any of them."""
 
-DATA = ("losses", "summary", "rng")
+DATA = ("losses", "summary", "rng", "supremum")
 """The facts that make a bound data-driven."""
 
 MAX_ROWS = 10**12
@@ -40,6 +40,8 @@ class Facts:
     """Rows dropped after training, if the candidates were trained on the same series."""
     growth: Callable[[int], float] | None = None
     """For an infinite class of candidates: the most loss patterns it can give to k rows."""
+    event: str | None = None
+    """Where a study draws every candidate: what is scored (selected, uniform or oracle)."""
     estimated: frozenset[str] = frozenset()
     """The facts that are estimates. A theorem that reads one is a heuristic."""
 
@@ -66,8 +68,29 @@ class Facts:
         return replace(self, **assumed) if assumed else self
 
 
-KNOWN = tuple(field.name for field in fields(Facts) if field.name != "estimated")
+KNOWN = tuple(field.name for field in fields(Facts) if field.name not in ("event", "estimated"))
 ASSUMABLE = (*DEPENDENCE, "horizon", "candidates", "gap")
+
+
+@dataclass(frozen=True)
+class Supremum:
+    """The fact ``supremum``: how well the candidates fit given signs, on ``len(self)`` paths."""
+
+    function: Callable[[range, range, Any], Any]
+    paths: range
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __call__(self, rows: range, signs: Any) -> Any:
+        """The largest |sum over ``rows`` of sign * (loss - 1/2)| that any candidate gives.
+
+        ``signs`` has the shape (paths, vectors, rows), and the result (paths, vectors).
+        """
+        signs = np.asarray(signs)
+        if signs.ndim != 3 or signs.shape[::2] != (len(self), len(rows)) or (abs(signs) != 1).any():
+            raise ValueError(f"signs must be 1 or -1, of shape ({len(self)}, any, {len(rows)})")
+        return self.function(self.paths, rows, signs.astype(np.int8, copy=False))
 
 
 @dataclass(frozen=True)

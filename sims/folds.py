@@ -75,6 +75,7 @@ class PurgedKFold:
     ([0, 1, 2], [5, 6, 7, 8, 9])
     """
 
+    kind = "purged"
     n_splits: int = 5
     _: KW_ONLY
     horizon: int
@@ -98,6 +99,7 @@ class PurgedKFold:
 class CombinatorialPurgedKFold:
     """Test on every choice of ``n_test_folds`` among ``n_folds``, purged as in ``PurgedKFold``."""
 
+    kind = "combinatorial"
     n_folds: int = 6
     n_test_folds: int = 2
     _: KW_ONLY
@@ -144,6 +146,7 @@ class WalkForward:
     if that is given. ``test_size`` defaults to ``n // (n_splits + 1)``.
     """
 
+    kind = "walk-forward"
     n_splits: int = 5
     _: KW_ONLY
     horizon: int

@@ -1,0 +1,123 @@
+"""A finite set of candidates, fixed before the data."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...generators.checks import Floats, InputError, Integers, number, whole
+from ...generators.draw import Draw, Source
+from ...generators.losses import Losses, as_losses
+from ...generators.scratch import Scratch
+from .contest import MEASURES, Class, Contest, checked_event, sliced
+from .parts import departures, joint_beta
+
+MAX_CANDIDATES = 100_000
+
+
+@dataclass(frozen=True)
+class Candidates(Source):
+    """``count`` candidates, each with its own independent copy L of the losses of ``process``.
+
+    A candidate loses (1 - spread) L + handicap, and the handicaps run evenly from 0 to ``spread``.
+    Independent candidates are the hardest case for a union bound.
+
+    >>> from mixcover import AR
+    >>> Candidates(AR(0.9), 3, spread=0.2).risks
+    array([0.4, 0.5, 0.6])
+    """
+
+    kind = "candidates"
+    process: Any
+    count: int = 10
+    spread: float = 0.2
+    event: str = "uniform"
+
+    def __post_init__(self) -> None:
+        if not isinstance(stream := as_losses(self.process), Losses):
+            raise InputError(f"process must be a process, not the scenario {stream.label!r}")
+        vars(self).update(
+            process=stream,
+            count=whole("count", self.count, 1, MAX_CANDIDATES),
+            spread=number("spread", self.spread, 0, 1),
+            event=checked_event(self.event),
+        )
+
+    @property
+    def _handicaps(self) -> Floats:
+        return np.linspace(0, self.spread, self.count)
+
+    @property
+    def risks(self) -> Floats:
+        """The true risk of each candidate."""
+        return (1 - self.spread) * float(self.process.risk) + self._handicaps
+
+    @property
+    def label(self) -> str:
+        more = departures(self, "process", "count", "event")
+        return f"Best of {self.count:,} on {self.process.label}{more}, {self.event}"
+
+    @property
+    def randomness(self) -> object:
+        return self.process.randomness
+
+    @property
+    def draws_in_order(self) -> bool:
+        return bool(self.process.draws_in_order)
+
+    @property
+    def width(self) -> int:
+        return self.count
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        return MEASURES
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        return tuple(self.process.remarks)
+
+    def facts(self) -> dict[str, Any]:
+        """beta is that of all the copies together. The other facts are the same for one and all."""
+        beta = joint_beta([(self.process.beta, self.count)])
+        return {**self.process.facts(), "beta": beta, "candidates": self.count, "event": self.event}
+
+    def coordinates(self) -> dict[str, Any]:
+        return {"tau": self.process.tau}
+
+    def draw(self, n: int, reps: int, rng: np.random.Generator, scratch: Scratch) -> Draw:
+        copies = self.process.draw(n, reps * self.count, rng, scratch)
+        field = _Handicapped(copies, 1 - self.spread, self._handicaps)
+        return Contest.held(field, n, self.event, copies.conditional)
+
+
+@dataclass(frozen=True)
+class _Handicapped(Class):
+    copies: Draw
+    scale: float
+    handicaps: Floats
+
+    @property
+    def _cube(self) -> NDArray[Any]:
+        """The copies, of shape (reps, candidates, n)."""
+        return self.copies.losses.reshape(-1, len(self.handicaps), self.copies.losses.shape[1])
+
+    def table(self, rows: range, horizon: int | None) -> tuple[Floats, Floats]:
+        means, targets = (
+            self.scale * values.reshape(-1, len(self.handicaps)) + self.handicaps
+            for values in np.broadcast_arrays(*self.copies.score(rows, horizon))
+        )
+        return means, targets
+
+    def losses(self, chosen: Integers) -> Floats:
+        copy = self._cube[np.arange(len(chosen)), chosen]
+        losses: Floats = np.minimum(self.scale * copy + self.handicaps[chosen, None], 1.0)
+        return losses
+
+    def supremum(self, paths: range, rows: range, signs: NDArray[np.int8]) -> Floats:
+        losses = self._cube[sliced(paths), :, sliced(rows)].astype(float)
+        sums = self.scale * (signs @ losses.transpose(0, 2, 1))
+        sums += signs.sum(axis=2, keepdims=True) * (self.handicaps - 0.5)
+        largest: Floats = np.abs(sums).max(axis=2)
+        return largest

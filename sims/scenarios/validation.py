@@ -1,0 +1,151 @@
+"""Cross-validation of a fitted classifier: how optimistic a split is, and what no split shows."""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...generators.ar import AR
+from ...generators.checks import Floats, InputError, number, whole
+from ...generators.draw import Draw, Source
+from ...generators.overlap import Overlap
+from ...generators.process import BuiltIn
+from ...generators.scratch import Scratch
+from ..folds import Splitter
+from .folding import Folding, Folds, ShuffledKFold
+from .linear import MAX_FEATURES, Classifier, Sample, effects_of
+from .parts import check_gaussian, departures
+
+REPORTED = ("reported loss", "true risk", "optimism")
+
+
+def reported(losses: Floats, risk: Floats, **more: Floats) -> Draw:
+    """A draw with the measures ``REPORTED``."""
+    mean = losses.mean(axis=1)
+    measures = dict(zip(REPORTED, (mean, risk, risk - mean), strict=True))
+    return Draw(losses, risk, measures=measures | more)
+
+
+@dataclass(frozen=True)
+class Splits(Source):
+    """The out-of-fold losses of a linear classifier, under any ``splitter``.
+
+    The features are copies of ``process``. The label is the sign of ``signal`` times the first of
+    them, plus ``noise``: with ``Overlap(h)``, labels fewer than h rows apart overlap. The truth is
+    the risk of the folds' classifiers on a fresh row, weighted as their losses are.
+    """
+
+    kind = "splits"
+    splitter: Splitter
+    process: BuiltIn = AR(0.95)  # noqa: RUF009
+    noise: BuiltIn = Overlap(20)  # noqa: RUF009
+    features: int = 20
+    signal: float = 0.3
+
+    def __post_init__(self) -> None:
+        check_gaussian("process", self.process)
+        check_gaussian("noise", self.noise)
+        vars(self).update(
+            features=whole("features", self.features, 1, MAX_FEATURES),
+            signal=number("signal", self.signal, 0, 1),
+        )
+        _ = self._folding  # a bad splitter is refused now
+
+    @functools.cached_property
+    def _folding(self) -> Folding:
+        return Folding(self.splitter)
+
+    @property
+    def label(self) -> str:
+        return self._folding.label + departures(self, "splitter")
+
+    @property
+    def width(self) -> int:
+        return 2 * self.features
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        return REPORTED
+
+    def facts(self) -> dict[str, Any]:
+        """None: each fold's classifier is fitted on rows that other folds are tested on."""
+        return {}
+
+    def draw(self, n: int, reps: int, rng: np.random.Generator, scratch: Scratch) -> Draw:
+        folds = self._folding(n)
+        effects = effects_of(self.features, 1, self.signal)
+        sample = Sample.of(self.process, self.noise, effects, (reps, folds.rows), rng, scratch)
+        return reported(*_cross_validate(sample, folds))
+
+
+def _cross_validate(sample: Sample, folds: Folds) -> tuple[Floats, Floats]:
+    """The reported losses, and their true risk."""
+    moments = sample.moments(folds.training)
+    fitted = Classifier.fit(moments, moments)
+    losses = [
+        Classifier(weights, centres).errors(sample, test)
+        for weights, centres, test in zip(*fitted, folds.tests, strict=True)
+    ]
+    return folds.pooled(losses), folds.shares @ fitted.risk(sample.effects)
+
+
+@dataclass(frozen=True)
+class Leakage(Splits):
+    """``Splits`` with one more field, which is coded after the outcome is known.
+
+    Once coded it has correlation ``leak`` with the outcome; until then it is noise, as it is
+    whenever a prediction is really made. The out-of-time loss is that of a classifier fitted on
+    the whole series, on n later rows. They are not yet coded, unless the field is ``backfilled``.
+    """
+
+    kind = "leakage"
+    splitter: Splitter = ShuffledKFold()  # noqa: RUF009
+    process: BuiltIn = AR(0.5)  # noqa: RUF009
+    noise: BuiltIn = AR(0.0)  # noqa: RUF009
+    features: int = 5
+    signal: float = 0.6
+    leak: float = 0.8
+    backfilled: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        vars(self)["leak"] = number("leak", self.leak, 0, 1)
+        if not isinstance(self.backfilled, bool):
+            raise InputError(f"backfilled must be true or false, not {self.backfilled!r}")
+
+    @property
+    def label(self) -> str:
+        coded = "back-filled" if self.backfilled else "coded late"
+        more = departures(self, "splitter", "leak", "backfilled")
+        return f"{self._folding.label}, leak {self.leak:g} {coded}{more}"
+
+    @property
+    def width(self) -> int:
+        return 3 * (self.features + 1)
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        return (*REPORTED, "out-of-time loss", "live risk")
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        return ("a back-filled field looks good on every split",) * self.backfilled
+
+    def draw(self, n: int, reps: int, rng: np.random.Generator, scratch: Scratch) -> Draw:
+        folds = self._folding(n)
+        start = folds.rows + (self.noise.window or 1) - 1
+        effects = effects_of(self.features + 1, 1, self.signal)
+        sample = Sample.of(self.process, self.noise, effects, (reps, start + n), rng, scratch)
+        coded = slice(None if self.backfilled else folds.rows)
+        sample.features[:, -1, coded] *= math.sqrt(1 - self.leak**2)
+        sample.features[:, -1, coded] += self.leak * sample.outcome[:, coded]
+        past = Sample(sample.features[..., : folds.rows], sample.outcome[:, : folds.rows], effects)
+        moments = past.moments(np.full((folds.rows, 1), 1 / folds.rows)).at(0)
+        final = Classifier.fit(moments, moments)
+        later = {
+            "out-of-time loss": final.errors(sample, slice(start, None)).mean(axis=1),
+            "live risk": final.risk(effects),
+        }
+        return reported(*_cross_validate(past, folds), **later)
