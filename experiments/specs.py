@@ -22,9 +22,8 @@ _HOMES = ("generators", "sims.scenarios", "sims")
 
 @functools.cache
 def _kinds_in(home: str) -> dict[str, type]:
-    return {
-        c.kind: c for c in defined_in(f"{_PACKAGE}.{home}") if isinstance(vars(c).get("kind"), str)
-    }
+    classes: list[Any] = list(filter(inspect.isclass, defined_in(f"{_PACKAGE}.{home}")))
+    return {c.kind: c for c in classes if isinstance(vars(c).get("kind"), str)}
 
 
 def _role(kind: type) -> str:
