@@ -158,7 +158,7 @@ def check_forecasts(case):
 
 
 def check_chain(case):
-    """Where a process offers a chain for its losses, the simulated mean follows that chain's law."""
+    """Where a process offers a chain for its losses, the simulated mean follows its law."""
     stream = mc.Losses(case.process, mc.Above(0.3))
     if next(stream.chains(), None) is None:
         return
