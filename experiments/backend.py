@@ -215,7 +215,7 @@ class _Cluster:
         with self._connected():
             futures = self.client.get(graph, keys, sync=False)
         while True:
-            with self._connected():
+            with self._connected(), self.client.as_current():
                 try:
                     distributed.wait(futures, timeout=2)
                     return self._ask(self.client.gather, futures)

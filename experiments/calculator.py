@@ -8,11 +8,11 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
-from ..generators.checks import InputError, number, whole
+from ..generators.checks import InputError, number, unknown, whole
 from ..sims.bound import Bound, NotApplicableError, Width
 from ..sims.bounds import built_in
 from ..sims.bounds.blocking import shared_by, trade_off
-from ..sims.facts import Beta, Facts, as_beta
+from ..sims.facts import DEPENDENCE, Beta, Facts, as_beta
 from ..sims.sample_size import fewest_rows
 from .document import Block, Document, Heading, Listing, Shown, digits, standing_text
 
@@ -58,6 +58,10 @@ def facts_from(n: int, given: Given) -> Facts:
     """The given facts, and those that a window implies: beta is 0 from there on, tau at most it."""
     known: dict[str, Any] = {"delta": 0.05} | {k: v for k, v in given.items() if v is not None}
     estimated = set(known.pop("estimated", ()))
+    for name in estimated - set(DEPENDENCE):
+        raise unknown("estimated fact", name, DEPENDENCE)
+    if "gap" in known and not known.keys() & {"beta", "window"}:
+        raise InputError("the cost of a gap is beta(gap + 1), so it needs beta, or a window")
     if (dimension := known.pop("vc_dimension", None)) is not None:
         known["growth"] = functools.partial(_sauer, whole("vc_dimension", dimension, 1, 100_000))
     if "window" in known:

@@ -77,7 +77,7 @@ def _entry(record: Record, delta: float, exact: bool) -> dict[str, Any]:
     solved = known if exact else {}
 
     def first(*values: float | None) -> float:
-        return next((v for v in values if v is not None and not math.isnan(v)), math.nan)
+        return next((float(v) for v in values if v is not None and not math.isnan(v)), math.nan)
 
     note = FAILED + record.failed if record.failed else record.excluded or solved.get("no_law", "")
     return {

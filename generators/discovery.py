@@ -11,5 +11,5 @@ def defined_in(package: str) -> Iterator[Any]:
     for found in pkgutil.iter_modules(importlib.import_module(package).__path__):
         module = importlib.import_module(f"{package}.{found.name}")
         for value in vars(module).values():
-            if getattr(value, "__module__", None) == module.__name__:
+            if callable(value) and getattr(value, "__module__", None) == module.__name__:
                 yield value

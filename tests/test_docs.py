@@ -1,0 +1,70 @@
+"""Every example in the README, the manual and the docstrings runs."""
+
+import doctest
+import importlib
+import pkgutil
+import re
+import shlex
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+from commands import mixcover
+
+import mixcover as mc
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+MODULES = [
+    found.name
+    for layer in ("generators", "sims", "experiments")
+    for found in pkgutil.walk_packages(
+        importlib.import_module(f"mixcover.{layer}").__path__, f"mixcover.{layer}."
+    )
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    """A block that starts with ``# NAME.py`` or ``# NAME.toml`` is saved under that name."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    scope = {"__name__": "__main__"}
+    for language, code in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if named := re.match(r"# ([\w-]+\.(py|toml))\n", code):
+            Path(named[1]).write_text(code)
+        if language == "python":
+            exec(compile(code, page.name, "exec"), scope)
+        for line in code.replace("\\\n", " ").splitlines() if language == "sh" else ():
+            if line.startswith("mixcover "):
+                command, _, saved = line.partition(" > ")
+                finished = mixcover(*shlex.split(command, comments=True)[1:])
+                refuted = " verify " in line and finished.code == 1
+                assert finished.code == 0 or refuted, f"{line}\n{finished.err}"
+                if saved:
+                    Path(saved.split()[0]).write_text(finished.out)
+    plt.close("all")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    text = BLOCK.sub("", page.read_text(encoding="utf-8"))
+    links = re.findall(r"\]\((?!https?:)([\w./-]+\.\w+)[#)]", text)
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    assert [
+        page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()
+    ] == []
+
+
+def test_docstring_examples_run():
+    results = [doctest.testmod(importlib.import_module(name)) for name in MODULES]
+    assert sum(result.attempted for result in results) > 20
+    assert sum(result.failed for result in results) == 0
+
+
+def test_every_public_name_has_a_docstring():
+    assert [name for name in mc.__all__ if not getattr(mc, name).__doc__] == []
