@@ -38,11 +38,11 @@ class Reuse(Source):
     reused: Sequence[str] = ("coordinates", "tuning")
     splitter: Splitter | None = None
     process: BuiltIn = Overlap(5)  # noqa: RUF009
-    features: int = 100
+    features: int = 200
     informative: int = 5
-    signal: float = 0.3
-    keep: Sequence[int] = (2, 5, 10, 20, 40)
-    train: int = 250
+    signal: float = 0.6
+    keep: Sequence[int] = (5, 10, 20, 40, 80)
+    train: int = 200
     gap: int | None = None
 
     def __post_init__(self) -> None:

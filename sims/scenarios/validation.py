@@ -62,6 +62,10 @@ class Splits(Source):
         return self._folding.label + departures(self, "splitter")
 
     @property
+    def randomness(self) -> object:
+        return {"process": self.process, "noise": self.noise}
+
+    @property
     def width(self) -> int:
         return 2 * self.features
 
