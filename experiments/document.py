@@ -55,7 +55,7 @@ Block = str | Heading | Listing | Code | Picture
 
 
 class Shown(ABC):
-    """A result that prints as its document. A dataclass that derives from it sets ``repr=False``."""
+    """A result that prints as its document. A derived dataclass sets ``repr=False``."""
 
     @abstractmethod
     def document(self) -> "Document": ...
@@ -87,8 +87,13 @@ class Document(Shown):
         return self
 
 
+def one_line(text: str) -> str:
+    """``text`` with a space for each control character."""
+    return _CONTROL.sub(" ", text)
+
+
 def _wrapped(text: str, indent: str = "") -> str:
-    lines = (_CONTROL.sub(" ", line) for line in text.split("\n"))
+    lines = (one_line(line) for line in text.split("\n"))
     return "\n".join(
         textwrap.fill(
             line,
@@ -107,7 +112,7 @@ def _as_text(block: str | Heading | Listing | Code) -> str:
         return _wrapped(block.text) + "\n" + "-" * min(len(block.text), WIDTH)
     if isinstance(block, Code):
         lines = block.text.expandtabs().splitlines()
-        return "\n".join(f"    {_CONTROL.sub(' ', line)}".rstrip() for line in lines)
+        return "\n".join(f"    {one_line(line)}".rstrip() for line in lines)
     return _table_as_text(block)
 
 
@@ -120,10 +125,10 @@ def _table_as_text(listing: Listing) -> str:
     mark, table = "\u2063", Table(box=None, pad_edge=False, header_style="")
     for index, name in enumerate(listing.columns):
         side = "right" if listing.is_numeric(index) else "left"
-        table.add_column(Text(_CONTROL.sub(" ", name)), justify=side, overflow="fold")  # type: ignore[arg-type]
+        table.add_column(Text(one_line(name)), justify=side, overflow="fold")  # type: ignore[arg-type]
     headings = iter([row[0] for row in listing.rows if len(row) == 1])
     for row in listing.rows:
-        cells = [_CONTROL.sub(" ", cell).replace(mark, "") for cell in row]
+        cells = [one_line(cell).replace(mark, "") for cell in row]
         table.add_row(*map(Text, cells if len(row) > 1 else [mark]))
     out = io.StringIO()
     Console(file=out, width=WIDTH, color_system=None, force_jupyter=False).print(table)

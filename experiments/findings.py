@@ -1,19 +1,32 @@
 """A study's result in words and tables."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from .dataset import DIMS
-from .document import Block, Document, Heading, Listing, Shown, counted, digits, standing_text
+from ..generators.checks import InputError
+from .dataset import DIMS, FAILED
+from .document import Block, Document, Heading, Listing, Shown, counted, digits
 from .replay import Result, as_dataset, saved_study
 from .runner import faults
 
 MOST_ROWS = 120
-VERDICTS = ("covers", "refuted", "inconclusive", "vacuous", "not applicable")
+TABLES = {"results": DIMS, "measures": ("process", "n", "measure")}
+
+_MOST_NOTES = 30
+_UNDECIDED = ("inconclusive", "vacuous", "not applicable")
+_PER_BOUND = ("standing", "assumption", "target")
+_SELECT = "Select with sel or isel, and keep every variable and coordinate"
+_SHOWN = (
+    "half_width", "coverage", "coverage_low", "coverage_high", "exact_miss", "slack", "verdict",
+)  # fmt: skip
+_COLUMNS = (
+    "n", "delta", "bound", "half-width", "coverage", "95% limits", "exact miss", "slack", "verdict",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,24 +37,11 @@ class Findings(Shown):
     def document(self) -> Document:
         dataset, most_rows = self.dataset, self.most_rows
         blocks: list[Block] = [Heading(title)] if (title := dataset.attrs.get("title")) else []
-        blocks += [*findings(dataset), results_table(dataset, most_rows)]
-        if most_rows is not None and dataset.verdict.size > most_rows:
-            blocks.append(
-                f"Only the cells where each bound misses most are listed, of "
-                f"{dataset.verdict.size:,} results. For all of them, use --all or a report."
-            )
-        if "measure" in dataset.dims:
-            blocks.append(measures_table(dataset, most_rows))
-        return Document([*blocks, *notes(dataset)])
+        return Document([*blocks, *findings(dataset), *tables(dataset, most_rows), *notes(dataset)])
 
     def to_dict(self) -> dict[str, Any]:
-        tables = {"results": DIMS, "measures": ("process", "n", "measure")}
-        found = {}
-        for table, dims in tables.items():
-            if names := [name for name, v in self.dataset.data_vars.items() if v.dims == dims]:
-                found[table] = (
-                    self.dataset[names].to_dataframe(dims).reset_index().to_dict("records")
-                )
+        names = [name for name, dims in TABLES.items() if dims[-1] in self.dataset.dims]
+        found = {name: frame(self.dataset, name).to_dict("records") for name in names}
         return {"seed": saved_study(self.dataset)["seed"], **found}
 
 
@@ -56,16 +56,21 @@ def summary(result: Result, *, most_rows: int | None = MOST_ROWS) -> Findings:
 def whole_grid(dataset: xr.Dataset) -> xr.Dataset:
     """A result with any dimension that ``sel`` took away put back, and its coordinates along it."""
     saved_study(dataset)
+    for name in (*DIMS, *_SHOWN, *_PER_BOUND, "note", "undefined", "kind", "risk", "remark"):
+        if name not in dataset.variables:
+            raise InputError(f"this selection has lost {name!r}. {_SELECT}")
+    if not all(dataset.sizes.values()):
+        raise InputError("this selection is empty")
+    if dataset.verdict.isnull().any() or not set(dataset.dims) <= {*DIMS, "measure"}:
+        raise InputError(f"this selection is no longer a full grid. {_SELECT}")
     lost = {dim for dim in (*DIMS, "measure") if dim in dataset.coords and dim not in dataset.dims}
-    if not lost:
-        return dataset.transpose(*DIMS, ...)
 
     def home(name: Any) -> tuple[str, ...]:
         if name in dataset.data_vars:
-            return ("process", "n", "measure") if name.startswith("measure_") else DIMS
+            return TABLES["measures" if name.startswith("measure_") else "results"]
         if name in (*DIMS, "measure"):
             return (name,)
-        return ("bound",) if name in ("standing", "assumption", "target") else ("process",)
+        return ("bound",) if name in _PER_BOUND else ("process",)
 
     variables = {
         name: variable.set_dims([d for d in home(name) if d in lost or d in variable.dims])
@@ -74,56 +79,96 @@ def whole_grid(dataset: xr.Dataset) -> xr.Dataset:
     return xr.Dataset(variables, attrs=dataset.attrs).set_coords(list(dataset.coords))
 
 
+def frame(dataset: xr.Dataset, table: str) -> Any:
+    """One of ``TABLES`` as a pandas DataFrame, with every variable and coordinate."""
+    dims = TABLES[table]
+    names = [name for name, variable in dataset.data_vars.items() if variable.dims == dims]
+    return dataset[names].to_dataframe(dims).reset_index()
+
+
 def miss_probability(dataset: xr.Dataset) -> xr.DataArray:
     """The exact miss probability where it is known, else the simulated one."""
-    return dataset.exact_miss.fillna(1 - dataset.coverage)
+    return dataset["exact_miss"].fillna(1 - dataset["coverage"])
+
+
+def miss_ratio(dataset: xr.Dataset) -> xr.DataArray:
+    """How many times more often than delta each cell misses."""
+    return miss_probability(dataset) / dataset["delta"]
+
+
+def failed(notes: xr.DataArray) -> xr.DataArray:
+    """Where a bound or a measure raised an error."""
+    found = [note.startswith(FAILED) for note in notes.values.ravel().tolist()]
+    return notes.copy(data=np.reshape(found, notes.shape))
+
+
+def outcomes(dataset: xr.Dataset) -> xr.DataArray:
+    """The verdicts, with "failed" where a bound raised an error."""
+    return dataset["verdict"].astype(object).where(~failed(dataset.note), "failed")
 
 
 def findings(dataset: xr.Dataset) -> list[Block]:
-    """One sentence for each bound, and one on the simulation."""
+    """What was tried, and what was found of each bound."""
+    dataset = dataset.assign(verdict=outcomes(dataset))
     lines = [_finding(dataset.isel(bound=b)) for b in range(dataset.sizes["bound"])]
     study = saved_study(dataset)
     method = (
-        f"{study['reps']:,} replicates each, seed {study['seed']}"
+        f"{counted(study['reps'], 'replicate')} each, seed {study['seed']}"
         if study["reps"]
         else "no simulation"
     )
     scope = (
         f"{counted(dataset.sizes['process'], 'process', 'processes')} at "
-        f"{counted(dataset.sizes['n'], 'size')} and {counted(dataset.sizes['delta'], 'delta')}; {method}:"
+        f"{counted(dataset.sizes['n'], 'size')} and {counted(dataset.sizes['delta'], 'delta')}"
     )
-    return ["\n".join([scope, *(f"- {line}" for line in lines)])]
+    return ["\n".join([f"{scope}; {method}:", *(f"- {line}" for line in lines)])]
 
 
 def _finding(one: xr.Dataset) -> str:
-    name = f"{one.bound.item()}, {standing_text(one.standing.item(), one.assumption.item())},"
-    count = {verdict: int((one.verdict == verdict).sum()) for verdict in VERDICTS}
+    name, count = one.bound.item(), Counter(one.verdict.values.ravel().tolist())
     tested = one.verdict.size - count["not applicable"]
     if not tested:
         return f"{name} is not applicable to any of these processes."
-    others = [f"{verdict} in {count[verdict]:,}" for verdict in VERDICTS[2:] if count[verdict]]
-    rest = f" It is {', '.join(others)}." if others else ""
+    if count["failed"] == tested:
+        return f"{name} failed in every cell, so nothing is known of it."
     if count["refuted"]:
-        ratio = (miss_probability(one) / one.delta).where(one.verdict == "refuted")
-        worst = one.isel(ratio.argmax(...))
-        return (
-            f"{name} is REFUTED in {count['refuted']:,} of {counted(tested, 'cell')}. At worst it "
-            f"misses {_percent(worst)} of the time, not {100 * worst.delta.item():g}%: "
-            f"{worst.process.item()} at n = {worst.n.item():,}.{rest}"
+        worst = one.isel(miss_ratio(one).where(one.verdict == "refuted").argmax(...))
+        said = (
+            f"{name} is REFUTED{_share(count['refuted'], tested)}. "
+            f"{'At worst it' if count['refuted'] > 1 else 'It'} misses {_percent(worst)} of the "
+            f"time, not {100 * worst.delta.item():g}%: {worst.process.item()} at "
+            f"n = {worst.n.item():,}."
         )
+    else:
+        said = f"{name} is not refuted."
+        if count["covers"]:
+            said += f" It covers{_share(count['covers'], tested)}{_looseness(one)}."
+    others = [v + f" in {count[v]:,}" * (one.verdict.size > 1) for v in _UNDECIDED if count[v]]
+    if others:
+        said += f" It is {', '.join(others)}."
+    if count["failed"]:
+        said += f" It failed in {count['failed']:,}."
+    # Said last, and as an assumption: a refuted theorem is one whose assumption fails here.
+    standing, assumption = one.standing.item().capitalize(), one.assumption.item()
+    return f"{said} ({standing}{f'; assumes: {assumption}' if assumption else ''}.)"
+
+
+def _share(count: int, cells: int) -> str:
+    return f" in {count:,} of {cells:,} cells" if cells > 1 else ""
+
+
+def _looseness(one: xr.Dataset) -> str:
     slack = one.slack.values[(one.verdict == "covers").values & np.isfinite(one.slack.values)]
-    span = (
-        " to ".join(dict.fromkeys(digits(s, 2) for s in (slack.min(), slack.max())))
-        if slack.size
-        else ""
-    )
-    loose = f", at {span} times the tightest width" if span else ""
-    return f"{name} is not refuted. It covers in {count['covers']:,} of {counted(tested, 'cell')}{loose}.{rest}"
+    if not slack.size:
+        return ""
+    span = " to ".join(dict.fromkeys(digits(end, 2) for end in (slack.min(), slack.max())))
+    return f", at {span} times the tightest width"
 
 
 def _percent(cell: xr.Dataset) -> str:
     exact = not math.isnan(cell.exact_miss.item())
-    return f"{'' if exact else 'about '}{digits(100 * miss_probability(cell).item(), 3 if exact else 2)}%"
+    percent = digits(100 * miss_probability(cell).item(), 2 + exact)
+    return f"{percent}%" if exact else f"about {percent}%"
 
 
 def _decimals(error: float) -> int:
@@ -141,70 +186,63 @@ def _coverage(value: float, low: float, high: float) -> tuple[str, str]:
     return f"{value:.{places}f}", f"{limits[0]:.{places}f}-{limits[1]:.{places}f}"
 
 
-def _process_heading(dataset: xr.Dataset, index: int) -> list[str]:
-    at = {
-        name: dataset[name].values[index]
-        for name in ("process", "risk", "tau", "beta_kind")
-        if name in dataset.coords
-    }
+def _arrays(dataset: xr.Dataset) -> dict[Any, Any]:
+    return {name: variable.values for name, variable in dataset.variables.items()}
+
+
+def _process_heading(values: dict[Any, Any], index: int) -> list[str]:
+    names = ("process", "risk", "tau", "beta_kind")
+    at = {name: values[name][index] for name in names if name in values}
     facts = [f"{name} {at[name]:.4g}" for name in ("risk", "tau") if not math.isnan(at[name])]
     facts += [f"beta {at['beta_kind']}"] if at.get("beta_kind") else []
     return [f"{at['process']}{': ' * bool(facts)}{', '.join(facts)}"]
 
 
+def tables(dataset: xr.Dataset, most_rows: int | None) -> list[Block]:
+    """The table of results, and that of the measures if there are any."""
+    blocks: list[Block] = [results_table(dataset, most_rows)]
+    if most_rows is not None and dataset.verdict.size > most_rows:
+        blocks.append(
+            f"Of {dataset.verdict.size:,} results, only those where each bound misses most are "
+            "listed. For all of them, export the table: mixcover report RESULT -o table.csv"
+        )
+    if "measure" in dataset.dims and dataset.measure_reps.any():
+        blocks.append(measures_table(dataset, most_rows))
+    return blocks
+
+
 def _listed(dataset: xr.Dataset, most_rows: int | None) -> Any:
-    """The places of the results to list."""
+    """The places of the results to list: all, or each bound's worst, refuted ones first."""
     shown = np.ones(dataset.verdict.shape, bool)
     if most_rows is not None and shown.size > most_rows:
-        ratio = (miss_probability(dataset) / dataset.delta).fillna(-1).values
-        flat, shown = ratio.reshape(-1, ratio.shape[-1]), ~shown
-        for bound, worst in enumerate(np.argsort(-flat, axis=0, kind="stable")[:3].T):
-            shown[(*np.unravel_index(worst, ratio.shape[:3]), bound)] = True
+        bounds = dataset.sizes["bound"]
+        keys = miss_ratio(dataset).fillna(-1), dataset.verdict == "refuted"
+        order = np.lexsort([-key.values.reshape(-1, bounds).astype(float) for key in keys], axis=0)
+        shown[:] = False
+        shown.reshape(-1, bounds)[order[: max(3, most_rows // (12 * bounds))], range(bounds)] = True
     return np.argwhere(shown)
 
 
 def results_table(dataset: xr.Dataset, most_rows: int | None = None) -> Listing:
     """The results, under a heading for each process."""
-    values = {str(name): variable.values for name, variable in dataset.variables.items()}
+    values = _arrays(dataset.assign(verdict=outcomes(dataset)))
     rows, last = [], None
     for p, i, d, b in _listed(dataset, most_rows):
         at = {name: values[name][p, i, d, b] for name in _SHOWN}
+        exact = not math.isnan(at["exact_miss"])
         if p != last:
-            rows.append(_process_heading(dataset, last := p))
+            rows.append(_process_heading(values, last := p))
         rows.append([
             f"{values['n'][i]:,}",
             f"{values['delta'][d]:g}",
             str(values["bound"][b]),
-            digits(at["half_width"], 4 if not math.isnan(at["exact_miss"]) else 3),
+            digits(at["half_width"], 3 + exact),
             *_coverage(at["coverage"], at["coverage_low"], at["coverage_high"]),
             digits(at["exact_miss"], 4),
-            digits(at["slack"], 3 if not math.isnan(at["exact_miss"]) else 2),
-            "failed" if at["note"].startswith("failed") else at["verdict"],
+            digits(at["slack"], 2 + exact),
+            at["verdict"],
         ])  # fmt: skip
-    columns = [
-        "n",
-        "delta",
-        "bound",
-        "half-width",
-        "coverage",
-        "95% limits",
-        "exact miss",
-        "slack",
-        "verdict",
-    ]
-    return _without_empty(Listing(columns, rows))
-
-
-_SHOWN = (
-    "half_width",
-    "coverage",
-    "coverage_low",
-    "coverage_high",
-    "exact_miss",
-    "slack",
-    "note",
-    "verdict",
-)
+    return _without_empty(Listing(_COLUMNS, rows))
 
 
 def _without_empty(listing: Listing) -> Listing:
@@ -217,15 +255,16 @@ def _without_empty(listing: Listing) -> Listing:
 def measures_table(dataset: xr.Dataset, most_rows: int | None = None) -> Listing:
     """The mean of each measure, beside the truth where it estimates one."""
     names = ("measure_mean", "measure_se", "measure_sd", "measure_truth", "measure_reps")
-    arrays = [dataset[name].values for name in names]
+    values = _arrays(dataset)
+    arrays = [values[name] for name in names]
     rows, last = [], None
     places = np.argwhere(arrays[-1] > 0)
     for p, i, m in places[:most_rows]:
         mean, error, spread, truth, _ = (array[p, i, m] for array in arrays)
         if p != last:
-            rows.append(_process_heading(dataset, last := p))
+            rows.append(_process_heading(values, last := p))
         cells = [f"{mean:.{_decimals(error)}f}", digits(error, 1), digits(spread, 2), digits(truth)]
-        rows.append([f"{dataset.n.values[i]:,}", str(dataset.measure.values[m]), *cells])
+        rows.append([f"{values['n'][i]:,}", str(values["measure"][m]), *cells])
     if most_rows is not None and len(places) > most_rows:
         rows.append([f"and {len(places) - most_rows:,} more rows"])
     return _without_empty(Listing(["n", "measure", "mean", "standard error", "sd", "truth"], rows))
@@ -234,43 +273,47 @@ def measures_table(dataset: xr.Dataset, most_rows: int | None = None) -> Listing
 def notes(dataset: xr.Dataset) -> list[Block]:
     """What the tables leave unsaid: failures, remarks, skipped laws, and what the words mean."""
     lines = faults(dataset)
-    remarks = [
-        f"{p}: {r}."
-        for p, r in zip(dataset.process.values, dataset.remark.values, strict=True)
-        if r
+    remarks = zip(dataset.process.values, dataset.remark.values, strict=True)
+    lines += [f"{p}: {r}." for p, r in remarks if r and f"{p}: {r}" not in lines]
+    lines += _gaps(dataset)
+    if len(lines) > _MOST_NOTES:
+        lines[_MOST_NOTES:] = [f"The result holds {len(lines) - _MOST_NOTES:,} more such notes."]
+    undefined = dataset.undefined.sum(DIMS[:3]).values.astype(int)
+    lines += [
+        f"{name} gave no interval in {counted(count, 'replicate')}, which count as not covering."
+        for name, count in zip(dataset.bound.values, undefined, strict=True)
+        if count
     ]
-    lines += [remark for remark in remarks if remark[:-1] not in lines][:10]
+    lines += [
+        f"{name} is scored against each path's mean conditional risk, not against the risk."
+        for name in dataset.bound.values[dataset.target.values == "conditional"]
+    ]
+    if any("assume" in entry["spec"] for entry in saved_study(dataset)["process"]):
+        lines.append(
+            'Where a label says "assuming", bounds were told that instead of the truth, '
+            "so a theorem can fail."
+        )
+    if dataset.slack.notnull().any():
+        lines.append("Slack is the half-width over the tightest fixed one that would cover.")
+    return ["\n".join(f"- {line}" for line in lines)] if lines else []
+
+
+def _gaps(dataset: xr.Dataset) -> list[str]:
+    """Each reason for a missing figure, with the processes that it concerns."""
+    labels, bounds = dataset.process.values, dataset.bound.values
     reasons: dict[str, dict[str, None]] = {}
     for (p, *_, b), note in np.ndenumerate(dataset.note.values):
         if note.startswith("the exact law is too costly"):
-            reasons.setdefault(
-                "The exact law was skipped as too costly (allow more with exact = SECONDS) for", {}
-            )[dataset.process.values[p]] = None
+            reason = "The exact law was skipped as too costly (allow more with exact = SECONDS) for"
         elif note.startswith(("no exact law", "exact laws stop")):
-            reasons.setdefault("No exact law is available for", {})[dataset.process.values[p]] = (
-                None
-            )
-        elif note and not note.startswith("failed"):
-            reasons.setdefault(f"{dataset.bound.values[b]} is not applicable ({note}) to", {})[
-                dataset.process.values[p]
-            ] = None
-    for reason, labels in reasons.items():
-        more = f"; and {len(labels) - 2:,} more" if len(labels) > 2 else ""
-        lines.append(f"{reason} {'; '.join(list(labels)[:2])}{more}.")
-    for name, count in zip(
-        dataset.bound.values, dataset.undefined.sum(DIMS[:3]).values, strict=True
-    ):
-        if count:
-            lines.append(
-                f"{name} gave no interval in {counted(count, 'replicate')}, which count as not covering."
-            )
-    for name in dataset.bound.values[dataset.target.values == "conditional"]:
-        lines.append(
-            f"{name} is scored against each path's mean conditional risk, not against the risk."
-        )
-    if any("assume" in entry["spec"] for entry in saved_study(dataset)["process"]):
-        lines.append(
-            'Where a label says "assuming", bounds were told that instead of the truth, so a theorem can fail.'
-        )
-    lines.append("Slack is the half-width over the tightest fixed one that would cover.")
-    return ["\n".join(f"- {line}" for line in lines)]
+            reason = "No exact law is available for"
+        elif note and not note.startswith(FAILED):
+            reason = f"{bounds[b]} is not applicable ({note}) to"
+        else:
+            continue
+        reasons.setdefault(reason, {})[labels[p]] = None
+    return [f"{reason} {_first_two(list(named))}." for reason, named in reasons.items()]
+
+
+def _first_two(labels: list[str]) -> str:
+    return "; ".join(labels[:2]) + (f"; and {len(labels) - 2:,} more" if len(labels) > 2 else "")

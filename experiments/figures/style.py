@@ -7,7 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 import matplotlib.style
+from matplotlib import ticker
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 SIZE = (7.2, 3.6)
@@ -16,12 +18,15 @@ REFERENCE: dict[str, Any] = {"color": INK, "linewidth": 0.9, "zorder": 1.5}
 """A line to compare with, such as the nominal coverage or the truth."""
 SHADE: dict[str, Any] = {"facecolor": "#ececec", "linewidth": 0, "zorder": 0}
 """A zone to keep out of."""
+TITLE: dict[str, Any] = {"loc": "left", "fontsize": 9, "y": 1}
+MOST_SERIES = 9
 
 # Okabe and Ito's colours, but for the yellow, which is faint on white.
 _COLOURS = ("#d55e00", "#0072b2", "#009e73", "#000000", "#cc79a7", "#e69f00", "#56b4e9")
 _MARKERS = "os^DvPX<>"
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (8, 2)))
 _OURS = "mixcover"
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def series(index: int) -> dict[str, Any]:
@@ -63,6 +68,31 @@ def legend(ax: Axes, **options: Any) -> None:
     """A legend to the right of ``ax``, where it hides no data."""
     place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
     ax.legend(**{**place, "frameon": False, "fontsize": 9, "handlelength": 3, **options})
+
+
+def logarithmic(axis: Axis) -> None:
+    """Make an axis logarithmic, with labels as short as a small panel needs. Set limits first."""
+    axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
+    low, high = axis.get_view_interval()
+    if high < 3 * low:
+        axis.set_major_locator(ticker.MaxNLocator(4))
+    else:
+        steps = (1, 2, 5) if high < 100 * low else (1,)
+        axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=7))
+    axis.set_major_formatter(lambda value, _: short(value))
+    axis.set_minor_locator(ticker.NullLocator())
+
+
+def short(value: float) -> str:
+    """A tick label.
+
+    >>> short(2000), short(0.05), short(1e-6), short(3e5)
+    ('2,000', '0.05', '10⁻⁶', '3·10⁵')
+    """
+    if not value or 1e-3 <= abs(value) < 1e4:
+        return f"{value:,g}"
+    mantissa, power = f"{value:e}".split("e")
+    return f"{float(mantissa):g}·10{str(int(power)).translate(_RAISED)}".removeprefix("1·")
 
 
 def rendered(draw: Callable[[Axes], object], kind: str, *, live_text: bool = False) -> bytes:

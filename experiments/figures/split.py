@@ -1,16 +1,17 @@
 """Draw a nested split, or the folds of any splitter, on a time axis."""
 
 from itertools import islice, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib import dates as calendar
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 
-from ..generators.checks import InputError, is_number, whole
-from ..sims.folds import Splitter
-from ..sims.splits import NestedSplit, as_dates
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ...generators.checks import InputError, is_number, whole
+from ...sims.folds import Splitter
+from ...sims.splits import NestedSplit, as_dates
+from .style import INK, SIZE, TITLE, axes, legend
 
 MAX_LANES = 60
 # Lightness and hatching tell the parts apart, so that hue is never needed.
@@ -57,17 +58,11 @@ def _nested_lanes(split: NestedSplit, spans: Spans) -> dict[str, Lane]:
     }
 
 
-def plot_split(
-    split: NestedSplit | Splitter, rows: Any = None, *, ax: "Axes | None" = None
-) -> "Axes":
+def plot_split(split: NestedSplit | Splitter, rows: Any = None, *, ax: Axes | None = None) -> Axes:
     """Draw which rows ``split`` trains on, holds out and leaves out.
 
     ``rows`` is the number of rows or their dates. A splitter needs it; a nested split has its own.
     """
-    import matplotlib.pyplot as plt
-    from matplotlib import dates as calendar
-    from matplotlib.patches import Patch
-
     axis = None  # the time at which each row starts, and the last one ends
     if isinstance(split, NestedSplit):
         if rows is not None:
@@ -90,13 +85,12 @@ def plot_split(
     else:
         raise InputError("give a nested split, or a splitter and its rows (a number, or dates)")
 
-    if ax is None:
-        ax = plt.subplots(figsize=(8, max(2.8, 1.4 + 0.25 * len(lanes))), layout="constrained")[1]
+    ax = axes(ax, (SIZE[0], max(2.8, 1.4 + 0.25 * len(lanes))))
     for height, lane in enumerate(lanes.values()):
         for part, runs in lane.items():
             ends = np.array(runs, int).reshape(-1, 2)
             bars = [(start, stop - start) for start, stop in (ends if axis is None else axis[ends])]
-            style = {"edgecolor": "#333333", "linewidth": 0.5 * (len(bars) < 50), **_STYLES[part]}
+            style = {"edgecolor": INK, "linewidth": 0.5 * (len(bars) < 50), **_STYLES[part]}
             ax.broken_barh(bars, (height - 0.36, 0.72), label=f"_{part}", **style)
     if dated:
         ticks = calendar.AutoDateLocator()
@@ -104,10 +98,10 @@ def plot_split(
     ax.set_yticks(range(len(lanes)), list(lanes))
     ax.set(xlabel="date" if dated else "row", ylim=(len(lanes) - 0.5, -0.5), xmargin=0.005)
     ax.set_ylabel("" if isinstance(split, NestedSplit) else "split")
-    ax.set_title(title, loc="left")
-    ax.spines[["top", "right", "left"]].set_visible(False)
+    ax.set_title(title, **TITLE)
+    ax.spines["left"].set_visible(False)
     ax.tick_params(axis="y", length=0)
     shown = [part for part in _STYLES if any(lane.get(part) for lane in lanes.values())]
-    keys = [Patch(label=part, edgecolor="#333333", **_STYLES[part]) for part in shown]
-    ax.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    keys = [Patch(label=part, edgecolor=INK, **_STYLES[part]) for part in shown]
+    legend(ax, handles=keys)
     return ax
