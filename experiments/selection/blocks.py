@@ -1,0 +1,187 @@
+"""The rows to select on, and the later rows to test on."""
+
+import bisect
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...generators.checks import Floats, InputError
+from ...sims.selection import MOST_CANDIDATES
+from ...sims.splits import NestedSplit
+from ..reading import Table, read_table
+from ..reading.table import Dates, count
+
+LARGEST = 1e100
+
+_TELLING = 40
+"""A run of rows with this many bits of surprise does not recur by chance."""
+
+
+def read_block(source: Any, role: str) -> Table:
+    """The table of the selection or test block."""
+    try:
+        table = read_table(source)
+    except InputError as error:
+        if not any(words in str(error) for words in (": it is empty.", ": it holds no numbers.")):
+            raise
+        raise InputError(f"risk undefined: the {role} block has no rows. {error}") from None
+    return replace(table, source=f"the {role} block") if table.source == "the data" else table
+
+
+def candidates_of(table: Table, ignore: Sequence[str]) -> Table:
+    """The columns that compete."""
+    ignored = {table.position(name) for name in ignore}
+    kept = [name for at, name in enumerate(table.columns) if at not in ignored]
+    if not 2 <= len(kept) <= MOST_CANDIDATES:
+        raise InputError(
+            f"{table.source} has {count(len(kept), 'column')} of losses. Give one for each "
+            f"candidate, the baseline included: from 2 to {MOST_CANDIDATES:,}, "
+            "with time down the rows"
+        )
+    return columns_of(table, kept)
+
+
+def columns_of(table: Table, names: Sequence[str]) -> Table:
+    """These columns of a table, in this order."""
+    positions = [table.position(name) for name in names]
+    return replace(table, columns=tuple(names), values=table.values[:, positions])
+
+
+def usable(table: Table) -> Table:
+    """The complete rows, if there are at least two."""
+    table = table.complete()
+    if len(table.values) < 2:
+        raise InputError(
+            f"{table.source} has 1 usable row: uncertainty cannot be learned from this fold. "
+            "Make it longer"
+        )
+    if (huge := (np.abs(table.values) > LARGEST).any(axis=0)).any():
+        name = table.columns[huge.argmax()]
+        raise InputError(f"{table.source}: {name!r} has a loss beyond {LARGEST:g}. Rescale it")
+    return table
+
+
+def span_of(table: Table) -> list[str] | None:
+    """The first and last date, in ISO 8601."""
+    if table.dates is None:
+        return None
+    return [str(np.datetime_as_string(date, unit="auto")) for date in table.dates[[0, -1]]]
+
+
+def check_against(table: Table, split: NestedSplit, block: str) -> None:
+    """Refuse a table that is not this block of the split."""
+    if len(table.values) != split.sizes[block]:
+        raise InputError(
+            f"{table.source} has {count(len(table.values), 'row')}, but the {block} block of the "
+            f"split has {split.sizes[block]:,}. Give the losses of just those rows"
+        )
+    found, wanted = span_of(table), split.to_dict()[block]["dates"]
+    if found and wanted and found != wanted:
+        raise InputError(
+            f"{table.source} runs from {' to '.join(found)}, but the {block} block of the split "
+            f"from {' to '.join(wanted)}. Give the losses of just those rows"
+        )
+
+
+def later_rows(
+    chosen_on: Table, test: Table, names: Sequence[str], needed: int, split: NestedSplit | None
+) -> tuple[Table, int, int]:
+    """The columns ``names`` of the test rows that lie over ``needed`` rows after ``chosen_on``.
+
+    Also returns the rows between the blocks (at least), and how many of them were purged here.
+    """
+    unnamed = all(name == f"column {at}" for at, name in enumerate(test.columns, 1))
+    if unnamed and len(test.columns) < len(chosen_on.columns):
+        raise InputError(
+            f"{test.source} has fewer columns than {chosen_on.source}, and no names to match them "
+            "by. Name the columns of both, or give all of them in the same order"
+        )
+    try:
+        pair = columns_of(test, names)
+    except InputError as error:
+        raise InputError(f"the test block needs the winner and the baseline, but {error}") from None
+    if chosen_on.dates is not None and test.dates is not None:
+        if test.dates[0] <= chosen_on.dates[-1]:
+            spans = [" to ".join(span_of(table) or ()) for table in (test, chosen_on)]
+            fault = "precedes" if test.dates[-1] < chosen_on.dates[0] else "overlaps"
+            raise InputError(
+                f"{test.source} ({spans[0]}) {fault} {chosen_on.source} ({spans[1]}). "
+                "Test on rows that come after those that chose the winner"
+            )
+    elif _repeats(chosen_on, test, names):
+        raise InputError(
+            f"{test.source} repeats rows of {chosen_on.source}, so it overlaps the rows that chose "
+            "the winner. Test on later rows, and give both blocks their dates"
+        )
+    if split is not None:
+        between = split.evaluate.start - split.tune.stop
+    elif chosen_on.dates is not None and test.dates is not None:
+        between = _rows_between(chosen_on.dates, test.dates)
+    else:
+        after = f"at least {count(needed, 'row')} after" if needed else "after"
+        remark = (
+            f"The test block is taken to start {after} the selection block: without dates on both, "
+            "that cannot be checked."
+        )
+        return usable(replace(pair, remarks=(*pair.remarks, remark))), needed, 0
+    purged = max(0, needed - between)
+    return usable(_purged(pair, purged, needed) if purged else pair), between + purged, purged
+
+
+def _purged(test: Table, rows: int, needed: int) -> Table:
+    why = f"{count(needed, 'row')} must lie between the selection and test blocks"
+    if rows >= len(test.values):
+        raise InputError(f"risk undefined: {why}, which leaves none of {test.source}. Extend it")
+    return replace(
+        test,
+        values=test.values[rows:],
+        dates=None if test.dates is None else test.dates[rows:],
+        remarks=(*test.remarks, f"Purged the first {count(rows, 'test row')}: {why}."),
+    )
+
+
+def _rows_between(early: Dates, late: Dates) -> int:
+    """The most steps that never took as long as the pause between two blocks.
+
+    So many rows, at least, would fit in it. Dates that are all weekdays count weekdays alone.
+    """
+    times: Any = np.concatenate([early, late])
+    days = times.astype("datetime64[D]")
+    if (days == times).all() and np.is_busday(days).all():
+        times = np.busday_count(days[0], days)
+    blocks = np.split(times, [len(early)])
+    pause = blocks[1][0] - blocks[0][-1]
+
+    def takes_as_long(steps: int) -> bool:
+        return any((block[steps:] - block[:-steps] >= pause).any() for block in blocks)
+
+    return bisect.bisect(range(1, max(map(len, blocks))), False, key=takes_as_long)
+
+
+def _repeats(early: Table, late: Table, names: Sequence[str]) -> bool:
+    """Whether either table opens with a telling run of the other's rows."""
+    shared = list(
+        dict.fromkeys([*names, *(name for name in early.columns if name in late.columns)])
+    )
+    blocks = [_row_keys(columns_of(table, shared).values) for table in (early, late)]
+    if np.array_equal(*blocks):
+        return bool((blocks[0] != blocks[0][0]).any())
+    kinds, times = np.unique(np.concatenate(blocks), return_counts=True)
+    for one, other in (blocks, blocks[::-1]):
+        # A row that equals the one before it is no surprise: losses come in runs.
+        changes = np.r_[True, one[1:] != one[:-1]]
+        bits = np.cumsum(changes * np.log2(times.sum() / times[kinds.searchsorted(one)]))
+        if (
+            bits[-1] >= _TELLING
+            and one[: bits.searchsorted(_TELLING) + 1].tobytes() in other.tobytes()
+        ):
+            return True
+    return False
+
+
+def _row_keys(values: Floats) -> Any:
+    """A hash of each complete row."""
+    return pd.util.hash_pandas_object(pd.DataFrame(values + 0.0).dropna(), index=False).to_numpy()

@@ -1,0 +1,102 @@
+"""A user's own notes in a record: JSON text, with each array as a variable beside it."""
+
+import datetime
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ...generators.checks import InputError
+
+_KIND = "$mixcover"
+"""The key that marks what JSON has no type for."""
+
+_DEEPEST = 50
+
+
+def pack(provenance: Any) -> tuple[str, dict[str, xr.Variable]]:
+    """The text and the variables that ``unpack`` reads."""
+    if not isinstance(provenance, Mapping):
+        raise InputError(
+            f"provenance must map names to values, not be a {type(provenance).__name__}"
+        )
+    arrays: dict[str, xr.Variable] = {}
+
+    def stored(values: Any, path: tuple[Any, ...]) -> dict[str, Any]:
+        values = np.array(values)
+        if values.dtype.kind == "O" and all(isinstance(item, str) for item in values.flat):
+            values = values.astype(str)
+        if values.dtype.kind not in "biufMU":
+            raise _refusal(path, f"an array of {values.dtype}")
+        name = f"provenance_{len(arrays)}"
+        dims = [f"{name}_axis_{axis}" for axis in range(values.ndim)]
+        arrays[name] = xr.Variable(dims, values, {"long_name": _place(path)})
+        return {_KIND: "array", "variable": name, "dtype": values.dtype.str}
+
+    def plain(value: Any, *path: Any) -> Any:
+        if len(path) > _DEEPEST:
+            raise _refusal(path[:3], f"nested over {_DEEPEST} deep")
+        if isinstance(value, np.datetime64):
+            value = pd.Timestamp(value)
+        if isinstance(value, np.generic):
+            value = value.item()
+        if value is None or isinstance(value, str | int | float):
+            return value
+        if isinstance(value, datetime.date):
+            return {_KIND: "time" if hasattr(value, "hour") else "date", "iso": value.isoformat()}
+        if isinstance(value, Mapping):
+            if odd := [key for key in value if not isinstance(key, str) or key == _KIND]:
+                raise _refusal(path, f"a dict with the key {odd[0]!r}")
+            return {key: plain(item, *path, key) for key, item in value.items()}
+        if isinstance(value, list | tuple | range):
+            return [plain(item, *path, at) for at, item in enumerate(value)]
+        if isinstance(value, pd.Series):
+            parts = {"data": value.to_numpy(), "index": value.index, "name": value.name}
+            return {_KIND: "series", **plain(parts, *path)}
+        if isinstance(value, pd.DataFrame):
+            columns = [plain(column.to_numpy(), *path, name) for name, column in value.items()]
+            labels = plain({"index": value.index, "columns": value.columns}, *path)
+            return {_KIND: "frame", "data": columns, **labels}
+        if isinstance(value, pd.DatetimeIndex) and value.tz is not None:
+            value = value.tz_convert(None)
+        if hasattr(value, "__array__") and not np.ma.is_masked(value):
+            return stored(value, path)
+        raise _refusal(path, f"a {type(value).__name__}")
+
+    return json.dumps(plain(provenance)), arrays
+
+
+def _place(path: tuple[Any, ...]) -> str:
+    return "provenance" + "".join(f"[{key!r}]" for key in path)
+
+
+def _refusal(path: tuple[Any, ...], what: str) -> InputError:
+    return InputError(
+        f"{_place(path)} is {what}, which a record cannot hold. Give text, numbers, dates, arrays, "
+        "and lists or dicts of them with text for keys"
+    )
+
+
+def unpack(text: str, record: xr.Dataset) -> dict[str, Any]:
+    """The provenance that ``pack`` was given, with lists for tuples."""
+
+    def restored(entry: dict[str, Any]) -> Any:
+        match entry.pop(_KIND, None):
+            case "array":
+                return record[entry["variable"]].values.astype(entry["dtype"])
+            case "date":
+                return datetime.date.fromisoformat(entry["iso"])
+            case "time":
+                return pd.Timestamp(entry["iso"])
+            case "series":
+                return pd.Series(**entry)
+            case "frame":
+                frame = pd.DataFrame(dict(enumerate(entry["data"])), index=entry["index"])
+                return frame.set_axis(entry["columns"], axis=1)
+        return entry
+
+    found: dict[str, Any] = json.loads(text, object_hook=restored)
+    return found
