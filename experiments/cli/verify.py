@@ -1,0 +1,68 @@
+"""``mixcover verify``."""
+
+import contextlib
+import sys
+import traceback
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .common import Json, count, show
+
+
+def verify(
+    bound: Annotated[str, typer.Argument(help="FILE.py:FUNC, or a built-in name.")],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            help="The study to save if refuted. Default: NAME-counterexample.toml.",
+        ),
+    ] = None,
+    independent: Annotated[
+        bool, typer.Option("--independent", help="Try independent rows only.")
+    ] = False,
+    n: Annotated[
+        list[int] | None,
+        typer.Option(
+            "--n", "-n", parser=count, metavar="N", help="Repeat for a range. Default: 5 to 5000."
+        ),
+    ] = None,
+    delta: Annotated[
+        list[float] | None, typer.Option(help="Repeat for a range. Default: 0.05 to 0.0001.")
+    ] = None,
+    effort: Annotated[float, typer.Option(help="Multiplies the number of trials.")] = 1.0,
+    seed: Annotated[int, typer.Option(help="Another seed makes another search.")] = 0,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Let the output replace an unrelated file.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Try to refute a bound, by searching for a process on which it misses too often.
+
+    Exits with 1 if the bound is refuted, with 0 if it is not, and with 2 on bad input.
+    """
+    from ...generators.checks import InputError
+    from ..verify import verify
+
+    grid: dict[str, Any] = {name: v for name, v in (("n", n), ("delta", delta)) if v}
+    try:
+        with contextlib.redirect_stdout(sys.stderr):  # what the bound prints is not the result
+            result = verify(
+                bound, output, independent=independent, effort=effort, seed=seed,
+                overwrite=overwrite, **grid,
+            )  # fmt: skip
+        if result.refuted and output is None:
+            result = replace(result, saved=result.save())
+        show(result, as_json)
+    except InputError:
+        raise
+    except KeyboardInterrupt:
+        raise typer.Exit(130) from None
+    except Exception:  # Python would exit with 1, which here means "refuted".
+        traceback.print_exc()
+        raise typer.Exit(3) from None
+    raise typer.Exit(int(result.refuted))

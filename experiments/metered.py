@@ -1,0 +1,108 @@
+"""A bound under search: called thousands of times, at sizes that its author never thought of."""
+
+import contextlib
+import functools
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ..generators.checks import InputError
+from ..sims.bound import Bound, Interval, Limits, NotApplicableError, Rule
+from ..sims.facts import Beta, Facts
+
+OUT_OF_TIME = "it ran out of time"
+_PAGE = 1024
+_WHOLE = (int, np.integer)
+
+
+class Meter:
+    """The seconds spent inside a bound, against an ``allowance``.
+
+    Waiting counts for half, so that a busy machine does not make a quick function look slow.
+    """
+
+    def __init__(self, allowance: float = float("inf")) -> None:
+        self.allowance, self.ran_out = allowance, False
+        self._spent = 0.0
+        self._started: tuple[float, float] | None = None
+
+    @property
+    def _running(self) -> float:
+        if self._started is None:
+            return 0.0
+        working, clock = self._started
+        return max(time.thread_time() - working, (time.perf_counter() - clock) / 2)
+
+    @property
+    def out_of_time(self) -> bool:
+        return self._spent + self._running > self.allowance
+
+    def check(self) -> None:
+        if self.out_of_time:
+            self.ran_out = True
+            raise NotApplicableError(OUT_OF_TIME)
+
+    @contextlib.contextmanager
+    def timing(self) -> Iterator[None]:
+        """A refusal of one case, or an exit, must not end the search."""
+        self.check()
+        self._started = time.thread_time(), time.perf_counter()
+        try:
+            yield
+        except InputError as error:
+            raise NotApplicableError(str(error)) from error
+        except SystemExit as error:
+            raise RuntimeError("it called exit()") from error
+        finally:
+            self._spent += self._running
+            self._started = None
+
+
+def _paged(beta: Beta, meter: Meter) -> Beta:
+    """The same beta, quick in a Python loop over lags, and able to end a loop that never would."""
+
+    @functools.lru_cache(maxsize=64)
+    def page(number: int) -> Any:
+        meter.check()
+        return beta(np.arange(_PAGE) + number * _PAGE)
+
+    def paged(lags: Any) -> Any:
+        if isinstance(lags, _WHOLE):
+            return page(lags // _PAGE)[lags % _PAGE]
+        meter.check()
+        return beta(lags)
+
+    return paged
+
+
+@dataclass(frozen=True)
+class Metered(Bound):
+    """A bound that applies to nothing once its ``meter`` has run out."""
+
+    meter: Meter = field(default_factory=Meter)
+
+    def arguments(self, facts: Facts) -> dict[str, Any]:
+        arguments = super().arguments(facts)
+        if "beta" in arguments:
+            arguments["beta"] = _paged(arguments["beta"], self.meter)
+        return arguments
+
+    def rule(self, facts: Facts) -> Rule:
+        with self.meter.timing():
+            rule = super().rule(facts)
+        if isinstance(rule, Limits):
+            return replace(rule, function=functools.partial(self._timed, rule.function))
+        return rule
+
+    def interval(
+        self, arguments: Mapping[str, Any], summary: Any, rng: np.random.Generator | None
+    ) -> Interval:
+        with self.meter.timing():
+            return super().interval(arguments, summary, rng)
+
+    def _timed(self, function: Callable[[Any], Any], mean: Any) -> Any:
+        with self.meter.timing():
+            return function(mean)

@@ -1,0 +1,247 @@
+"""What ``verify`` found, in words and tables."""
+
+import math
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from ..generators.checks import InputError
+from ..sims.bound import Bound
+from ..sims.bounds.basic import INDEPENDENT
+from ..sims.facts import DEPENDENCE
+from ..sims.trials import Case, Trial, needs_simulation
+from ..sims.verdict import FALSE_REFUTATION
+from .counterexample import Counterexample, save
+from .document import Block, Document, Listing, Shown, counted, digits, standing_text
+from .metered import OUT_OF_TIME
+from .specs import Describer
+
+SUITE = "standard suite"
+
+
+def assumes_independence(bound: Bound) -> bool:
+    return bound.declaration.assumption.lower().startswith(INDEPENDENT)
+
+
+@dataclass(frozen=True, repr=False)
+class Verification(Shown):
+    """The outcome of ``verify``."""
+
+    bound: Bound
+    given: Any
+    """The bound as the user named it."""
+    counterexample: Counterexample | None
+    trials: Mapping[str, Sequence[Trial]]
+    """Every case, under the standard suite or the name of its family."""
+    slack: xr.DataArray | None
+    """Of a bound that is not refuted and of the built-in ones, on (process, delta, bound)."""
+    n: Sequence[int]
+    delta: Sequence[float]
+    seed: int
+    cut_short: bool
+    """Whether the bound was too slow for all the trials."""
+    saved: Path | None = None
+
+    @property
+    def refuted(self) -> bool:
+        return self.counterexample is not None
+
+    @property
+    def outside_assumption(self) -> bool:
+        """Whether it declares independent rows, and the counterexample has dependent ones."""
+        found = self.counterexample
+        return bool(found and assumes_independence(self.bound) and found.case.process.window != 1)
+
+    def save(self, path: str | os.PathLike[str] | None = None, *, overwrite: bool = False) -> Path:
+        """Save the counterexample as a study, by default as NAME-counterexample.toml."""
+        if self.counterexample is None:
+            raise InputError(f"{self.bound.name} is not refuted, so there is nothing to save")
+        return save(self.counterexample, self.bound, self.given, path, overwrite)
+
+    def _with(self, outcome: str, where: str | None = None) -> list[Trial]:
+        groups = self.trials.values() if where is None else [self.trials[where]]
+        return [trial for group in groups for trial in group if trial.outcome == outcome]
+
+    def _worst(self, where: str | None = None) -> Trial | None:
+        return max(self._with("tried", where), key=lambda trial: trial.assured, default=None)
+
+    def document(self) -> Document:
+        found = self.counterexample
+        blocks: list[Block] = [*(self._refutation(found) if found else self._survival())]
+        blocks += [self._scope(), self._tried()]
+        if self.slack is not None:
+            blocks += _slack_table(self.slack)
+        notes = "\n".join(f"- {note}" for note in self._notes())
+        return Document([*blocks, notes] if notes else blocks)
+
+    def _refutation(self, found: Counterexample) -> list[str]:
+        case, declared = found.case, self.bound.declaration
+        where = " on dependent rows" * self.outside_assumption
+        if found.exact:
+            evidence = f"with probability {digits(found.miss)} by the exact law"
+        else:
+            failures = round(found.miss * found.reps)
+            chance = f"p = {found.p_value:.1g}" if found.p_value > 1e-99 else "p < 1e-99"
+            evidence = f"in {failures:,} of {found.reps:,} fresh replicates ({chance})"
+        times = _ratio(found.miss / case.delta, found.exact)
+        first = f"{self.bound.name} is refuted{where}. It misses {evidence}: {times} times delta."
+        if found.undefined:
+            first += f" In {found.undefined:,} of them it gave no interval."
+        lines = [f"{first}\nThe counterexample is {case}."]
+        if found.exact and found.half_width < found.tightest:
+            lines[0] += (
+                f"\nThe half-width there is {digits(found.half_width)}, "
+                f"and the tightest fixed one that covers is {digits(found.tightest)}."
+            )
+        dependent = case.process.window != 1
+        if self.outside_assumption:
+            lines.append(
+                f"This lies outside its declared assumption ({declared.assumption}), so it does "
+                "not contradict the bound as stated. To test that, use --independent."
+            )
+        elif not dependent:
+            lines.append("The rows of the counterexample are independent.")
+        elif declared.assumption:
+            lines.append(
+                f"Its standing is {standing_text(declared.standing, declared.assumption)}. "
+                "The counterexample is stationary, and every fact that the bound was given is true."
+            )
+        elif not set(DEPENDENCE) & set(self.bound.parameters):
+            lines.append("Its rows are dependent. To try independent rows only, use --independent.")
+        if self.saved:
+            command = f"mixcover run {shlex.quote(str(self.saved))}"
+            lines.append(f"It is saved as a study. To reproduce it:\n{command}")
+        return lines
+
+    def _survival(self) -> list[str]:
+        tried, worst = self._with("tried"), self._worst()
+        text = f"{self.bound.name} is not refuted in {counted(len(tried), 'case')}"
+        text += ", but it was too slow for the full search" * self.cut_short
+        text += ". That is evidence, not a proof."
+        if worst is None or not worst.miss:
+            return [f"{text} It never missed: check that it is not vacuous."]
+        times = _ratio(worst.ratio, not worst.reps)
+        text += f"\nAt worst it missed {times} times as often as delta allows: {worst.case}."
+        if any(trial.ratio > 1 for trial in tried if trial.reps):
+            text += " No ratio above 1 was confirmed on fresh replicates."
+        return [text]
+
+    def _scope(self) -> str:
+        method = "by simulation" if needs_simulation(self.bound) else "on exact laws"
+        n, delta = (
+            " to ".join(dict.fromkeys(f"{end:,g}" for end in (ends[0], ends[-1])))
+            for ends in (self.n, self.delta)
+        )
+        return f"Tried {method}, with n = {n} and delta = {delta} (seed {self.seed}):"
+
+    def _tried(self) -> Listing:
+        rows = []
+        for where in self.trials:
+            if worst := self._worst(where):
+                ratio, case = _ratio(worst.ratio, not worst.reps), worst.case
+                at = [f"{case.n:,}", f"{case.delta:g}"] if worst.miss else ["-", "-"]
+                rows.append([where, f"{len(self._with('tried', where)):,}", ratio, *at])
+            else:
+                rows.append([where, "0", "-", "-", "-"])
+        return Listing(["processes", "cases", "worst miss / delta", "at n", "delta"], rows)
+
+    def _notes(self) -> list[str]:
+        notes = []
+        if self.cut_short:
+            notes.append(
+                "The search was cut short by time, because the bound is slow, so the result may "
+                "differ between runs. Make the bound faster, lower --n, or raise --effort."
+            )
+        if failed := self._with("failed"):
+            notes.append(
+                f"It failed in {counted(len(failed), 'case')}, which count neither way. "
+                f"On {failed[0].case}: {failed[0].reason}"
+            )
+        if skipped := [t for t in self._with("not applicable") if t.reason != OUT_OF_TIME]:
+            notes.append(
+                f"It does not apply to {counted(len(skipped), 'case')}, "
+                f"such as {skipped[0].case}: {skipped[0].reason}."
+            )
+        if undecided := self._with("undecided"):
+            notes.append(f"The exact law was too costly in {counted(len(undecided), 'case')}.")
+        if self.bound.declaration.target != "risk":
+            notes.append("It is scored against each path's mean conditional risk, not the risk.")
+        if needs_simulation(self.bound):
+            notes.append(
+                "Ratios marked ~ are simulated, and the worst of many is too high by luck. Only "
+                f"fresh replicates refute, and they err at most {FALSE_REFUTATION:.0%} of the time."
+                " Simulation cannot see a slight excess, or much at a small delta."
+            )
+        return notes
+
+    def to_dict(self) -> dict[str, Any]:
+        found, slack = self.counterexample, self.slack
+        return {
+            "bound": self.bound.name,
+            "standing": self.bound.declaration.standing,
+            "assumption": self.bound.declaration.assumption,
+            "refuted": self.refuted,
+            "outside_assumption": self.outside_assumption,
+            "counterexample": found and _described(found),
+            "saved": self.saved and str(self.saved),
+            "method": "simulation" if needs_simulation(self.bound) else "exact",
+            "n": self.n,
+            "delta": self.delta,
+            "seed": self.seed,
+            "cut_short": self.cut_short,
+            "tried": {where: self._counts(where) for where in self.trials},
+            "slack": None if slack is None else slack.to_series().reset_index().to_dict("records"),
+            "notes": self._notes(),
+        }
+
+    def _counts(self, where: str) -> dict[str, Any]:
+        worst = self._worst(where)
+        others = ("not applicable", "failed", "undecided")
+        return {
+            "cases": len(self._with("tried", where)),
+            **{outcome.replace(" ", "_"): len(self._with(outcome, where)) for outcome in others},
+            "worst": worst and _case(worst.case, worst.miss),
+        }
+
+
+def _case(case: Case, miss: float) -> dict[str, Any]:
+    process = Describer()(case.process)
+    return {
+        "process": process, "n": case.n, "delta": case.delta, "miss": miss,
+        "ratio": miss / case.delta,
+    }  # fmt: skip
+
+
+def _described(found: Counterexample) -> dict[str, Any]:
+    details = {name: value for name, value in vars(found).items() if name != "case"}
+    return _case(found.case, found.miss) | details
+
+
+def _ratio(ratio: float, exact: bool) -> str:
+    """With enough digits to show on which side of 1 it lies."""
+    if not exact:
+        return f"~{digits(ratio, 2)}"
+    return digits(ratio, 7 if abs(ratio - 1) < 0.01 else 3)
+
+
+def _slack_table(slack: xr.DataArray) -> list[Block]:
+    def cell(value: float) -> str:
+        return "vacuous" if value == math.inf else digits(value, 3)
+
+    rows: list[list[str]] = []
+    for delta in slack.delta.values:
+        at = zip(slack.process.values, slack.sel(delta=delta).values, strict=True)
+        known = [[label, *map(cell, row)] for label, row in at if not math.isnan(row[0])]
+        rows += [[f"delta = {delta:g}"], *known] if known else []
+    if not rows:
+        return []
+    return [
+        f"Slack at n = {slack.n.item():,}: the half-width over the tightest that covers, "
+        "around the mean of all rows.",
+        Listing(["process", *slack.bound.values], rows),
+    ]

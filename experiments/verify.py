@@ -1,0 +1,206 @@
+"""Trying to refute a bound: a standard suite, then a search, then a confirmation."""
+
+import functools
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..generators.ar import AR
+from ..generators.checks import InputError, number, whole
+from ..generators.losses import Losses
+from ..generators.overlap import Overlap
+from ..generators.refresh import Refresh
+from ..generators.regime import Regime
+from ..generators.scratch import Scratch
+from ..sims.bound import Bound
+from ..sims.bounds import built_in
+from ..sims.facts import DEPENDENCE
+from ..sims.families import FAMILIES, INDEPENDENT_ROWS
+from ..sims.search import Search
+from ..sims.trials import NO_INTERVAL, Case, Trial, attempt, needs_simulation
+from ..sims.verdict import EXACT_DIGITS
+from .backend import one_blas_thread
+from .counterexample import check_output, confirmed
+from .dataset import FAILED
+from .metered import Meter, Metered
+from .runner import run_study
+from .specs import build_bound
+from .study import Study, listed
+from .user_code import Files
+from .verification import SUITE, Verification, assumes_independence
+
+SIZES = (5, 50, 500, 5000)
+DELTAS = (0.05, 0.01, 0.001, 0.0001)
+MAX_SIZE = 100_000
+MAX_GRID = 100
+
+EXACT_TRIALS, SIMULATED_TRIALS = 1200, 500
+EXACT_SECONDS, SIMULATED_SECONDS = 7.0, 30.0
+"""What a bound's own code may take, for each unit of effort. The suite gets up to half."""
+
+SUITE_REPS = 1024
+SUITE_LAW_BUDGET = 0.3
+RIVALS = ("moment", "blocking", "thinned", "window", "spectral", "best")
+"""The theorems that a slack is shown beside. The first averages all rows, and always applies."""
+
+
+def verify(
+    bound: Any,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    independent: bool = False,
+    n: int | Sequence[int] = SIZES,
+    delta: float | Sequence[float] = DELTAS,
+    effort: float = 1.0,
+    seed: int = 0,
+    overwrite: bool = False,
+) -> Verification:
+    """Try to refute a bound: a function, ``FILE.py:FUNCTION``, a built-in name or a table.
+
+    The standard suite runs at each ``n`` and ``delta``, and the search ranges from the least of
+    each to the greatest. ``independent`` keeps both to independent rows, and ``effort`` multiplies
+    the trials. A counterexample is saved as a study if ``output`` is given, or later by ``save``.
+
+    >>> verify("ess", n=1000, delta=0.01, effort=0.2).refuted
+    True
+    """
+    plain = _checked(build_bound(bound, built_in(), Files()))
+    given = bound["name"] if isinstance(bound, Mapping) else bound
+    effort, seed = number("effort", effort, 0.1, 1000), whole("seed", seed, 0, 2**128 - 1)
+    sizes = sorted({whole("n", size, 1, MAX_SIZE) for size in listed(n)})
+    deltas = sorted({number("delta", d, 1e-100, 1, strict=True) for d in listed(delta)})[::-1]
+    if len(sizes) * len(deltas) > MAX_GRID:
+        raise InputError(f"give at most {MAX_GRID} pairs of n and delta: the search fills the gaps")
+    if output is not None:
+        check_output(plain, given, output, overwrite)
+
+    simulated = needs_simulation(plain)
+    seconds = max(effort, 1) * (SIMULATED_SECONDS if simulated else EXACT_SECONDS)
+    meter = Meter(math.inf if plain.stem and not simulated else seconds / 2)
+    metered = Metered(plain.function, plain.options, plain.label, plain.stem, meter)
+    searching, fresh = (np.random.SeedSequence(seed).generate_state(1).item() + k for k in (0, 1))
+    with one_blas_thread:
+        study = Study(
+            _processes(independent, simulated), metered, n=sizes, delta=deltas, seed=searching,
+            reps=SUITE_REPS * simulated, exact=SUITE_LAW_BUDGET,
+        )  # fmt: skip
+        suite = run_study(study, workers=1, progress=False)
+        meter.allowance *= 2
+        search = Search(
+            functools.partial(attempt, metered, seed=searching, scratch=Scratch()),
+            [INDEPENDENT_ROWS] if independent else FAMILIES,
+            sizes,
+            deltas,
+            trials=round(effort * (SIMULATED_TRIALS if simulated else EXACT_TRIALS)),
+            seed=searching,
+            out_of_time=lambda: meter.out_of_time,
+        )
+        trials = {SUITE: list(_as_trials(study, suite)), **search.run()}
+        _check_ran(plain, trials, suite)
+        cut_short = meter.ran_out or meter.out_of_time
+        finalists = _finalists(plain, trials)
+        found = confirmed(plain, finalists, fresh, 0 if cut_short else effort)
+        slack = None if found else _slack(study, suite)
+    result = Verification(plain, given, found, trials, slack, sizes, deltas, seed, cut_short)
+    if found and output is not None:
+        return replace(result, saved=result.save(output, overwrite=overwrite))
+    return result
+
+
+def _checked(bound: Bound) -> Bound:
+    for fact in DEPENDENCE:
+        if fact in bound.options:
+            raise InputError(f"verify gives a bound the true {fact} of each process: leave it out")
+    return bound
+
+
+def _processes(independent: bool, simulated: bool) -> list[Any]:
+    """The standard suite. A continuous loss has no exact law, so only simulation can use it."""
+    alone = [Regime([[1]], [0.5]), Regime([[1]], [0.02]), *[Refresh(0)] * simulated]
+    if independent:
+        return alone
+    return [
+        *alone,
+        Overlap(3, "coin"),
+        Regime([[0.95, 0.05], [0.05, 0.95]], [0, 1]),
+        Regime([[0.98, 0.02], [0.05, 0.95]], [0.35, 0.65]),
+        Regime([[0.1, 0.9], [0.9, 0.1]], [0, 1]),
+        *[AR(0.9), Refresh(0.8)] * simulated,
+    ]
+
+
+def _as_trials(study: Study, suite: xr.Dataset) -> Iterator[Trial]:
+    names = ("note", "verdict", "reps", "coverage", "exact_miss", "half_width")
+    arrays = [suite[name].values[..., 0] for name in names]
+    for p, i, d in np.ndindex(arrays[0].shape):
+        note, verdict, reps, coverage, exact, half_width = (array[p, i, d] for array in arrays)
+        process = study.subjects[p].source
+        assert isinstance(process, Losses)
+        case = Case(process, study.n[i], study.delta[d])
+        if verdict == "not applicable":
+            yield Trial(case, outcome="not applicable", reason=note)
+        elif note.startswith(FAILED):
+            yield Trial(case, outcome="failed", reason=note.removeprefix(FAILED))
+        elif math.isnan(half_width) and exact == 1:
+            yield Trial(case, outcome="failed", reason=NO_INTERVAL)
+        elif reps:
+            yield Trial(case, float(1 - coverage), int(reps))
+        elif verdict == "inconclusive":
+            yield Trial(case, outcome="undecided")
+        else:
+            yield Trial(case, float(np.nan_to_num(exact)))
+
+
+def _check_ran(bound: Bound, trials: Mapping[str, list[Trial]], suite: xr.Dataset) -> None:
+    """A bound that never gave an interval is bad input: there is nothing to refute."""
+    every = [trial for some in trials.values() for trial in some]
+    tried = [trial for trial in every if trial.outcome == "tried"]
+    if tried and (suite.half_width.notnull().any() or any(trial.miss < 1 for trial in tried)):
+        return
+    if tried:
+        raise InputError(f"{bound.name} never gave an interval: {NO_INTERVAL}")
+    first = min(every, key=lambda trial: (trial.outcome != "failed", -trial.case.n))
+    reason = first.reason or "no exact law could be had. Try a smaller n"
+    raise InputError(f"{bound.name} could not be tried on any case. On {first.case}: {reason}")
+
+
+def _finalists(bound: Bound, trials: Mapping[str, list[Trial]]) -> list[Trial]:
+    """The worst case of each family, worst first, with those in the bound's assumption leading.
+
+    Of two that are nearly as bad, the one from the earlier family is the easier to understand.
+    """
+    ranked = []
+    for place, some in enumerate(trials.values()):
+        if over := [trial for trial in some if trial.ratio > 1 + EXACT_DIGITS]:
+            worst = max(over, key=lambda trial: trial.assured)
+            within = assumes_independence(bound) and worst.case.process.window == 1
+            ranked.append((within, worst.assured * 0.97**place, -place, worst))
+    return [worst for *_, worst in sorted(ranked, reverse=True)]
+
+
+def _slack(study: Study, suite: xr.Dataset) -> xr.DataArray:
+    """The slack of the bound and of the built-in theorems, at the largest n and the outer deltas.
+
+    All are over the tightest width for the mean of all rows, so that a bound pays for any it drops.
+    """
+    (bound,), n = study.bounds, max(study.n)
+    deltas = list(dict.fromkeys([study.delta[0], study.delta[-1]]))
+    conditional = bound.declaration.target != "risk"
+    independent = all(subject.facts(n, 0.5).window == 1 for subject in study.subjects)
+    rivals = ("martingale",) if conditional else ("naive", "naive-kl") if independent else RIVALS
+    beside = Study(
+        study.subjects, rivals, n=n, delta=deltas, reps=study.reps, seed=study.seed,
+        exact=SUITE_LAW_BUDGET,
+    )  # fmt: skip
+    theirs = run_study(beside, workers=1, progress=False).reset_coords(drop=True).sel(n=n)
+    own = suite.half_width.reset_coords(drop=True).sel(n=n, delta=deltas)
+    if bound.name in rivals and not bound.stem:
+        own = own.assign_coords(bound=["yours"])
+    others = theirs.half_width.drop_sel(bound=own.bound.values, errors="ignore")
+    slack = xr.concat([own, others], "bound") / theirs.tightest.isel(bound=0, drop=True)
+    return slack.rename("slack")
