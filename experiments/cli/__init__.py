@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from . import bound, replay, run
+from . import bound, calibrate, replay, report, run, select, verify
 
 app = typer.Typer(
     help="Check whether error bounds really hold on dependent data.",
@@ -17,6 +17,10 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(run.studies)
 app.command()(bound.bound)
+app.command()(calibrate.calibrate)
+app.command()(select.select)
+app.command()(verify.verify)
+app.command()(report.report)
 app.command()(replay.replay)
 
 

@@ -1,0 +1,67 @@
+"""What the estimators say of a series' memory."""
+
+from dataclasses import dataclass
+
+from ...sims import estimators
+from ...sims.summary import Summary
+
+TAUS = {
+    "geyer": estimators.geyer_tau,
+    "newey-west": estimators.newey_west_tau,
+    "cosine": estimators.cosine_tau,
+    "batch-means": estimators.batch_means_tau,
+    "auto": estimators.auto_tau,
+}
+_LAGS = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    tau: float
+    n_eff: float
+
+
+@dataclass(frozen=True)
+class BetaEstimate:
+    lag: int
+    beta: float
+    noise_floor: float
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Both are empty for a constant series."""
+
+    estimates: dict[str, Estimate]
+    beta: list[BetaEstimate]
+
+    @property
+    def n_eff(self) -> float | None:
+        """Geyer's estimate: the one with the least bias under strong memory."""
+        return self.estimates["geyer"].n_eff if self.estimates else None
+
+    @property
+    def n_eff_range(self) -> tuple[float, float] | None:
+        counts = [estimate.n_eff for estimate in self.estimates.values()]
+        return (min(counts), max(counts)) if counts else None
+
+
+def estimate_memory(summary: Summary) -> Memory:
+    if not summary.sd[0] > 0:
+        return Memory({}, [])
+    taus = {name: estimator(summary) for name, estimator in TAUS.items()}  # type: ignore[operator]
+    estimates = {
+        name: Estimate(tau.item(), estimators.n_eff(summary, tau).item())
+        for name, tau in taus.items()
+    }
+    longest = min(summary.n / 4, max(20, 5 * estimates["geyer"].tau))
+    beta = [
+        BetaEstimate(
+            lag,
+            estimators.histogram_beta(summary, lag).item(),
+            estimators.beta_noise_floor(summary, lag).item(),
+        )
+        for lag in _LAGS
+        if lag <= longest
+    ]
+    return Memory(estimates, beta)
