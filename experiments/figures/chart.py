@@ -18,7 +18,7 @@ from .panels import MOST_PANELS, Panels, left_out, spread
 from .style import MOST_SERIES, logarithmic, plain, series, short
 
 MOST_POINTS = 120
-MOST_NAMES = 24
+MOST_NAMES = 20
 _FEW = 8  # so many processes are best listed by name
 _AXIS_LABELS = {"tau": "tau (autocorrelation time of the loss)", "process": "", "bound": ""}
 _NOUNS = ("processes", "sizes", "deltas")
@@ -158,7 +158,7 @@ class Chart:
         if self._named:
             names = len(chosen[self._x_axis][0].places)
             columns = 2 if columns in (2, 4) or len(cells) in (2, 4) else 3
-            height = 0.4 + names * max(0.2, 0.09 * max(map(len, lines), default=0))
+            height = 0.4 + names * max(0.3, 0.09 * max(map(len, lines), default=0))
         share = "yx" if self._named else "xy"
         panels = Panels(
             ax, titles, columns=columns, height=height,

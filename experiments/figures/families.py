@@ -12,6 +12,7 @@ import xarray as xr
 from ..replay import saved_study
 from ..specs import flattened
 
+_MOST_ALONE = 3
 _NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[-+]?\d+)?)")
 
 
@@ -46,13 +47,10 @@ def families(dataset: xr.Dataset, x: Any) -> list[Slice]:
                 found.append(Slice(places, _pattern(labels[places].tolist(), parameter)))
             else:
                 alone += places
-    if alone:
-        alone.sort(key=x.__getitem__)
-        named = (
-            "; ".join(labels[alone]) if len(alone) < 3 else f"{len(alone):,} unrelated processes"
-        )
-        found.append(Slice(alone, named, joined=False))
-    return found
+    if len(alone) <= _MOST_ALONE:
+        return found + [Slice([place], labels[place], joined=False) for place in alone]
+    alone.sort(key=x.__getitem__)
+    return [*found, Slice(alone, f"{len(alone):,} unrelated processes", joined=False)]
 
 
 def _best_grouping(specs: dict[int, dict[Any, str]], x: Any) -> tuple[str, list[list[int]]]:
@@ -84,5 +82,5 @@ def _pattern(labels: Sequence[str], parameter: str) -> str:
     if len({tuple(piece[::2]) for piece in pieces}) > 1:
         return f"{labels[0]} to {labels[-1]}"
     differs = [len(set(column)) > 1 for column in zip(*pieces, strict=True)]
-    blank = parameter if sum(differs) == 1 else "·"
+    blank = parameter if sum(differs) == 1 and f"{parameter} " not in labels[0] else "·"
     return "".join(blank if d else text for text, d in zip(pieces[0], differs, strict=True))

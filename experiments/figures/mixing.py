@@ -19,7 +19,7 @@ from ...generators.checks import InputError, Integers, whole
 from ...generators.draw import Source
 from ...generators.losses import Losses
 from ...generators.process import Process
-from ...sims.bounds.blocking import blocking, shared_by, trade_off
+from ...sims.bounds.blocking import blocking, trade_off
 from ...sims.facts import MAX_ROWS, Beta, Facts, as_beta
 from ..findings import whole_grid
 from ..replay import saved_source
@@ -39,7 +39,6 @@ class Mixing(NamedTuple):
     beta: Beta
     kind: str = ""
     is_bound: bool = False
-    candidates: int = 1
     vacuous_from: float = 1.0
     """The half-width at which an interval around the risk holds all of [0, 1]."""
 
@@ -68,7 +67,7 @@ def mixings(given: Any) -> Mixings:
     built_in = [text for text in distinct if '"fingerprint":' not in text]
     shown = []
     for text in map(built_in.__getitem__, spread(len(built_in), MOST_PANELS)):
-        with contextlib.suppress(InputError):  # it has no beta, or needs the user's code
+        with contextlib.suppress(InputError):  # a scenario
             mixing = _mixing(saved_source(json.loads(text)))
             shown.append(mixing._replace(vacuous_from=distinct[text]))
     return Mixings(shown, len(distinct), dataset)
@@ -81,16 +80,11 @@ def _reach(risk: float) -> float:
 def _mixing(item: Any) -> Mixing:
     if isinstance(item, Losses):
         return _mixing(item.process)._replace(vacuous_from=_reach(item.risk))
-    kind = str(getattr(item, "kind", ""))
     label = str(getattr(item, "label", None) or getattr(item, "__name__", type(item).__name__))
     if isinstance(item, Source):
-        facts = item.facts()
-        if facts.get("beta") is None:
-            raise InputError(f"{label} has no beta")
-        is_bound = item.coordinates().get("beta_kind") != "exact"
-        return Mixing(label, as_beta(facts["beta"]), kind, is_bound, facts.get("candidates", 1))
+        raise InputError(f"{label} is a scenario, not a process. Give the process that it runs on")
     if isinstance(item, Process):
-        return Mixing(label, as_beta(item.beta), kind, not item.beta_is_exact)
+        return Mixing(label, as_beta(item.beta), getattr(item, "kind", ""), not item.beta_is_exact)
     beta = as_beta(item)
     return Mixing(str(beta) if isinstance(item, str) else label, beta)
 
@@ -98,7 +92,7 @@ def _mixing(item: Any) -> Mixing:
 def _some(given: Any) -> Mixings:
     if not (found := mixings(given)).shown:
         raise InputError(
-            "there is no beta to draw. A result holds no code, so pass your own process itself"
+            "there is no built-in process to draw. A result holds no code, so pass the process"
         )
     return found
 
@@ -173,10 +167,10 @@ def plot_blocking(
 
 def _draw_trade_off(ax: Axes, mixing: Mixing, facts: Facts) -> list[Artist]:
     n, delta = facts.n, facts.delta
-    best = blocking(n, delta, mixing.beta, candidates=mixing.candidates)
+    best = blocking(n, delta, mixing.beta)
     length = best.details["block_length"]
     lengths = np.union1d(_lengths(n // 2, 600), [length])
-    widths = trade_off(n, delta, mixing.beta, lengths, shared_by(mixing.candidates)).half_width
+    widths = trade_off(n, delta, mixing.beta, lengths).half_width
     vacuous = ~(widths < mixing.vacuous_from)
     edges = np.r_[0.5, np.sqrt(lengths[1:] * lengths[:-1].astype(float)), n]
     runs = np.flatnonzero(np.diff(vacuous, prepend=False, append=False)).reshape(-1, 2)

@@ -46,11 +46,10 @@ class Panels:
         share: str = "xy",
     ) -> None:
         count = len(titles)
-        self.columns = columns or next((c for c in (1, 2, 3) if count <= c * c + c - 1), 4)
-        self.columns = 2 if count == 4 and not columns else min(self.columns, count)
+        self.columns = min(count, columns or (2 if count == 4 else 3 if count <= 12 else 4))
         self.titles, self.share = titles, share
         rows = math.ceil(count / self.columns)
-        first = axes(ax, (SIZE[0], max(SIZE[1], 1.1 + rows * height)))
+        first = axes(ax, (SIZE[0], max(SIZE[1] if count == 1 else 3, 1.1 + rows * height)))
         self.axes = [first]
         self.figure: Any = first.figure
         if count == 1:

@@ -52,7 +52,8 @@ def plot_measures(
 ) -> Axes:
     """The mean of each measure, give or take two standard errors, beside the truth if it is known.
 
-    Measures of one truth share a panel. Those named in ``measures`` are drawn on one scale.
+    Measures of one truth share a scale, as do those with none that lie in [-1, 1], like losses.
+    So do all that are named in ``measures``.
     """
     dataset = whole_grid(as_dataset(result))
     if "measure" not in dataset.dims:
@@ -111,8 +112,10 @@ def measures_chart(
 ) -> Chart:
     mean = dataset.measure_mean.where(~failed(dataset.measure_note))
     groups: dict[object, list[int]] = {}
-    for place, truth in enumerate(np.moveaxis(dataset.measure_truth.values, -1, 0)):
-        scale = place if np.isnan(truth).all() else np.nan_to_num(truth, nan=-np.inf).tobytes()
+    for place in range(dataset.sizes["measure"]):
+        truth = dataset.measure_truth[..., place]
+        apart = truth.isnull().all() and (abs(mean[..., place]) > 1).any()
+        scale = place if apart else truth.fillna(-np.inf).values.tobytes()
         groups.setdefault(None if together else scale, []).append(place)
     marks = Marks.of(
         mean.expand_dims("delta", axis=2),

@@ -89,7 +89,7 @@ def short(value: float) -> str:
     >>> short(2000), short(0.05), short(1e-6), short(3e5)
     ('2,000', '0.05', '10⁻⁶', '3·10⁵')
     """
-    if not value or 1e-3 <= abs(value) < 1e4:
+    if not value or 1e-3 <= abs(value) < 1e5:
         return f"{value:,g}"
     mantissa, power = f"{value:e}".split("e")
     return f"{float(mantissa):g}·10{str(int(power)).translate(_RAISED)}".removeprefix("1·")
