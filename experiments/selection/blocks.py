@@ -103,6 +103,9 @@ def later_rows(
         pair = columns_of(test, names)
     except InputError as error:
         raise InputError(f"the test block needs the winner and the baseline, but {error}") from None
+    for name in names:  # letter case is forgiven, unless it tells two candidates apart
+        if (found := test.columns[test.position(name)]) != name and found in chosen_on.columns:
+            raise InputError(f"{test.source} has {found!r}, but not {name!r}. Add that column")
     if chosen_on.dates is not None and test.dates is not None:
         if test.dates[0] <= chosen_on.dates[-1]:
             spans = [" to ".join(span_of(table) or ()) for table in (test, chosen_on)]

@@ -126,8 +126,7 @@ def _candidates(found: Found) -> list[Block]:
             if found["in_sample"]:
                 cells.append("-" if itself else _interval(entry[key], found))
         tested = found["confidence_set"]["method"]
-        p_value = f"{entry['p_value']:.3f}" if entry["p_value"] else "<0.001"
-        rows.append([*cells, p_value if tested else "-"])
+        rows.append([*cells, f"{entry['p_value']:.3f}" if tested else "-"])
     interval = ["interval"] * found["in_sample"]
     columns = ["candidate", "loss", *interval, "minus baseline", *interval, "p-value"]
     blocks: list[Block] = [Listing(columns, rows)]

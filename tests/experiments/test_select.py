@@ -55,6 +55,13 @@ def test_the_winner_alone_is_scored_on_the_test_block_by_name(frame):
         mc.select(early, "base", test=late[["close", "base"]])
 
 
+def test_letter_case_never_swaps_two_candidates(frame):
+    late = frame[600:][["good", "base"]].rename(columns={"good": "GOOD"})
+    assert mc.select(frame[:600], "base", test=late).loss.mean == pytest.approx(late.GOOD.mean())
+    with pytest.raises(mc.InputError, match="has 'GOOD', but not 'good'"):
+        mc.select(frame[:600].rename(columns={"bad": "GOOD"}), "base", test=late)
+
+
 def test_a_winner_that_fails_later_is_said_to(frame):
     late = frame[600:].rename(columns={"good": "bad", "bad": "good"})
     assert "worse than the baseline" in words(mc.select(frame[:600], "base", test=late))
@@ -323,6 +330,7 @@ def test_the_command(frame, tmp_path, monkeypatch):
         "replace an input": [*command, "-o", "late.csv", "--overwrite"],
         "as JSON": [*command, "--provenance", "late.csv"],
         "is the record of a selection": ["run", "-o", "record.nc"],
+        "not the result of a study": ["report", "record.nc"],
         "mc.Selection": ["replay", "record.nc", "--process", 0, "-n", 5, "--replicate", 0],
     }
     for message, arguments in refusals.items():

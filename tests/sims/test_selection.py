@@ -91,6 +91,7 @@ def test_copies_shifts_and_averages_upset_neither_statistic(others):
     losses = np.array([best, best, best + 0.1, rng.permutation(best), *worse, worse.mean(axis=0)])
     found = p_values(losses)
     assert found[0] == found[1]
+    assert found.min() == 1 / (selection.RESAMPLES + 1)
     assert np.flatnonzero(found >= DELTA).tolist() == [0, 1, 3]
     assert np.array_equal(found, p_values(losses))
     assert np.array_equal(found, p_values(losses * 2.0**-200))
