@@ -28,6 +28,11 @@ def as_dataset(result: Result) -> xr.Dataset:
 
 def saved_study(dataset: xr.Dataset) -> dict[str, Any]:
     """The ``Study.spec`` that a result holds."""
+    if "selection" in dataset.attrs:
+        raise InputError(
+            "this is the record of a selection, not the result of a study. To show it, use "
+            "mc.Selection(mc.load(path)) in Python"
+        )
     try:
         spec: dict[str, Any] = json.loads(dataset.attrs["study"])
     except (KeyError, TypeError, ValueError):
