@@ -10,7 +10,7 @@ from ...generators.checks import Floats, InputError, Integers, number, whole
 from ...generators.draw import Draw, Source
 from ...generators.losses import Losses, as_losses
 from ...generators.scratch import Scratch
-from .contest import MEASURES, Class, Contest, checked_event, sliced
+from .contest import EVENTS, MEASURES, Class, Contest, checked_event, sliced
 from .parts import departures, joint_beta
 
 MAX_CANDIDATES = 100_000
@@ -56,7 +56,7 @@ class Candidates(Source):
     @property
     def label(self) -> str:
         more = departures(self, "process", "count", "event")
-        return f"Best of {self.count:,} on {self.process.label}{more}, {self.event}"
+        return f"Best of {self.count:,} on {self.process.label}{more}, {EVENTS[self.event]}"
 
     @property
     def randomness(self) -> object:

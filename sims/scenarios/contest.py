@@ -12,7 +12,7 @@ from ...generators.checks import Floats, Integers, unknown
 from ...generators.draw import Draw
 from ..bound import ROUNDING
 
-EVENTS = ("uniform", "oracle", "selected")
+EVENTS = {"uniform": "uniform bound", "oracle": "oracle inequality", "selected": "winner alone"}
 MEASURES = ("excess risk", "optimism", "largest deviation")
 
 
@@ -91,7 +91,7 @@ class Contest(Draw):
 
 
 def checked_event(event: str) -> str:
-    if event not in EVENTS:
+    if str(event) not in EVENTS:
         raise unknown("event", event, EVENTS)
     return event
 

@@ -4,7 +4,7 @@ import copy
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -153,10 +153,7 @@ def _joined(rows: Any) -> Any:
 
 def _named(splitter: Any) -> str:
     """A label that holds no memory address."""
-    if hasattr(splitter, "kind") and type(splitter).__module__.startswith("mixcover."):
-        options = {field.name: getattr(splitter, field.name) for field in fields(splitter)}
-        name = splitter.kind
-    else:
-        options, name = getattr(splitter, "__dict__", {}), type(splitter).__name__
-    shown = [f"{k}={v}" for k, v in options.items() if isinstance(v, int | float) and v]
+    name = getattr(splitter, "kind", type(splitter).__name__)
+    options = getattr(splitter, "__dict__", {}).items()
+    shown = [f"{k}={v}" for k, v in options if isinstance(v, int | float) and (v or k == "horizon")]
     return f"{name}({', '.join(shown)})"

@@ -14,6 +14,7 @@ from ...generators.checks import Floats
 from ...generators.loss import Identity
 from ...generators.process import BuiltIn
 from ...generators.scratch import Scratch
+from ..bound import ROUNDING
 
 MAX_FEATURES = 10_000
 
@@ -49,10 +50,10 @@ class Sample(NamedTuple):
 
     def moments(self, averages: Floats) -> "Moments":
         """Over each set of rows that a column of ``averages`` (rows, sets) averages."""
-        signed = self.labels[:, :, None] * averages
+        labels = self.labels[:, None]
         mean = self.features @ averages
         variance = np.square(self.features) @ averages - mean * mean
-        found = mean, variance, self.features @ signed, signed.sum(axis=1, keepdims=True)
+        found = mean, variance, (self.features * labels) @ averages, labels @ averages
         return Moments(*(np.moveaxis(values, 2, 0) for values in found))
 
 
@@ -69,8 +70,9 @@ class Moments(NamedTuple):
         return Moments(*(values[index] for values in self))
 
     def agreement(self, centres: Floats) -> Floats:
-        """The mean of label times (feature - centre)."""
-        return self.product - self.label * centres
+        """The mean of label times (feature - centre). Labels that never change give exactly 0."""
+        found = self.product - self.label * centres
+        return np.where(np.abs(found) > ROUNDING, found, 0.0)
 
 
 class Classifier(NamedTuple):

@@ -17,7 +17,7 @@ from ..folds import Splitter
 from .folding import Folding, Folds
 from .linear import MAX_FEATURES, Classifier, Sample, effects_of
 from .parts import check_gaussian, departures, joint_beta
-from .validation import REPORTED, reported
+from .validation import REPORTED, in_pieces, reported
 
 STEPS = ("scaling", "coordinates", "tuning")
 MAX_TRAIN = 10**6
@@ -107,10 +107,14 @@ class Reuse(Source):
 
     def draw(self, n: int, reps: int, rng: np.random.Generator, scratch: Scratch) -> Draw:
         folds = self._nested(n) if self._folding is None else self._folding(n)
+        piece = functools.partial(self._piece, folds, rng, scratch)
+        return in_pieces(piece, reps, self.features * (self._lead + sum(folds.training.shape)))
+
+    def _piece(self, folds: Folds, rng: np.random.Generator, scratch: Scratch, reps: int) -> Draw:
         lead, splits = self._lead, len(folds.tests)
         averages = np.zeros((lead + folds.rows, splits + 2))  # each split, all reported, training
         averages[lead:, :splits] = folds.training
-        averages[lead + folds.reported, -2] = 1 / n
+        averages[lead + folds.reported, -2] = 1 / len(folds.reported)
         averages[: self.train, -1] = 1 / self.train
         effects = effects_of(self.features, self.informative, self.signal)
         sample = Sample.of(self.process, self.process, effects, (reps, len(averages)), rng, scratch)

@@ -15,7 +15,7 @@ from ...generators.process import BuiltIn
 from ...generators.refresh import Refresh
 from ...generators.renewal import Renewal
 from ...generators.scratch import Scratch
-from .contest import MEASURES, Class, Contest, checked_event, sliced
+from .contest import EVENTS, MEASURES, Class, Contest, checked_event, sliced
 from .parts import departures, is_gaussian
 
 Bools = NDArray[np.bool_]
@@ -50,7 +50,7 @@ class Thresholds(Source):
     @property
     def label(self) -> str:
         more = departures(self, "process", "event")
-        return f"Thresholds on {self.process.label}{more}, {self.event}"
+        return f"Thresholds on {self.process.label}{more}, {EVENTS[self.event]}"
 
     @property
     def randomness(self) -> object:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,7 @@ from .linear import MAX_FEATURES, Classifier, Sample, effects_of
 from .parts import check_gaussian, departures
 
 REPORTED = ("reported loss", "true risk", "optimism")
+_PIECE = 2**20
 
 
 def reported(losses: Floats, risk: Floats, **more: Floats) -> Draw:
@@ -26,6 +28,16 @@ def reported(losses: Floats, risk: Floats, **more: Floats) -> Draw:
     mean = losses.mean(axis=1)
     measures = dict(zip(REPORTED, (mean, risk, risk - mean), strict=True))
     return Draw(losses, risk, measures=measures | more)
+
+
+def in_pieces(draw: Callable[[int], Draw], reps: int, values: int) -> Draw:
+    """A block from a few replicates at a time: each holds ``values``, which n does not limit."""
+    step = max(1, _PIECE // values)
+    pieces = [draw(min(step, reps - first)) for first in range(0, reps, step)]
+    measures = {k: np.concatenate([p.measures[k] for p in pieces]) for k in pieces[0].measures}
+    return Draw(
+        np.concatenate([p.losses for p in pieces]), measures["true risk"], measures=measures
+    )
 
 
 @dataclass(frozen=True)
@@ -79,6 +91,10 @@ class Splits(Source):
 
     def draw(self, n: int, reps: int, rng: np.random.Generator, scratch: Scratch) -> Draw:
         folds = self._folding(n)
+        piece = functools.partial(self._piece, folds, rng, scratch)
+        return in_pieces(piece, reps, self.features * sum(folds.training.shape))
+
+    def _piece(self, folds: Folds, rng: np.random.Generator, scratch: Scratch, reps: int) -> Draw:
         effects = effects_of(self.features, 1, self.signal)
         sample = Sample.of(self.process, self.noise, effects, (reps, folds.rows), rng, scratch)
         return reported(*_cross_validate(sample, folds))
@@ -121,9 +137,9 @@ class Leakage(Splits):
 
     @property
     def label(self) -> str:
-        coded = "back-filled" if self.backfilled else "coded late"
+        coded = "back-filled" if self.backfilled else "late"
         more = departures(self, "splitter", "leak", "backfilled")
-        return f"{self._folding.label}, leak {self.leak:g} {coded}{more}"
+        return f"{self._folding.label}, {coded} field ({self.leak:g}){more}"
 
     @property
     def width(self) -> int:
@@ -137,9 +153,8 @@ class Leakage(Splits):
     def remarks(self) -> tuple[str, ...]:
         return ("a back-filled field looks good on every split",) * self.backfilled
 
-    def draw(self, n: int, reps: int, rng: np.random.Generator, scratch: Scratch) -> Draw:
-        folds = self._folding(n)
-        start = folds.rows + (self.noise.window or 1) - 1
+    def _piece(self, folds: Folds, rng: np.random.Generator, scratch: Scratch, reps: int) -> Draw:
+        n, start = len(folds.reported), folds.rows + (self.noise.window or 1) - 1
         effects = effects_of(self.features + 1, 1, self.signal)
         sample = Sample.of(self.process, self.noise, effects, (reps, start + n), rng, scratch)
         coded = slice(None if self.backfilled else folds.rows)

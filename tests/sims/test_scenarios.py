@@ -185,13 +185,13 @@ def test_reuse_matches_a_plain_pipeline_and_its_errors_on_fresh_rows(samples):
             assert (found.losses[path, test] == (np.sign(z[test] @ best) != y[test])).all()
             errors += (np.sign(new @ best) != truth) / 3
         assert abs(score(errors, found.risk[path])) < Z
-        assert abs(score(errors, found.risk[path - 1])) > Z
+        assert abs(score(errors, math.acos(0.8) / math.pi)) > Z  # the least risk
 
 
 @pytest.mark.parametrize("scenario", [mc.Splits, mc.Leakage])
 def test_folds_match_a_plain_pipeline_and_its_errors_on_fresh_rows(scenario, samples):
     splitter = mc.CombinatorialPurgedKFold(4, 2, horizon=1)
-    found = draw(scenario(splitter, features=3, signal=0.8), 43, 2)
+    found = draw(scenario(splitter, mc.AR(0.5), mc.Overlap(2), features=3, signal=0.8), 43, 2)
     fresh, truth = fresh_rows(0.8 * np.eye(samples[0].features.shape[1])[0])
     for path in range(2):
         x, y = samples[0].features[path].T[:43], np.sign(samples[0].outcome[path])
@@ -203,7 +203,13 @@ def test_folds_match_a_plain_pipeline_and_its_errors_on_fresh_rows(scenario, sam
             errors += (np.sign(new @ weights) != truth) * len(test) / (3 * 43)
         assert found.losses[path] == pytest.approx(losses)
         assert abs(score(errors, found.risk[path])) < Z
-        assert abs(score(errors, found.risk[path - 1])) > Z
+        assert abs(score(errors, math.acos(0.8) / math.pi)) > Z  # the least risk
+
+
+def test_labels_that_never_change_teach_nothing():
+    found = draw(mc.Splits(PURGED, noise=mc.AR(0.99999), signal=0), 30, 9)
+    assert np.median(found.risk) == pytest.approx(0.5)
+    assert np.median(found.losses.std(axis=1)) == 0
 
 
 def test_reuse_offers_only_facts_that_are_true():
