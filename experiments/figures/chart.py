@@ -191,7 +191,7 @@ class Chart:
                 ax,
                 x + apart,
                 Marks._make(array[:, column] for array in marks),
-                {**styles.get(place, series(1)), "label": plain(name, 30)},
+                {**styles.get(place, series(len(styles) or 1)), "label": plain(name, 30)},
                 joined=joined,
                 sideways=self._named,
             )
@@ -200,17 +200,18 @@ class Chart:
     def _scale(self, panels: list[Axes], slices: list[Slice]) -> None:
         places = [place for each in slices for place in each.places]
         first, x = panels[0], self.dataset[self.x_name].values[places]
+        crowded = not self._named and 4 * np.median(x) < x.max()  # at the low end
         if self._named:
             first.set_yticks(range(len(x)), [plain(name, 36, 2) for name in x])
             first.set_ylim(len(x) - 0.5, -0.5)
             for ax, edge in itertools.product(panels, np.arange(0.5, len(x) - 1)):
                 ax.axhline(edge, color="#dddddd", linewidth=0.5, zorder=0)
-        elif self._x_axis or 0 < 20 * x.min() <= x.max():
+        elif self._x_axis or (crowded and x.min() > 0):
             logarithmic(first.xaxis)
             if self._x_axis and len(x) < 4 and (np.diff(np.log(x)) > np.ptp(np.log(x)) / 4).all():
                 first.set_xticks(x)
-        elif x.min() == 0 and x.max() >= 50 * (least := x[x > 0].min(initial=np.inf)):
-            first.set_xscale("symlog", linthresh=least, linscale=0.5)
+        elif crowded and x.min() == 0 and x.max() >= 50:
+            first.set_xscale("symlog", linthresh=1, linscale=0.5)
             first.xaxis.set_major_formatter(lambda value, _: short(value))
         elif (x % 1 == 0).all():
             first.xaxis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5], integer=True))
@@ -221,7 +222,7 @@ class Chart:
             elif ax is first:
                 if self.floor:
                     ax.set(**{"xlim" if self._named else "ylim": (self.floor, 1.5)})
-                logarithmic(values)
+                logarithmic(values, 4 if self._named else 7)
 
 
 def _title(cell: list[Slice], varying: list[int]) -> str:

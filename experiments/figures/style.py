@@ -70,7 +70,7 @@ def legend(ax: Axes, **options: Any) -> None:
     ax.legend(**{**place, "frameon": False, "fontsize": 9, "handlelength": 3, **options})
 
 
-def logarithmic(axis: Axis) -> None:
+def logarithmic(axis: Axis, most_decades: int = 7) -> None:
     """Make an axis logarithmic, with labels as short as a small panel needs. Set limits first."""
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
     low, high = axis.get_view_interval()
@@ -78,7 +78,7 @@ def logarithmic(axis: Axis) -> None:
         axis.set_major_locator(ticker.MaxNLocator(4))
     else:
         steps = (1, 2, 5) if high < 100 * low else (1,)
-        axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=7))
+        axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=most_decades))
     axis.set_major_formatter(lambda value, _: short(value))
     axis.set_minor_locator(ticker.NullLocator())
 
