@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from xarray.backends import H5NetCDFStore
 
 from ..generators.checks import InputError
 from .saving import write_atomically
@@ -30,7 +31,7 @@ def save(
         name for name, v in dataset.data_vars.items() if v.dtype.kind in "if" and v.size > 4096
     ]
     encoding = {name: {"compression": "gzip", "compression_opts": 1} for name in numeric}
-    dataset.to_netcdf(buffer, engine="h5netcdf", encoding=encoding)
+    _write(dataset, buffer, "w", encoding=encoding)
     keys, sizes, blobs = [], [], bytearray()
     for key, blob in rows:
         keys.append(key)
@@ -42,9 +43,17 @@ def save(
             "size": ("row", sizes),
             "blob": ("byte", np.frombuffer(blobs, np.uint8)),
         }
-        xr.Dataset(resume).to_netcdf(buffer, mode="a", group=_RESUME, engine="h5netcdf")
+        _write(xr.Dataset(resume), buffer, "a", _RESUME)
     data = buffer.getbuffer()
     write_atomically(path, data, _SEAL, hashlib.sha256(data).digest())
+
+
+def _write(
+    dataset: xr.Dataset, buffer: io.BytesIO, mode: str, group: str | None = None, **options: Any
+) -> None:
+    """``to_netcdf`` would ask an active Dask cluster for a lock on the buffer, and fail."""
+    with H5NetCDFStore.open(buffer, mode=mode, group=group, lock=False) as store:
+        dataset.dump_to_store(store, **options)
 
 
 def _verified(path: str | os.PathLike[str]) -> bytes:
@@ -80,7 +89,7 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
     """Open a saved result, whole. No file stays open, and no code is run."""
     dataset = _read(path, _verified(path))
     found = dataset.attrs.get("format_version")
-    if not isinstance(found, int | np.integer) or "study" not in dataset.attrs:
+    if not isinstance(found, int | np.integer) or not {"study", "selection"} & set(dataset.attrs):
         raise InputError(f"{path} is a netCDF file, but not a mixcover result")
     if found > FORMAT_VERSION:
         raise InputError(
@@ -91,7 +100,8 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
 
 def load_rows(path: str | os.PathLike[str]) -> Iterator[tuple[str, bytes]]:
     """The ledger's rows that ``save`` stored."""
-    load(path)
+    if "selection" in load(path).attrs:
+        raise InputError(f"{path} is the record of a selection, not the result of a study")
     try:
         resume = _read(path, _verified(path), group=_RESUME, decode_cf=False)
     except InputError:

@@ -189,8 +189,13 @@ def _filter(coefficients: Floats, sds: Floats, paths: Floats) -> None:
             phi, sd = coefficients[order], sds[order]
             newest = phi[0]
             for t in range(np.uint64(order), np.uint64(n if order == p else order + 1)):
-                sum_a, sum_b = sd * path_a[t], sd * path_b[t]
-                sum_c, sum_d = sd * path_c[t], sd * path_d[t]
+                sum_a = sd * path_a[t]
+                if first + 1 == reps:  # a very long path comes alone
+                    for k in range(order - 1, 0, -1):
+                        sum_a += phi[np.uint64(k)] * path_a[t - np.uint64(k + 1)]
+                    path_a[t] = a = sum_a + newest * a
+                    continue
+                sum_b, sum_c, sum_d = sd * path_b[t], sd * path_c[t], sd * path_d[t]
                 for k in range(order - 1, 0, -1):
                     weight, past = phi[np.uint64(k)], t - np.uint64(k + 1)
                     sum_a += weight * path_a[past]

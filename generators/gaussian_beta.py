@@ -3,7 +3,7 @@
 import functools
 
 import numpy as np
-from numpy.polynomial import Chebyshev
+from numpy.polynomial import chebyshev
 from scipy.special import expm1, log1p
 
 from .checks import Floats
@@ -12,7 +12,7 @@ _STEP = 0.125
 _X = np.arange(-88, 89) * _STEP
 _RAY = np.exp(4 * np.sinh(_X / 4) + 1j * np.pi / 3)
 _WEIGHTS = _STEP * np.cosh(_X / 4) / np.pi
-_LOG_DECAY = np.log([1e-6, 20.0])  # the range of ln(-ln r) that is interpolated
+_LOWEST, _HIGHEST = -14, 3  # ln(-ln r) is interpolated between these, in pieces of 1/4
 
 
 def total_variation(correlations: Floats) -> Floats:
@@ -41,16 +41,19 @@ def scalar_total_variation(decay: Floats) -> Floats:
     It is r times a smooth function of ln(decay), which is interpolated to about 1e-11.
     """
     ratio = np.full(decay.shape, 1 / np.pi)  # the limit for small r
-    near = decay < np.exp(_LOG_DECAY[1])
-    ratio[near] = _interpolant()(np.log(decay[near]))
+    place = 4 * (np.log(decay) - _LOWEST)
+    near = place < 4 * (_HIGHEST - _LOWEST)
+    within, piece = np.modf(place[near])
+    ratio[near] = chebyshev.chebval(2 * within - 1, _pieces()[:, piece.astype(int)], tensor=False)
     distance: Floats = ratio * np.exp(-decay)
     return distance
 
 
 @functools.cache
-def _interpolant() -> Chebyshev:
-    def ratio(log_decay: Floats) -> Floats:
-        r = np.exp(-np.exp(log_decay))
-        return total_variation(r[:, None]) / r
-
-    return Chebyshev.interpolate(ratio, 110, domain=_LOG_DECAY)
+def _pieces() -> Floats:
+    """Chebyshev coefficients, a column for each piece."""
+    nodes = chebyshev.chebpts1(8)
+    places = np.arange(4 * (_HIGHEST - _LOWEST)) + (nodes[:, None] + 1) / 2
+    r = np.exp(-np.exp(_LOWEST + places / 4))
+    ratios = total_variation(r.reshape(-1, 1)).reshape(r.shape) / r
+    return np.asarray(chebyshev.chebfit(nodes, ratios, 7), float)

@@ -35,6 +35,14 @@ class Loss(ABC):
     def __call__(self, values: Any) -> Floats:
         return self.apply(np.array(values, dtype=float), Scratch()).astype(float)
 
+    def look_up(self, levels: Floats, indices: NDArray[Any], scratch: Scratch) -> NDArray[Any]:
+        """The losses of ``levels[indices]``, for a process with a few rising ``levels``."""
+        table = self.apply(levels, Scratch())
+        out = scratch.array("losses", indices.shape, table.dtype)
+        if table.dtype == bool and (table[:-1] <= table[1:]).all():
+            return np.greater_equal(indices, len(table) - int(table.sum()), out=out)
+        return table.take(indices, out=out, mode="clip")
+
     def under_uniform(self) -> tuple[float, float]:
         """The mean and variance of the loss of a uniform variable on [0, 1]."""
         return _mean_and_variance(*mesh(self, 0, 1)[1:])

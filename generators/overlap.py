@@ -1,5 +1,6 @@
 """Overlapping windows: the returns over a horizon, taken at every step."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -72,11 +73,9 @@ class Overlap(BuiltIn):
     ) -> Paths:
         noise, span = Noise(rng), n + self.horizon - 1
         if self._coin:
-            table = loss.apply(self._levels, Scratch())
-            losses = scratch.array("losses", (reps, n), table.dtype)
-            coins = np.unpackbits(noise.words(-(-reps * span // 64), scratch).view(np.uint8))
-            _count_heads(coins[: reps * span].reshape(reps, span), table, losses)
-            return Paths(losses)
+            coins = np.unpackbits(noise.words((reps + 1) * span // 64 + 1, scratch).view(np.uint8))
+            heads = _window_sums(coins, self.horizon, scratch)[: reps * span].reshape(reps, span)
+            return Paths(loss.look_up(self._levels, heads[:, :n], scratch))
         values, step = scratch.array("values", (reps, n)), max(1, _CHUNK // span)
         for first in range(0, reps, step):
             sums = values[first : first + step]
@@ -116,19 +115,20 @@ def _coin_laws(coins: int) -> Iterator[Floats]:
         yield law / law.sum()
 
 
-@kernel
-def _count_heads(coins: NDArray[np.uint8], table: NDArray[Any], out: NDArray[Any]) -> None:
-    reps, n = out.shape
-    lead = coins.shape[1] - n
-    for path in range(reps):
-        leaving, entering, row = coins[path], coins[path, lead:], out[path]
-        heads = np.uint64(0)
-        for t in range(lead):
-            heads += leaving[t]
-        for t in range(n):
-            heads += entering[t]
-            row[t] = table[heads]
-            heads -= leaving[t]
+def _window_sums(coins: NDArray[np.uint8], window: int, scratch: Scratch) -> NDArray[Any]:
+    """Sums of ``window`` consecutive coins, by doubling: each pass adds bytes in SIMD lanes."""
+    sums: NDArray[Any] = coins
+    length, names, kind = 1, itertools.cycle(("sums", "more sums")), np.min_scalar_type(window)
+
+    def extended(by: NDArray[Any]) -> NDArray[Any]:
+        out = scratch.array(next(names), by[length:].shape, kind)
+        return np.add(sums[: out.size], by[length:], out=out, dtype=kind)
+
+    for bit in f"{window:b}"[1:]:
+        sums, length = extended(sums), 2 * length
+        if bit == "1":
+            sums, length = extended(coins), length + 1
+    return sums
 
 
 @kernel
@@ -140,6 +140,10 @@ def _slide(increments: Floats, scale: float, out: Floats) -> None:
         total = 0.0
         for t in range(lead):
             total += leaving[t]
-        for t in range(n):
-            row[t] = scale * (total + entering[t])
-            total += entering[t] - leaving[t]
+        for pair in range(n // 2):  # two steps for each addition that the next must wait for
+            t, after = np.uint64(2 * pair), np.uint64(2 * pair + 1)
+            change = entering[t] - leaving[t] + entering[after]
+            row[t], row[after] = scale * (total + entering[t]), scale * (total + change)
+            total += change - leaving[after]
+        if n % 2:
+            row[n - 1] = scale * (total + entering[n - 1])

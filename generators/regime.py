@@ -108,8 +108,7 @@ class Regime(BuiltIn):
             return Paths(loss.apply(values, scratch), states)
         if isinstance(loss, Identity):
             return Paths(ones, states)
-        at_zero, at_one = loss([0, 1])
-        return Paths(np.where(ones, at_one, at_zero), states)
+        return Paths(loss.look_up(np.arange(2.0), ones.view(np.uint8), scratch), states)
 
     def _by_state(self, loss: Loss) -> tuple[Floats, Floats]:
         """The mean and variance of the loss in each state."""
@@ -155,4 +154,5 @@ def _walk(process: Regime) -> Walk:
 @kernel
 def _shift(means: Floats, sds: Floats, states: NDArray[Any], values: Floats) -> None:
     for i in range(values.size):
-        values[i] = means[states[i]] + sds[states[i]] * values[i]
+        state = np.uint64(states[i])
+        values[i] = means[state] + sds[state] * values[i]

@@ -35,9 +35,9 @@ class Walk:
         """The states and the outputs of ``reps`` stationary paths."""
         states = scratch.array("states", (reps, n), np.uint8)
         outputs = scratch.array("outputs", (reps, n), np.uint8)
-        outcomes = scratch.array("outcomes", (reps, n), np.uint16)
-        _walk(self._guide, self._cuts, noise.words(reps * n, scratch).reshape(reps, n), outcomes)
-        _unpack(outcomes.reshape(-1), states.reshape(-1), outputs.reshape(-1))
+        outcomes = scratch.array("outcomes", (reps * n,), np.uint16)
+        _walk(self._guide, self._cuts, noise.words(reps * n, scratch), np.uint64(n), outcomes)
+        _unpack(outcomes, states.reshape(-1), outputs.reshape(-1))
         return states, outputs.view(bool)
 
 
@@ -53,19 +53,21 @@ def _step(guide: NDArray[np.uint16], cuts: Integers, last: np.uint64, word: np.u
 
 
 @kernel
-def _walk(guide: NDArray[np.uint16], cuts: Integers, words: Words, out: NDArray[np.uint16]) -> None:
-    """Each step waits for the one before it, so four paths are run side by side."""
-    reps, n = words.shape
-    for first in range(0, reps, 4):
-        a = b = c = d = np.uint64(cuts.shape[1])
-        for t in range(n):
-            out[first, t] = a = _step(guide, cuts, a, words[first, t])
-            if first + 1 < reps:
-                out[first + 1, t] = b = _step(guide, cuts, b, words[first + 1, t])
-            if first + 2 < reps:
-                out[first + 2, t] = c = _step(guide, cuts, c, words[first + 2, t])
-            if first + 3 < reps:
-                out[first + 3, t] = d = _step(guide, cuts, d, words[first + 3, t])
+def _walk(
+    guide: NDArray[np.uint16], cuts: Integers, words: Words, n: np.uint64, out: NDArray[np.uint16]
+) -> None:
+    """Each step waits for the one before it, so paths are run four abreast while there are four."""
+    start, end, fresh = np.uint64(0), np.uint64(words.size), np.uint64(cuts.shape[1])
+    while start < end:
+        a = b = c = d = fresh
+        abreast = start + n + n + n < end
+        for t in range(start, start + n):
+            out[t] = a = _step(guide, cuts, a, words[t])
+            if abreast:
+                out[t + n] = b = _step(guide, cuts, b, words[t + n])
+                out[t + n + n] = c = _step(guide, cuts, c, words[t + n + n])
+                out[t + n + n + n] = d = _step(guide, cuts, d, words[t + n + n + n])
+        start += n + n + n + n if abreast else n
 
 
 @kernel

@@ -11,13 +11,13 @@ import numpy as np
 from ..generators.checks import Floats, InputError
 from ..generators.draw import Draw
 from ..generators.scratch import Scratch
-from .bound import Bound, Interval, Rule
+from .bound import Bound, Interval, Rule, Width
 from .facts import Supremum
 from .streams import BATCH, Stream
 from .summary import Summary
 from .tally import Scores, Tally
 
-_HELD = 2**16  # replicates whose results are held before they are tallied
+_HELD = 2**15  # replicates whose results are held before they are tallied
 
 Centre = tuple[range, int | None]
 """The rows that an interval averages, and the horizon of its target if that is conditional."""
@@ -155,7 +155,7 @@ class _Scorer:
                 self.outcomes[index] = failure(error, column.name)
             else:
                 self.outcomes[index] = so_far + Tally.of_intervals(
-                    low, high, scores[key], column.delta
+                    low, high, scores[key], column.delta, fixed=isinstance(column.rule, Width)
                 )
         for held in (*self.centres.values(), *self.returned):
             held.clear()
@@ -164,7 +164,8 @@ class _Scorer:
     def _scores(self, centre: Centre, pool: bool) -> Scores:
         means, targets = zip(*self.centres[centre], strict=True)
         target = np.concatenate(targets) if np.ndim(targets[0]) else targets[0]
-        scores = Scores.of(np.concatenate(means), target, self.tallied, pool=pool)
+        most = max(column.delta or 0 for column in self.columns)
+        scores = Scores.of(np.concatenate(means), target, self.tallied, most, pool=pool)
         scores.means.flags.writeable = False
         return scores
 

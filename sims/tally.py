@@ -60,6 +60,17 @@ class Sums:
         return math.sqrt(max(spread, 0) / (self.count * (self.count - 1) << 2 * _FRACTION_BITS))
 
 
+def _key(errors: Floats) -> Integers:
+    errors = np.maximum(errors - ROUNDING, 10.0**_LOWEST_DECADE)
+    decades = np.floor(np.log10(errors))
+    digits = np.ceil(errors * 10.0 ** (3 - decades))
+    return np.asarray((decades - _LOWEST_DECADE) * 10_000 + digits, np.int64)
+
+
+def _with_margin(count: float) -> float:
+    return count + 12 * math.sqrt(count) + 40
+
+
 @dataclass(frozen=True, eq=False)
 class Tail:
     """Counts of the largest errors |mean - target|, rounded up to four significant digits.
@@ -72,19 +83,20 @@ class Tail:
     floor: int = 0
 
     @classmethod
-    def of(cls, errors: Floats, weights: Integers) -> "Tail":
-        errors = np.maximum(errors - ROUNDING, 10.0**_LOWEST_DECADE)
-        decades = np.floor(np.log10(errors))
-        keys = (decades - _LOWEST_DECADE) * 10_000 + np.ceil(errors * 10.0 ** (3 - decades))
-        return cls._collect(keys.astype(np.int64), weights, 0)
+    def of(cls, errors: Floats, weights: Integers, expected: float) -> "Tail":
+        """The tail of ``errors``, as far down as a quantile near the ``expected``-th could be."""
+        floor = 0
+        if (spare := len(errors) - 1 - int(_with_margin(expected))) > 0:
+            least = np.partition(errors, spare)[spare]
+            floor, kept = int(_key(least)), errors >= 0.99 * least - 2 * ROUNDING
+            errors, weights = errors[kept], weights[kept]
+        return cls._collect(_key(errors), weights, floor)
 
     @classmethod
     def _collect(cls, keys: Integers, counts: Integers, floor: int) -> "Tail":
-        lowest = int(keys.min())
-        totals = np.bincount(keys - lowest, counts)
-        found = np.flatnonzero(totals)
-        found = found[found >= floor - lowest]
-        return cls(found + lowest, totals[found].astype(np.int64), floor)
+        keys, places = np.unique(keys, return_inverse=True)
+        totals, start = np.bincount(places, counts).astype(np.int64), keys.searchsorted(floor)
+        return cls(keys[start:], totals[start:], floor)
 
     def __add__(self, other: "Tail") -> "Tail":
         if not (self.keys.size and other.keys.size):
@@ -98,7 +110,7 @@ class Tail:
 
     def trimmed(self, expected: float) -> "Tail":
         """Drop what lies so far below the ``expected``-th largest that no quantile will need it."""
-        start = self._past(expected + 12 * math.sqrt(expected) + 40)
+        start = self._past(_with_margin(expected))
         if start <= 0:
             return self
         return Tail(self.keys[start:], self.counts[start:], int(self.keys[start]))
@@ -126,24 +138,26 @@ class Scores:
     errors: Sums
 
     @classmethod
-    def of(cls, means: Floats, targets: Floats | float, first: int, *, pool: bool) -> "Scores":
-        """With ``pool``, equal means are kept once: 0/1 losses have few distinct ones."""
+    def of(
+        cls, means: Floats, targets: Floats | float, first: int, delta: float, *, pool: bool
+    ) -> "Scores":
+        """Scores for any level up to ``delta``.
+
+        With ``pool``, equal means are kept once: 0/1 losses have few distinct ones.
+        """
         if pool and np.ndim(targets) == 0:
             distinct, weights = np.unique(means, return_counts=True)
         else:
             distinct, weights = means, np.ones(len(means), np.int64)
         errors = distinct - targets
-        tail = Tail.of(np.abs(errors), weights)
+        tail = Tail.of(np.abs(errors), weights, delta * len(means))
         return cls(distinct, targets, weights, first, means, tail, Sums.of(errors, weights))
 
     def first_with(self, marked: Any) -> int:
         """The number of the first replicate whose entry is ``marked``."""
         if self.means is not self.in_order:
-            for stop in (1024, None):  # nearly always among the earliest
-                found = marked[self.means.searchsorted(self.in_order[:stop])]
-                if found.any():
-                    break
-            marked = found
+            early = marked[self.means.searchsorted(self.in_order[:256])]  # a short cut
+            marked = early if early.any() else np.isin(self.in_order, self.means[marked])
         return self.first + int(marked.argmax())
 
 
@@ -162,20 +176,23 @@ class Tally:
     tail: Tail = field(default_factory=Tail)
 
     @classmethod
-    def of_intervals(cls, low: Floats, high: Floats, scores: Scores, delta: float) -> "Tally":
+    def of_intervals(
+        cls, low: Floats, high: Floats, scores: Scores, delta: float, *, fixed: bool = False
+    ) -> "Tally":
+        """Half-widths that are ``fixed`` are known already, and are not summed."""
         weights, reps = scores.weights, len(scores.in_order)
         undefined = np.isnan(low) | np.isnan(high)
         miss = missed(low, high, scores.targets) & ~undefined
-        misses = int(weights @ miss)
+        misses = int(weights[miss].sum())
         with np.errstate(invalid="ignore"):
-            half_widths = (high - low) / 2
+            half_widths = Sums() if fixed else Sums.of((high - low) / 2, weights)
         return cls(
             reps,
             misses,
-            int(weights @ undefined),
-            int(weights @ ((low <= 0) & (high >= 1))),
+            int(weights[undefined].sum()),
+            int(weights[(low <= 0) & (high >= 1)].sum()),
             scores.first_with(miss) if misses else -1,
-            Sums.of(half_widths, weights),
+            half_widths,
             scores.errors,
             scores.tail.trimmed(delta * reps),
         )

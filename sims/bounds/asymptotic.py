@@ -98,7 +98,7 @@ def bootstrap(
         lengths = np.nan_to_num(estimators.politis_white_length(summary), nan=summary.n)
     else:
         lengths = np.full(len(summary.losses), number("block_length", block_length, 1, 10**9))
-    seeds = rng.integers(2**64, size=(len(lengths), 2), dtype=np.uint64)
+    seeds = rng.integers(2**63, size=len(lengths))
     rank = (resamples + 1) * delta / 2
     low, high = np.full(len(lengths), -np.inf), np.full(len(lengths), np.inf)
     if rank > 1 - 1e-9:

@@ -115,8 +115,7 @@ def test_resampled_means_have_the_exact_variance(length):
     n, count = 100, 100_000
     path = Summary(sample(mc.AR(0.7), n)).standard
     means = np.empty((1, count))
-    seeds = np.random.default_rng(0).integers(2**64, size=(1, 2), dtype=np.uint64)
-    resampling.resampled_means(path, np.array([float(length)]), seeds, means)
+    resampling.resampled_means(path, np.array([float(length)]), np.array([5]), means)
     lag = np.arange(1, n)
     circular = np.array([path[0] @ np.roll(path[0], j) for j in lag]) / n
 

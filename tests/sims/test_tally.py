@@ -1,3 +1,4 @@
+import itertools
 import json
 import math
 
@@ -13,7 +14,7 @@ from mixcover.sims.verdict import clopper_pearson, verdicts
 
 
 def tally(means, first=0, half_width=0.1, delta=0.05, pool=False):
-    scores = Scores.of(means, 0.5, first, pool=pool)
+    scores = Scores.of(means, 0.5, first, delta, pool=pool)
     return Tally.of_intervals(scores.means - half_width, scores.means + half_width, scores, delta)
 
 
@@ -22,7 +23,7 @@ def test_any_split_in_any_order_gives_the_same_tally(seed, cuts, pool):
     rng = np.random.default_rng(seed)
     means = rng.binomial(80, 0.5, 3000) / 80 if pool else rng.normal(0.5, 0.06, 3000)
     edges = [0, *sorted(cuts), 3000]
-    parts = [tally(means[a:b], a, pool=pool) for a, b in zip(edges, edges[1:], strict=False)]
+    parts = [tally(means[a:b], a, pool=pool) for a, b in itertools.pairwise(edges)]
     stored = [Tally.from_state(json.loads(json.dumps(part.state()))) for part in parts]
     merged, whole = sum(rng.permutation(stored), Tally()), tally(means)
     assert merged.state()[:3] == whole.state()[:3]
