@@ -22,6 +22,10 @@ def is_number(value: Any) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
+def _finite(value: Any) -> bool:
+    return abs(value if isinstance(value, int) else float(value)) < 1e308
+
+
 def _show(limit: float) -> str:
     return f"{limit:,}" if isinstance(limit, int) else f"{limit:g}"
 
@@ -40,7 +44,7 @@ def number(
     name: str, value: Any, low: float = -math.inf, high: float = math.inf, *, strict: bool = False
 ) -> float:
     """``value`` as a finite float from ``low`` to ``high``; ``strict`` leaves out the ends."""
-    if not is_number(value) or not abs(value) < 1e308:
+    if not is_number(value) or not _finite(value):
         raise InputError(f"{name} must be a finite number, not {value!r}")
     _within(name, float(value), low, high, strict)
     return float(value) + 0.0  # -0.0 and 0.0 must hash alike
@@ -48,7 +52,7 @@ def number(
 
 def whole(name: str, value: Any, low: int = 0, high: float = math.inf) -> int:
     """``value`` as an integer from ``low`` to ``high``. A float such as 1e6 is accepted."""
-    if not is_number(value) or not abs(value) < 1e308 or value % 1 != 0:
+    if not is_number(value) or not _finite(value) or value % 1 != 0:
         raise InputError(f"{name} must be a whole number, not {value!r}")
     _within(name, int(value), low, high, strict=False)
     return int(value)

@@ -113,7 +113,7 @@ def test_a_study_survives_whatever_happens_to_the_cluster(study, tmp_path, monke
                 mc.coverage(mc.AR(0), {"name": "newey-west", "lags": -1}, n=5)
             with monkeypatch.context() as patch:
                 patch.setattr(backend, "version", lambda: "0.0.0")
-                with pytest.raises(mc.InputError, match="has mixcover .*this is mixcover 0.0.0"):
+                with pytest.raises(mc.InputError, match=r"has mixcover .*this is mixcover 0.0.0"):
                     mc.run(study)
 
         slow.touch()

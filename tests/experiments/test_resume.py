@@ -170,7 +170,7 @@ def test_a_stopped_run_resumes_to_the_same_result(write, folder, stop):
         assert "Traceback" not in run.communicate()[1]
     (folder / "slow").unlink()
     assert not (folder / "out.nc").exists()
-    with pytest.raises(mc.InputError, match="unfinished run.*phi was 0.5 and is now 0.6"):
+    with pytest.raises(mc.InputError, match=r"unfinished run.*phi was 0.5 and is now 0.6"):
         mc.run(write(reps=8192, phi=(0.6, 0.7, 0.9)), "out.nc")
     seen(folder)
     resumed = mc.run(write(reps=8192), "out.nc", overwrite=True)
@@ -215,7 +215,7 @@ def test_damage_is_an_error_and_never_a_wrong_number(write, folder):
             damaged.write_bytes(broken)
             with pytest.raises(mc.InputError, match="damaged"):
                 mc.load(damaged)
-    with pytest.raises(mc.InputError, match="damaged.*--overwrite"):
+    with pytest.raises(mc.InputError, match=r"damaged.*--overwrite"):
         mc.run(write(), damaged)
     xr.testing.assert_identical(mc.run(write(), damaged, overwrite=True), result)
 
@@ -228,7 +228,7 @@ def test_a_damaged_checkpoint_is_an_error(write, folder, how):
         db = sqlite3.connect("out.nc.checkpoint")
         db.executescript("CREATE TABLE rows (key, value); INSERT INTO rows VALUES ('study', x'00')")
         db.close()
-    with pytest.raises(mc.InputError, match="checkpoint .* is damaged"):
+    with pytest.raises(mc.InputError, match=r"checkpoint .* is damaged"):
         mc.run(write(), "out.nc")
     assert (mc.run(write(), "out.nc", overwrite=True).reps == 1000).all()
 

@@ -41,8 +41,10 @@ def digest(code):
 
 @pytest.mark.parametrize(
     "edit",
-    [("n + 1", "n + 2"), ("else 10", "else 11"), ("2.5", "3.5"), ("* 4", "* 5"), ("arange(3)", "arange(4)"),
-     ("make(7)", "make(8)"), ("power=0.5", "power=1"), ('"c"', '"d"')],
+    [
+        ("n + 1", "n + 2"), ("else 10", "else 11"), ("2.5", "3.5"), ("* 4", "* 5"),
+        ("arange(3)", "arange(4)"), ("make(7)", "make(8)"), ("=0.5", "=1"), ('"c"', '"d"'),
+    ],
 )  # fmt: skip
 def test_an_edit_anywhere_that_the_bound_reaches_is_seen(edit):
     assert digest(CODE) == digest("# moved down\n" + CODE) != digest(CODE.replace(*edit))
