@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tomli_w
 from scipy.special import rel_entr
 
@@ -49,7 +50,10 @@ class Counterexample:
     reps: int
     seed: int
     undefined: int = 0
+    """The fresh replicates that got no interval."""
     p_value: float = 0.0
+    undefined_at: float | None = None
+    """Of an exact counterexample: the mean nearest the risk that gets no interval, if any does."""
 
     def study(self, bound: Bound, given: Any, folder: Path) -> str:
         """The text of the study, for a file in ``folder``."""
@@ -98,7 +102,8 @@ def confirmed(
             continue
         widths = cell.half_width.item(), cell.tightest.item()
         if exact:
-            return Counterexample(case, cell.exact_miss.item(), True, *widths, reps, seed)
+            miss, gap = cell.exact_miss.item(), _undefined_at(bound, case)
+            return Counterexample(case, miss, True, *widths, reps, seed, undefined_at=gap)
         undefined = cell.undefined.item()
         failures = cell.misses.item() + undefined
         chance = float(chance_of(failures, reps, case.delta))
@@ -107,6 +112,17 @@ def confirmed(
                 case, failures / reps, False, *widths, reps, seed, undefined, chance
             )
     return None
+
+
+def _undefined_at(bound: Bound, case: Case) -> float | None:
+    rule = bound.rule(case.facts)
+    count = len(rule.rows or range(case.n))
+    means = np.arange(count + 1) / count
+    try:
+        gaps = means[np.isnan(rule.limits(means)).any(axis=0)]
+    except Exception:  # at a mean so unlikely that the law never asked about it
+        return None
+    return min(gaps.tolist(), key=lambda mean: abs(mean - case.process.risk), default=None)
 
 
 def _mark(bound: Bound) -> str:
@@ -118,7 +134,7 @@ def _entry(bound: Bound, given: Any, folder: Path) -> Any:
     """The bound as a study in ``folder`` names it. ``given`` is what the user called it."""
     function, options = bound.function, dict(bound.options)
     if not is_reference(given) and isinstance(function, functools.partial) and not function.args:
-        function, options = function.func, function.keywords | options
+        options, function = function.keywords | options, function.func
     if bound.stem:
         name = bound.stem
     else:

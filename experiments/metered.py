@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..generators.checks import InputError
+from ..generators.checks import Floats, InputError
 from ..sims.bound import Bound, Interval, Limits, NotApplicableError, Rule
 from ..sims.facts import Beta, Facts
 
@@ -18,27 +18,30 @@ _PAGE = 1024
 _WHOLE = (int, np.integer)
 
 
+def _now() -> Floats:
+    return np.array([time.thread_time(), time.perf_counter()])
+
+
 class Meter:
     """The seconds spent inside a bound, against an ``allowance``.
 
-    Waiting counts for half, so that a busy machine does not make a quick function look slow.
+    They are CPU seconds, so that a busy machine cannot make a quick function look slow. Only a
+    function that mostly waits, as for another program, is held to the clock.
     """
 
     def __init__(self, allowance: float = float("inf")) -> None:
         self.allowance, self.ran_out = allowance, False
-        self._spent = 0.0
-        self._started: tuple[float, float] | None = None
+        self._spent: Floats = np.zeros(2)
+        self._started: Floats | None = None
 
     @property
-    def _running(self) -> float:
-        if self._started is None:
-            return 0.0
-        working, clock = self._started
-        return max(time.thread_time() - working, (time.perf_counter() - clock) / 2)
+    def _total(self) -> Floats:
+        return self._spent if self._started is None else self._spent + _now() - self._started
 
     @property
     def out_of_time(self) -> bool:
-        return self._spent + self._running > self.allowance
+        working, elapsed = self._total
+        return bool((working if working > elapsed / 20 else elapsed) > self.allowance)
 
     def check(self) -> None:
         if self.out_of_time:
@@ -49,7 +52,7 @@ class Meter:
     def timing(self) -> Iterator[None]:
         """A refusal of one case, or an exit, must not end the search."""
         self.check()
-        self._started = time.thread_time(), time.perf_counter()
+        self._started = _now()
         try:
             yield
         except InputError as error:
@@ -57,8 +60,7 @@ class Meter:
         except SystemExit as error:
             raise RuntimeError("it called exit()") from error
         finally:
-            self._spent += self._running
-            self._started = None
+            self._spent, self._started = self._total, None
 
 
 def _paged(beta: Beta, meter: Meter) -> Beta:

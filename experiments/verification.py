@@ -65,7 +65,8 @@ class Verification(Shown):
 
     def _with(self, outcome: str, where: str | None = None) -> list[Trial]:
         groups = self.trials.values() if where is None else [self.trials[where]]
-        return [trial for group in groups for trial in group if trial.outcome == outcome]
+        found = (trial for group in groups for trial in group if trial.outcome == outcome)
+        return [trial for trial in found if OUT_OF_TIME not in trial.reason]
 
     def _worst(self, where: str | None = None) -> Trial | None:
         return max(self._with("tried", where), key=lambda trial: trial.assured, default=None)
@@ -92,6 +93,8 @@ class Verification(Shown):
         first = f"{self.bound.name} is refuted{where}. It misses {evidence}: {times} times delta."
         if found.undefined:
             first += f" In {found.undefined:,} of them it gave no interval."
+        if found.undefined_at is not None:
+            first += f" At a mean of {found.undefined_at:g} it gives NaN, which counts as a miss."
         lines = [f"{first}\nThe counterexample is {case}."]
         if found.exact and found.half_width < found.tightest:
             lines[0] += (
@@ -162,7 +165,7 @@ class Verification(Shown):
                 f"It failed in {counted(len(failed), 'case')}, which count neither way. "
                 f"On {failed[0].case}: {failed[0].reason}"
             )
-        if skipped := [t for t in self._with("not applicable") if t.reason != OUT_OF_TIME]:
+        if skipped := self._with("not applicable"):
             notes.append(
                 f"It does not apply to {counted(len(skipped), 'case')}, "
                 f"such as {skipped[0].case}: {skipped[0].reason}."
@@ -224,7 +227,7 @@ def _described(found: Counterexample) -> dict[str, Any]:
 
 def _ratio(ratio: float, exact: bool) -> str:
     """With enough digits to show on which side of 1 it lies."""
-    if not exact:
+    if ratio and not exact:
         return f"~{digits(ratio, 2)}"
     return digits(ratio, 7 if abs(ratio - 1) < 0.01 else 3)
 

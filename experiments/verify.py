@@ -136,7 +136,7 @@ def _processes(independent: bool, simulated: bool) -> list[Any]:
 
 def _as_trials(study: Study, suite: xr.Dataset) -> Iterator[Trial]:
     names = ("note", "verdict", "reps", "coverage", "exact_miss", "half_width")
-    arrays = [suite[name].values[..., 0] for name in names]
+    arrays: list[Any] = [suite[name].values[..., 0] for name in names]
     for p, i, d in np.ndindex(arrays[0].shape):
         note, verdict, reps, coverage, exact, half_width = (array[p, i, d] for array in arrays)
         process = study.subjects[p].source
@@ -160,7 +160,8 @@ def _check_ran(bound: Bound, trials: Mapping[str, list[Trial]], suite: xr.Datase
     """A bound that never gave an interval is bad input: there is nothing to refute."""
     every = [trial for some in trials.values() for trial in some]
     tried = [trial for trial in every if trial.outcome == "tried"]
-    if tried and (suite.half_width.notnull().any() or any(trial.miss < 1 for trial in tried)):
+    covered = any(trial.miss < 1 - EXACT_DIGITS for trial in tried)
+    if covered or (tried and suite.half_width.notnull().any()):
         return
     if tried:
         raise InputError(f"{bound.name} never gave an interval: {NO_INTERVAL}")
@@ -202,5 +203,7 @@ def _slack(study: Study, suite: xr.Dataset) -> xr.DataArray:
     if bound.name in rivals and not bound.stem:
         own = own.assign_coords(bound=["yours"])
     others = theirs.half_width.drop_sel(bound=own.bound.values, errors="ignore")
-    slack = xr.concat([own, others], "bound") / theirs.tightest.isel(bound=0, drop=True)
+    slack: xr.DataArray = xr.concat([own, others], "bound") / theirs.tightest.isel(
+        bound=0, drop=True
+    )
     return slack.rename("slack")

@@ -52,7 +52,7 @@ def _rates(point: Point) -> list[float]:
 
 def _probability(share: float) -> float:
     """From ``RAREST`` to its complement, with half of the cube between 0.15 and 0.85."""
-    odds = RAREST ** ((1 - 2 * share) ** 3)
+    odds: float = RAREST ** ((1 - 2 * share) ** 3)
     return odds / (1 + odds)
 
 

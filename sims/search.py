@@ -138,8 +138,8 @@ class Search:
     def _trial(self, family: Family, point: Floats) -> Trial:
         key, tried = tuple(np.round(point, 9).tolist()), self._tried[family]
         if key not in tried:
-            least, most = self._n
-            most = max(least, min(most, family.most_rows))
+            least = self._n[0]
+            most = max(least, min(self._n[1], family.most_rows))
             n = round(between(least, most, stretched(key[0], 0.05)))
             delta = between(*self._delta, stretched(key[1], 0.15), digits=3)
             trial = self._attempt(Case(family.build(key[2:], n), n, delta))

@@ -56,7 +56,10 @@ def verify(
                 overwrite=overwrite, **grid,
             )  # fmt: skip
         if result.refuted and output is None:
-            result = replace(result, saved=result.save())
+            try:
+                result = replace(result, saved=result.save())
+            except InputError as error:  # The finding stands, in a read-only folder too.
+                print(f"Error: {error}. Name another place with -o", file=sys.stderr)
         show(result, as_json)
     except InputError:
         raise
