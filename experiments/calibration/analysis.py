@@ -34,10 +34,10 @@ def calibrate(
 ) -> Calibration:
     """How much memory a series has, and which interval for its mean can be reported.
 
-    ``data`` is an array, a Series, a DataArray, a table or a path. Each label spans
-    ``horizon`` rows. ``window`` (rows this far apart are independent), ``beta`` (such as "exp:0.35")
-    and ``range`` (the least and most that a value can be) are your assertions, on which theorems
-    rest. ``against`` is a value to compare the mean with.
+    ``data`` is an array, a Series, a DataArray, a table or a path. Each label spans ``horizon``
+    rows. Theorems rest on what you assert: ``window`` (rows this far apart are independent),
+    ``beta`` (such as "exp:0.35") and ``range`` (the least and most that a value can be).
+    ``against`` is a value to compare the mean with.
 
     >>> result = calibrate([0.0] * 250)
     >>> result.n_eff, result.recommended.low, result.problems[0].kind

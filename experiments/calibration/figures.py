@@ -24,7 +24,7 @@ def plot_series(result: Calibration, ax: "Axes") -> None:
     starts = np.arange(0, result.n - size + 1, size)
     means = table.values[: len(starts) * size].reshape(-1, size).mean(axis=1)
     label = f"means of {size:,} rows" if size > 1 else "rows"
-    ax.plot(times[starts + size // 2], means, label=label, **style.series(1) | {"linestyle": "-"})
+    ax.plot(times[starts + size // 2], means, label=label, **style.series(1))
     ax.axhline(result.mean, label="mean", **style.REFERENCE)
     low, high = result.recommended.low, result.recommended.high
     if low is not None and high is not None:
@@ -40,7 +40,7 @@ def plot_beta(result: Calibration, ax: "Axes") -> None:
 
     lags, beta, floor = np.array([[r.lag, r.beta, r.noise_floor] for r in result.memory.beta]).T
     ax.plot(lags, beta, label="estimate", **style.series(0))
-    ax.fill_between(lags, floor, label="noise floor", **style.SHADE | {"facecolor": "#d4d4d4"})
+    ax.fill_between(lags, floor, label="noise floor", facecolor="#d4d4d4")
     ax.set(xscale="log", xlabel="lag a", ylabel="beta(a)", ylim=(0, None))
     ax.set_xticks(lags, [f"{lag:,.0f}" for lag in lags])
     ax.minorticks_off()
@@ -56,9 +56,13 @@ def plot_autocorrelations(result: Calibration, ax: "Axes") -> None:
     ax.plot(own, label="the series", color="#aaaaaa", linewidth=4)
     for index, twin in enumerate(result.twins):
         path = Summary(twin.stream.sample(_TWIN_PATH, 1, result.seed))
-        look = style.series(index) | {"markevery": max(1, most // 10)}
         label = twin.name + " (rejected)" * (not twin.passed)
-        ax.plot(autocorrelations(path, most)[0], label=label, **look)
+        ax.plot(
+            autocorrelations(path, most)[0],
+            label=label,
+            markevery=max(1, most // 10),
+            **style.series(index),
+        )
     ax.set(xlabel="lag", ylabel="autocorrelation")
     ax.locator_params(axis="x", integer=True)
     style.legend(ax)

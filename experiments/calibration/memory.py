@@ -49,7 +49,7 @@ class Memory:
 def estimate_memory(summary: Summary) -> Memory:
     if not summary.sd[0] > 0:
         return Memory({}, [])
-    taus = {name: estimator(summary) for name, estimator in TAUS.items()}  # type: ignore[operator]
+    taus = {name: estimator(summary) for name, estimator in TAUS.items()}
     estimates = {
         name: Estimate(tau.item(), estimators.n_eff(summary, tau).item())
         for name, tau in taus.items()

@@ -89,7 +89,7 @@ def try_on_twins(
     affordable = _BLOCKS / (RESAMPLES * bootstrap_blocks(series) * rows / series.n)
     bootstrap_reps = int(np.clip(round(affordable, -1), _LEAST_BOOTSTRAP_REPS, reps))
     counts = dict.fromkeys(bounds, reps) | {"bootstrap": bootstrap_reps}
-    found = {}
+    found: dict[str, xr.DataArray] = {}
     for count in set(counts.values()):
         result = run([name for name in counts if counts[name] == count], reps=count).isel(delta=0)
         found |= {name: result.coverage.sel(bound=name) for name in result.bound.values}
