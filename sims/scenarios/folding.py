@@ -154,6 +154,6 @@ def _joined(rows: Any) -> Any:
 def _named(splitter: Any) -> str:
     """A label that holds no memory address."""
     name = getattr(splitter, "kind", type(splitter).__name__)
-    options = getattr(splitter, "__dict__", {}).items()
+    options = [(k, v) for k, v in getattr(splitter, "__dict__", {}).items() if k[0] != "_"]
     shown = [f"{k}={v}" for k, v in options if isinstance(v, int | float) and (v or k == "horizon")]
     return f"{name}({', '.join(shown)})"
