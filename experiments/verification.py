@@ -112,7 +112,8 @@ class Verification(Shown):
         elif declared.assumption:
             lines.append(
                 f"Its standing is {standing_text(declared.standing, declared.assumption)}. "
-                "The counterexample is stationary, and every fact that the bound was given is true."
+                "The search does not read that assumption. It keeps to stationary processes, and "
+                "gives the bound true facts."
             )
         elif not set(DEPENDENCE) & set(self.bound.parameters):
             lines.append("Its rows are dependent. To try independent rows only, use --independent.")
