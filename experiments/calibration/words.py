@@ -118,12 +118,13 @@ def _footnotes(result: Calibration) -> Iterable[str]:
     trial = result.trial
     if trial.reps:
         reps, fewer = trial.reps["auto"], trial.reps["bootstrap"]
-        error = 2 * math.sqrt(result.delta * (1 - result.delta) / reps)
+        error = 2 * math.sqrt(result.delta * (1 - result.delta))
         yield (
-            f"Coverage is from {reps:,} paths of {counted(trial.rows, 'row')} for each twin"
-            + f" ({fewer:,} paths for bootstrap)" * (fewer < reps)
-            + f", with seed {result.seed}. "
-            + f"Near {1 - result.delta:.10g} it is good to +-{error:.1g}."
+            f"Coverage is from {reps:,} paths of {counted(trial.rows, 'row')} for each twin, with "
+            f"seed {result.seed}. Near {1 - result.delta:.10g} it is good to "
+            f"+-{error / reps**0.5:.1g}."
+            + f" For bootstrap: {fewer:,} paths, +-{error / fewer**0.5:.1g}."
+            * (fewer < reps)
         )
     if result.fitted_from is not None:
         yield (
