@@ -105,5 +105,5 @@ FAMILIES = (
     Family("rare or sticky regimes", 4, _two_regimes),
     Family("near-periodic chains", 6, _near_periodic),
     Family("non-reversible chains", 7, _non_reversible),
-    Family("overlapping windows", 2, _windows, most_rows=300),
+    Family("overlapping windows", 2, _windows, most_rows=700),
 )

@@ -60,7 +60,8 @@ def verify(
                 result = replace(result, saved=result.save())
             except InputError as error:  # The finding stands, in a read-only folder too.
                 print(f"Error: {error}. Name another place with -o", file=sys.stderr)
-        show(result, as_json)
+        with contextlib.suppress(BrokenPipeError):  # Piped to head, it keeps its exit code.
+            show(result, as_json)
     except InputError:
         raise
     except KeyboardInterrupt:
