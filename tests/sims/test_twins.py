@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from statsmodels.tsa.regime_switching.markov_regression import MarkovRegression
 
 import mixcover as mc
 from mixcover.sims import diagnostics
@@ -81,8 +82,8 @@ def test_hidden_regimes_are_recovered_from_all_rows_or_from_spaced_ones(n):
 
 
 def test_one_quick_start_would_miss_faint_regimes(monkeypatch):
-    faint = mc.Regime([[0.996, 0.004], [0.004, 0.996]], loss_rates=[0.4, 0.6])
-    marginal = Marginal(path(faint, 5000))
+    faint = mc.Regime([[0.998, 0.002], [0.002, 0.998]], loss_rates=[0.46, 0.54])
+    marginal = Marginal(path(faint, 5000, seed=5))
     assert next(regimes.hidden_regimes(marginal, rng())).stream.tau > 4
     monkeypatch.setattr(regimes, "_STAYS", (3,))
     assert next(regimes.hidden_regimes(marginal, rng())).stream.tau < 2
@@ -127,3 +128,10 @@ def test_levels_trends_breaks_and_short_series_are_nearly_always_refused():
         mc.AR(0.99).sample(200, 200, 1),
     ):
         assert np.mean([refused(values) for values in paths]) >= 0.95
+
+
+def test_the_regime_likelihood_agrees_with_statsmodels():
+    rows = mc.Regime([[0.9, 0.1], [0.3, 0.7]], means=[0, 2], sds=[1, 0.5]).sample(500, 1, 4)[0]
+    theirs = MarkovRegression(rows, 2, switching_variance=True).loglike([0.8, 0.4, 0.1, 1.5, 1, 4])
+    ours = regimes.surprise(np.array([np.log(2 / 8), np.log(4 / 6), 0.1, 1.5, 0, np.log(2)]), rows)
+    assert -500 * ours == pytest.approx(theirs, rel=1e-10)
