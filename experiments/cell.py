@@ -174,10 +174,11 @@ class Cell:
         if bound.declaration.target == "risk":
             return None
         horizon: int | None = bound.options.get("horizon", facts.horizon)
-        trial = self.stream.source.draw(
-            min(facts.n, (horizon or 0) + 1), 1, self.stream.rng(0), Scratch()
-        )
-        if horizon is None or trial.conditional(horizon) is None:
+        rows, source = min(facts.n, (horizon or 0) + 1), self.stream.source
+        if (
+            not horizon
+            or source.draw(rows, 1, self.stream.rng(0), Scratch()).conditional(horizon) is None
+        ):
             raise NotApplicableError("the conditional means of this process are not known")
         return horizon
 

@@ -148,6 +148,8 @@ def _finding(one: xr.Dataset) -> str:
         said += f" It is {', '.join(others)}."
     if count["failed"]:
         said += f" It failed in {count['failed']:,}."
+    if count["refuted"] and "assuming" in worst.process.item():
+        said += " There it was told an assumed fact in place of the true one."
     # Said last, and as an assumption: a refuted theorem is one whose assumption fails here.
     standing, assumption = one.standing.item().capitalize(), one.assumption.item()
     return f"{said} ({standing}{f'; assumes: {assumption}' if assumption else ''}.)"
@@ -180,7 +182,7 @@ def _coverage(value: float, low: float, high: float) -> tuple[str, str]:
     """Coverage, and its limits rounded outward."""
     if math.isnan(value):
         return "-", "-"
-    places = max(2, _decimals((high - low) / 4))
+    places = max(2, _decimals((high - low) / (4 if 0 < value < 1 else 1)))
     scale = 10**places
     limits = math.floor(low * scale) / scale, math.ceil(high * scale) / scale
     return f"{value:.{places}f}", f"{limits[0]:.{places}f}-{limits[1]:.{places}f}"
