@@ -20,7 +20,7 @@ from dask.delayed import delayed
 
 from ..generators.checks import InputError, whole
 from ..sims.streams import STREAM_VERSION
-from .user_code import Parcel
+from .parcel import Parcel
 
 MAX_WORKERS = 1024
 CONNECT_SECONDS = 10.0
@@ -110,7 +110,8 @@ def open_backend(
     with contextlib.ExitStack() as stack:
         client = _client(scheduler, stack)
         if client is None:
-            pool = stack.enter_context(ThreadPoolExecutor(threads))
+            pool = ThreadPoolExecutor(threads)
+            stack.callback(pool.shutdown, wait=False, cancel_futures=True)  # Ctrl-C must not wait
             yield Backend(functools.partial(dask.threaded.get, pool=pool), lambda: threads, 0.5)
         else:
             cluster = _Cluster(client, wait)

@@ -124,6 +124,7 @@ class Cell:
 
     def __init__(self, study: Study, process: int, n: int, records: Records) -> None:
         self.study, self.records = study, records
+        self._before = {key: replace(r, known=dict(r.known)) for key, r in records.items()}
         self.key = cell_key(study, process, n)
         self.place = f"{study.labels[process]} at n = {n}"
         self.subject, self.stream = study.subjects[process], study.stream(process, n)
@@ -185,9 +186,9 @@ class Cell:
     def _described(self, rule: Rule) -> dict[str, Any]:
         typical = np.array([self.subject.source.coordinates().get("risk", 0.5)])
         low, high = rule.limits(typical)
-        known = {"vacuous": bool(low[0] <= 0 and high[0] >= 1)}
+        known: dict[str, Any] = {"vacuous": bool(low[0] <= 0 and high[0] >= 1)}
         if isinstance(rule, Width):
-            known["half_width"] = float(rule.half_width)  # type: ignore[assignment]
+            known["half_width"] = float(rule.half_width)
         return known | {k: rule.details[k] for k in ("block_length", "chosen") if k in rule.details}
 
     def work(self) -> Iterator[Work]:
@@ -227,12 +228,12 @@ class Cell:
         return Simulation(work.stream, alive, rest) if rest and alive else None
 
     def _surviving(self, work: Work, results: list[Any]) -> Iterator[tuple[Record, Any]]:
-        """A bound that fails loses its counts here: keeping only the calm paths would bias them."""
+        """A bound that fails goes back to what it had: keeping only calm paths would bias it."""
         for key, result in zip(work.columns, results, strict=True):
             if self.records[key].failed:
                 continue
             if isinstance(result, str):
-                self.records[key] = Record(failed=result)
+                self.records[key] = replace(self._before.get(key, Record()), failed=result)
             else:
                 yield self.records[key], result
 

@@ -104,7 +104,7 @@ def _measured(record: Record, truth: float) -> dict[str, Any]:
         "measure_sd": sums.sd,
         "measure_se": sums.sd / math.sqrt(sums.count or 1),
         "measure_truth": truth,
-        "measure_reps": sums.count + sums.infinite,
+        "measure_reps": sums.count,
         "measure_note": FAILED + record.failed if record.failed else record.excluded,
     }
 

@@ -10,7 +10,7 @@ import filelock
 from ..generators.checks import InputError
 from .changes import conflict
 from .ledger import DamagedError, Ledger
-from .saving import writable
+from .saving import remove_partials, writable
 from .storage import load_rows
 from .study import Study, key_of
 
@@ -32,6 +32,7 @@ def open_ledger(
     target = writable(output)
     checkpoint = target.with_name(f"{target.name}.checkpoint")
     with _locked(target), contextlib.ExitStack() as stack:
+        remove_partials(target)
         saved = stack.enter_context(contextlib.closing(Ledger()))
         if target.exists() and not overwrite:
             try:
@@ -80,9 +81,10 @@ def _delete(checkpoint: Path) -> None:
 
 def _resumed(checkpoint: Path, study: Study, overwrite: bool) -> Ledger:
     """Even with ``overwrite``, a checkpoint of this study is kept: the same command resumes."""
+    mend = "Undo the change to resume it, or delete that file to give it up, or use --overwrite"
     try:
         with contextlib.closing(Ledger(checkpoint)) as ledger:
-            _require_extension(ledger, study, f"{checkpoint} holds an unfinished run")
+            _require_extension(ledger, study, f"{checkpoint} holds an unfinished run", mend)
     except (DamagedError, _ChangedError):
         if not overwrite:
             raise
@@ -94,13 +96,13 @@ class _ChangedError(InputError):
     """The study has changed in a way that would discard or mix results."""
 
 
-def _require_extension(ledger: Ledger, study: Study, holder: str) -> None:
+def _require_extension(ledger: Ledger, study: Study, holder: str, mend: str = _MEND) -> None:
     if (stored := ledger.study) is None or conflict(stored, study.spec, set()) is None:
         return
     records = (item for key in ledger.cell_keys() for item in ledger.read(key).items())
     failed = {column.partition("|")[0] for column, record in records if record.failed}
     if change := conflict(stored, study.spec, failed):
-        raise _ChangedError(f"{holder} of a different study: {change}. {_MEND}")
+        raise _ChangedError(f"{holder} of a different study: {change}. {mend}")
 
 
 def _forget_dropped(ledger: Ledger, study: Study) -> None:

@@ -23,6 +23,8 @@ Result = xr.Dataset | str | os.PathLike[str]
 
 def as_dataset(result: Result) -> xr.Dataset:
     """A result as it is, or loaded from its file."""
+    if not isinstance(result, xr.Dataset | str | os.PathLike):
+        raise InputError(f"a result is a whole Dataset or its file, not a {type(result).__name__}")
     return result if isinstance(result, xr.Dataset) else load(result)
 
 

@@ -1,5 +1,6 @@
 """Writing a file so that it is either whole or untouched."""
 
+import glob
 import os
 import uuid
 from pathlib import Path
@@ -17,6 +18,12 @@ def writable(path: str | os.PathLike[str]) -> Path:
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
     return target
+
+
+def remove_partials(target: Path) -> None:
+    """Delete what a killed write of ``target`` left behind. Nobody else may be writing it."""
+    for partial in target.parent.glob(f".{glob.escape(target.name)}.{'?' * 8}.partial"):
+        partial.unlink(missing_ok=True)
 
 
 def write_atomically(path: str | os.PathLike[str], *parts: bytes | memoryview) -> None:

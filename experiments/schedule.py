@@ -16,8 +16,8 @@ from ..generators.scratch import Scratch
 from .backend import Backend
 from .cell import Cell, Simulation, Work, cell_key
 from .ledger import Ledger
+from .parcel import Parcel
 from .study import Study
-from .user_code import Parcel
 
 _TASKS_PER_SLOT = 2
 _OVERFILL = 1.3

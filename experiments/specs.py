@@ -14,7 +14,8 @@ from ..generators.draw import Source
 from ..generators.loss import Function, Loss
 from ..generators.losses import Losses
 from ..sims.bound import Bound
-from .user_code import Files, Fingerprint, is_reference
+from .fingerprint import Fingerprint
+from .user_code import Files, is_reference
 
 _PACKAGE = __name__.rsplit(".", 2)[0]
 _HOMES = ("generators", "sims.scenarios", "sims")

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..generators.checks import InputError, number, whole
 from ..generators.draw import Source
-from ..generators.losses import as_losses
+from ..generators.losses import Losses, as_losses
 from ..sims.bounds import built_in
 from ..sims.facts import MAX_ROWS, Facts
 from ..sims.measures import ESTIMATORS
@@ -98,7 +98,8 @@ def _distinct(name: str, values: list[Any], shown: Iterable[Any] | None = None) 
 
 
 def _numbered(names: list[str]) -> tuple[str, ...]:
-    """Names made distinct by #2, #3..."""
+    """Names on one line, made distinct by #2, #3..."""
+    names = [" ".join(name.replace("\0", " ").split()) for name in names]
     seen, distinct = Counter[str](), []
     taken = set(names)
     for name in names:
@@ -138,7 +139,7 @@ class Study:
         self.law_budget = (
             LAW_BUDGET * exact if isinstance(exact, bool) else number("exact", exact, 0)
         )
-        self.title, self.text = title, text
+        self.title, self.text = title.replace("\0", " "), text
 
         processes, bounds, measures = listed(processes), listed(bounds), listed(measures)
         assumptions = listed({} if assume is None else assume)
@@ -153,7 +154,7 @@ class Study:
             if isinstance(process, Subject):
                 self.subjects.append(process)
             else:
-                source = as_losses(process)
+                source = process.refreshed() if isinstance(process, Losses) else as_losses(process)
                 self.subjects += [Subject(source, assumed) for assumed in assumptions]
         self._identify()
 

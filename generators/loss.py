@@ -180,6 +180,16 @@ class Function(Loss):
             ) from error
         return checked_losses(losses, values.shape, f"the loss {self.label}")
 
+    def check_elementwise(self, values: Floats) -> None:
+        """Refuse a loss that looks at other rows, or draws at random: its truth would be wrong."""
+        together = self(values).ravel()
+        alone = [self(value[None, None]).item() for value in values.ravel()]
+        if not np.allclose(together, alone, rtol=0, atol=1e-6):
+            raise InputError(
+                f"the loss {self.label} must depend on each value alone, but it changes with the "
+                "other values, or from call to call. Write such a loss as a process of your own"
+            )
+
 
 def checked_losses(losses: NDArray[Any], shape: tuple[int, ...], source: str) -> NDArray[Any]:
     """``losses`` as contiguous bools or floats, if they have this shape and lie in [0, 1]."""

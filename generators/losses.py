@@ -64,8 +64,6 @@ class Losses(Source):
         declared = {"risk": risk, "tau": tau}
         risk, tau = self._truth(None if risk is None else number("risk", risk, 0, 1), tau)
         vars(self).update(risk=risk, tau=None if tau is None else number("tau", tau, 0))
-        if not isinstance(process, BuiltIn):
-            declared = {"risk": risk, "tau": tau}
         vars(self)["declared"] = {k: float(v) for k, v in declared.items() if v is not None}
 
     def _truth(self, risk: float | None, tau: float | None) -> tuple[float, float | None]:
@@ -82,6 +80,8 @@ class Losses(Source):
             return number("risk", risk, 0, 1), tau
         if own and not process.values_are_losses:
             raise InputError(f"the values of {process.label} lie outside [0, 1]: give it a loss")
+        if isinstance(self.loss, Function):
+            self.loss.check_elementwise(process.sample(8, 4, 0))
         try:
             true = process.moments(self.loss)
         except InputError:
@@ -95,6 +95,12 @@ class Losses(Source):
             )
         true_tau = None if true.tau is None else max(true.tau, 0.0)
         return min(max(true.risk, 0.0), 1.0), true_tau if tau is None else tau
+
+    def refreshed(self) -> "Losses":
+        """With its truth worked out again, if it rests on a user's code: that can change."""
+        if isinstance(self.process, BuiltIn) and not isinstance(self.loss, Function):
+            return self
+        return Losses(self.process, self.loss, **self.declared)
 
     @property
     def label(self) -> str:

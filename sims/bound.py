@@ -60,19 +60,36 @@ Rule = Width | Limits
 
 
 def as_interval(returned: Any, mean: Floats) -> Interval:
-    """Check what a bound returned: ``(low, high)``, or half-widths around ``mean``."""
+    """Check what a bound returned: ``(low, high)``, or half-widths around ``mean``.
+
+    One number for a whole batch is refused unless it is no limit at all. It would come from pooling
+    the paths, as a forgotten ``axis=1`` does, and would seem to cover.
+    """
     if returned is None:
         raise TypeError("it returned None, not (low, high)")
-    if not isinstance(returned, tuple | list):
-        returned = mean - np.asarray(returned, float), mean + np.asarray(returned, float)
-    ends = [np.asarray(end, dtype=float) for end in returned]
-    if len(ends) != 2 or any(end.shape not in ((), mean.shape) for end in ends):
-        shapes = ", ".join(str(end.shape) for end in ends[:3])
-        raise TypeError(f"it must return (low, high), each of shape {mean.shape}, not {shapes}")
-    low, high = (np.broadcast_to(end, mean.shape) for end in ends)
+    if isinstance(returned, tuple | list) or np.ndim(returned) == 2:
+        if len(returned) != 2:
+            raise TypeError(f"it must return (low, high), not {len(returned)} things")
+        low, high = _each_path(returned[0], mean, most=0), _each_path(returned[1], mean, least=1)
+    else:
+        half_widths = _each_path(returned, mean, least=1)
+        low, high = mean - half_widths, mean + half_widths
     if (low > high + ROUNDING).any():
         raise ValueError("it returned an interval whose low end is above its high end")
     return low, high
+
+
+def _each_path(
+    returned: Any, mean: Floats, least: float = math.inf, most: float = -math.inf
+) -> Floats:
+    """One value for each path. A single one serves only from ``least`` up, or ``most`` down."""
+    values = np.asarray(returned, dtype=float)
+    if values.shape != mean.shape and (values.ndim or most < values < least):
+        raise TypeError(
+            f"it must give one value for each path, in arrays of shape {mean.shape}, not "
+            f"{values.shape}. Reduce losses with axis=1"
+        )
+    return np.broadcast_to(values, mean.shape)
 
 
 def missed(low: Floats, high: Floats, target: Floats | float) -> Any:
@@ -239,9 +256,7 @@ class Bound:
         self, arguments: Mapping[str, Any], summary: Any, rng: np.random.Generator | None
     ) -> Floats:
         """Evaluate a function that gives one number for each path, such as an estimator."""
-        return np.broadcast_to(
-            np.asarray(self._call(arguments, summary, rng), float), summary.mean.shape
-        )
+        return _each_path(self._call(arguments, summary, rng), summary.mean)
 
     def _call(
         self, arguments: Mapping[str, Any], summary: Any, rng: np.random.Generator | None

@@ -1,5 +1,6 @@
 """What a bound may know."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -139,15 +140,30 @@ class CheckedBeta:
     function: Beta
 
     def __call__(self, lags: Any) -> Any:
-        try:
-            values = np.asarray(self.function(lags), dtype=float)
-        except InputError:
-            raise
-        except (TypeError, ValueError):  # written for one lag at a time
-            values = np.vectorize(self.function, otypes=[float])(lags)
+        with np.errstate(all="ignore"):
+            values = self._values(np.asarray(lags))
         if not (values >= 0).all():
             raise InputError("beta(a) must lie in [0, 1], but it gave a negative value or NaN")
-        return np.minimum(np.broadcast_to(values, np.shape(lags)), 1.0)[()]
+        return np.minimum(values, 1.0)[()]
+
+    def _values(self, lags: Any) -> Any:
+        """Floats go first, because powers of NumPy's integers overflow silently.
+
+        One number for many lags is never spread over them: it may be their minimum.
+        """
+        one_by_one = np.vectorize(self.function, otypes=[float])
+        for function, kind in itertools.product((self.function, one_by_one), (float, np.int64)):
+            try:
+                values = np.asarray(function(lags.astype(kind)[()]), dtype=float)
+            except InputError:
+                raise
+            except Exception as error:
+                failure = error
+            else:
+                if values.shape == lags.shape:
+                    return values
+                failure = TypeError("it must give one number for each lag")
+        raise InputError(f"beta(a) failed: {failure!r}") from failure
 
 
 def as_beta(beta: Beta | str) -> Beta:

@@ -18,6 +18,7 @@ from .summary import Summary
 from .tally import Scores, Tally
 
 _HELD = 2**15  # replicates whose results are held before they are tallied
+_OURS = [Path(__file__).parents[1] / layer for layer in ("generators", "sims", "experiments")]
 
 Centre = tuple[range, int | None]
 """The rows that an interval averages, and the horizon of its target if that is conditional."""
@@ -39,13 +40,14 @@ class Column:
 
 
 def failure(error: Exception, name: str) -> str:
-    """One line on what a bound raised, and where. Bad input is raised again: it ends the run."""
-    if isinstance(error, InputError):
-        raise InputError(f"{name}: {error}") from error
+    """One line on what a bound raised, and where.
+
+    Bad input to a built-in bound, such as an option, is raised again: it ends the run.
+    """
     frames = traceback.extract_tb(error.__traceback__)
-    package = Path(__file__).parent
-    theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(package)]
-    theirs = [frame for frame in theirs if "experiments" not in Path(frame.filename).parts]
+    theirs = [f for f in frames if not any(map(Path(f.filename).is_relative_to, _OURS))]
+    if isinstance(error, InputError) and not theirs:
+        raise InputError(f"{name}: {error}") from error
     where = f" ({Path(theirs[0].filename).name}, line {theirs[0].lineno})" if theirs else ""
     return f"{type(error).__name__}: {error}{where}"
 

@@ -9,16 +9,21 @@ import numpy as np
 from ..generators.checks import Floats, Integers
 from .bound import ROUNDING, missed
 
-_FRACTION_BITS = 40
+_FRACTION_BITS = 80
 _LOWEST_DECADE = -13
 LEAST_EXPECTED_MISSES = 5
 """With fewer than this many misses expected, a simulation cannot say what would just cover."""
 
 
 def _fixed_point_sum(values: Floats, weights: Integers) -> int:
-    whole = np.floor(values)
-    fraction = np.rint((values - whole) * 2.0**_FRACTION_BITS).astype(np.int64)
-    return (int(whole @ weights) << _FRACTION_BITS) + int(fraction @ weights)
+    """The sum in units of 2^-80. Each 40 bits are summed apart, which int64 does exactly."""
+    whole = np.trunc(values)
+    total, rest = int(whole @ weights), values - whole
+    for _ in range(2):
+        rest = rest * 2.0 ** (_FRACTION_BITS // 2)
+        digits = rest.astype(np.int64)
+        total, rest = (total << _FRACTION_BITS // 2) + int(digits @ weights), rest - digits
+    return total
 
 
 @dataclass(frozen=True)
@@ -199,6 +204,8 @@ class Tally:
 
     @classmethod
     def of_values(cls, values: Floats) -> "Tally":
+        """A value that is not finite is undefined."""
+        values = np.where(np.abs(values) < 1e100, values, np.nan)
         sums = Sums.of(values, np.ones(len(values), np.int64))
         return cls(len(values), undefined=int(np.isnan(values).sum()), values=sums)
 

@@ -1,5 +1,6 @@
 """``mixcover run`` and ``mixcover studies``."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -61,8 +62,10 @@ def run(
                 wait=wait, progress=True,
             )  # fmt: skip
         except KeyboardInterrupt:
-            print("Stopped. The same command resumes the run.", file=sys.stderr)
-            raise typer.Exit(130) from None
+            print("Stopped. The same command resumes the run.", file=sys.stderr, flush=True)
+            os._exit(
+                130
+            )  # The checkpoint is closed, and a slow bound could hold a thread for long.
     show(summary(dataset, most_rows=None if every_row else MOST_ROWS), as_json)
     print(f"Saved {output}", file=sys.stderr)
     if problems := faults(dataset):

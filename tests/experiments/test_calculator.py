@@ -1,6 +1,7 @@
 import json
 import math
 
+import numpy as np
 import pytest
 from commands import mixcover
 
@@ -72,6 +73,21 @@ def test_no_number_of_rows_may_be_enough():
 def test_a_theorem_fed_an_estimate_is_a_heuristic():
     found = bounds("--n", 2000, "--window", 5, "--estimated", "window")
     assert {name for name, bound in found.items() if bound["standing"] == "theorem"} == {"naive"}
+
+
+@pytest.mark.parametrize(
+    "beta",
+    [
+        lambda a: np.min([0.95**a, a**-1.0]),
+        lambda a: min(0.95**a, 1 / a),
+        lambda a: np.minimum(0.95**a, a**9 / a**10),
+        lambda a: np.minimum(0.95 ** np.arange(1, 2001), 1 / np.arange(1, 2001))[a - 1],
+    ],
+)
+def test_beta_gives_one_answer_however_it_is_written(beta):
+    plain = mc.calculate(2000, beta=lambda a: np.minimum(0.95**a, 1 / a)).bounds
+    for name, answer in mc.calculate(2000, beta=beta).bounds.items():
+        assert answer.half_width == pytest.approx(plain[name].half_width)
 
 
 def test_a_users_bound(tmp_path):

@@ -81,7 +81,10 @@ def study(tmp_path):
     code = tmp_path / "code"
     code.mkdir()
     (code / "mine.py").write_text(MINE)
-    (code / "neighbour.py").write_text("def around(mean):\n    return mean - 0.1, mean + 0.1\n")
+    (code / "neighbour.py").write_text(
+        "import functools\n@functools.cache\ndef width(k): return width(k - 1) if k else 0.1\n"
+        "def around(mean): return mean - width(2), mean + width(2)\n"
+    )
     (code / "study.toml").write_text(STUDY)
     return code / "study.toml"
 

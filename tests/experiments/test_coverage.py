@@ -204,7 +204,7 @@ def test_a_bound_that_raises_costs_only_its_own_cells():
     def fragile(losses):
         if losses.shape[1] == 20:
             raise ZeroDivisionError("too short")
-        return 0.0, 0.9
+        return 0.0, np.full(len(losses), 0.9)
 
     with pytest.warns(
         mc.StudyWarning, match=r"fragile failed on AR\(0\), X > 0 at n = 20.*too short"
@@ -212,6 +212,24 @@ def test_a_bound_that_raises_costs_only_its_own_cells():
         result = mc.coverage(mc.AR(0), ["naive", fragile], n=[20, 30], reps=500)
     assert result.reps.values.ravel().tolist() == [500, 0, 500, 500]
     assert result.verdict.values.ravel().tolist() == ["covers", "inconclusive", "covers", "covers"]
+
+
+def test_a_users_bad_call_costs_only_their_bound():
+    with pytest.warns(mc.StudyWarning, match="whole number"):
+        result = mc.coverage(mc.AR(0.5), ["naive", lambda n, beta: beta(n / 7)], n=20, reps=50)
+    assert result.reps.values.ravel().tolist() == [50, 0]
+
+
+def test_the_truth_follows_a_loss_that_has_changed():
+    level = [0.0]
+    stream = mc.Losses(mc.AR(0.5), lambda x: x > level[0])
+    level[0] = 1.0
+    assert mc.coverage(stream, n=9, reps=1).risk.item() == pytest.approx(stats.norm.sf(1))
+
+
+def test_a_loss_that_looks_at_other_rows_is_refused():
+    with pytest.raises(mc.InputError, match="each value alone"):
+        mc.Losses(mc.AR(0.5), lambda x: abs(x) / abs(x).max())
 
 
 def test_assumptions_reach_the_bounds_and_not_the_paths():
@@ -257,8 +275,10 @@ def test_memory_does_not_grow_with_replicates():
         ({"bounds": "bloking"}, "Did you mean 'blocking'"),
         ({"bounds": lambda n, risk: risk}, "never on offer"),
         ({"bounds": lambda n: -1}, "negative half-width"),
-        ({"bounds": lambda losses: (losses, losses)}, "each of shape"),
-        ({"bounds": lambda losses: (1.0, 0.0)}, "low end is above"),
+        ({"bounds": lambda losses: (losses, losses)}, "one value for each path"),
+        ({"bounds": lambda losses: (losses.mean() - 0.1, losses.mean() + 0.1)}, "axis=1"),
+        ({"bounds": lambda losses: losses.std()}, "axis=1"),
+        ({"bounds": lambda mean: (mean, mean - 1)}, "low end is above"),
         ({"bounds": []}, "bounds is empty"),
         ({"n": [50, 50]}, "twice"),
         ({"n": 10**9}, "n must be between"),

@@ -16,7 +16,9 @@ DATA = Path(__file__).parent.parent / "data"
 def test_every_value_is_as_it_was_saved(name):
     saved, loaded = json.loads((DATA / f"{name}.json").read_text()), mc.load(DATA / f"{name}.nc")
     for variable, values in saved.items():
-        np.testing.assert_array_equal(loaded[variable].values.astype(str), values)
+        found = loaded[variable].values
+        found = found.astype("datetime64[us]") if found.dtype.kind == "M" else found
+        np.testing.assert_array_equal(found.astype(str), values)
 
 
 def test_a_format_1_study_can_be_shown_replayed_and_extended(tmp_path):

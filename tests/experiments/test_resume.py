@@ -150,6 +150,39 @@ def test_a_bound_that_failed_can_be_mended(write, folder):
     xr.testing.assert_identical(mc.run(write(), "out.nc"), mc.run(write()))
 
 
+def test_a_passing_failure_keeps_the_counts_that_were_saved(write, folder):
+    edit(
+        folder / "mine.py",
+        "    centre =",
+        '    assert not (HERE / "broken").exists()\n    centre =',
+    )
+    first = mc.run(write(), "out.nc")
+    (folder / "broken").touch()
+    assert mixcover("run", write(reps=1100), "-o", "out.nc").code == 1
+    np.testing.assert_array_equal(mc.load("out.nc").misses[..., 1], first.misses[..., 1])
+    (folder / "broken").unlink()
+    xr.testing.assert_identical(mc.run(write(reps=1100), "out.nc"), mc.run(write(reps=1100)))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from beside import WIDTH\ndef f(n): return WIDTH",
+        "def f(n):\n import beside\n return beside.WIDTH",
+    ],
+)
+def test_each_study_imports_its_own_neighbours_afresh(write, folder, code):
+    for name, width in (("a", 0.25), ("b", 0.125)):
+        (folder / name).mkdir()
+        (folder / name / "mine.py").write_text(code)
+        (folder / name / "beside.py").write_text(f"WIDTH = {width}")
+        study = (folder / write(bounds=["mine.py:f"], reps=1)).rename(folder / name / "study.toml")
+        assert (mc.run(study, f"{name}.nc").half_width == width).all()
+    edit(folder / "b/beside.py", "0.125", "0.5")
+    with pytest.raises(mc.InputError, match="has changed"):
+        mc.run(study, "b.nc")
+
+
 def test_another_stream_version_is_refused(write, monkeypatch):
     mc.run(write(), "out.nc")
     monkeypatch.setattr(study_module, "STREAM_VERSION", 99)

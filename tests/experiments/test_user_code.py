@@ -1,3 +1,4 @@
+import dataclasses
 import functools
 import subprocess
 import sys
@@ -5,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from mixcover.experiments.user_code import Fingerprint
+from mixcover.experiments.fingerprint import Fingerprint
 
 CODE = """
 import dataclasses, functools, threading
@@ -51,7 +52,9 @@ def test_an_edit_anywhere_that_the_bound_reaches_is_seen(edit):
 
 
 def test_another_interpreter_agrees():
-    script = CODE + "from mixcover.experiments.user_code import *; print(Fingerprint(bound).digest)"
+    script = (
+        CODE + "from mixcover.experiments.fingerprint import *; print(Fingerprint(bound).digest)"
+    )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == digest(
         CODE
     )
@@ -61,3 +64,19 @@ def test_partial_arguments_count():
     assert (
         len({Fingerprint(functools.partial(np.round, decimals=d)).digest for d in (1, 1, 2)}) == 2
     )
+
+
+def test_state_counts_wherever_it_is_kept():
+    @dataclasses.dataclass
+    class Settings:
+        @functools.cached_property
+        def derived(self):
+            return 1
+
+    settings = Settings()
+    before = Fingerprint(settings).digest
+    assert (settings.derived, Fingerprint(settings).digest) == (1, before)
+    settings.extra = 2
+    assert Fingerprint(settings).digest != before
+    wrapped = [functools.update_wrapper(functools.partial(digest, code=c), digest) for c in "ab"]
+    assert Fingerprint(wrapped[0]).digest != Fingerprint(wrapped[1]).digest

@@ -52,10 +52,13 @@ def test_a_risk_on_the_end_of_the_interval_is_covered():
     assert tally(np.array([1159, 841, 1160]) / 2000, half_width=0.0795).misses == 1
 
 
-def test_sums_agree_with_numpy():
-    values = np.random.default_rng(2).normal(-3, 40, 1000)
+@pytest.mark.parametrize("scale", [1, 1e-7])
+def test_sums_agree_with_numpy(scale):
+    values = scale * np.random.default_rng(2).normal(-3, 40, 1000)
     sums = Sums.of(np.append(values, np.nan), np.ones(1001, int))
-    assert (sums.mean, sums.sd) == pytest.approx((values.mean(), values.std(ddof=1)), rel=1e-11)
+    assert (sums.mean, sums.sd) == pytest.approx(
+        (values.mean(), values.std(ddof=1)), rel=1e-11, abs=0
+    )
 
 
 @given(st.integers(1, 5000).flatmap(lambda n: st.tuples(st.integers(0, n), st.just(n))))
