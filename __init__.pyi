@@ -20,7 +20,7 @@ from .experiments.runner import run as run
 from .experiments.selection.analysis import select as select
 from .experiments.selection.record import Selection as Selection
 from .experiments.storage import load as load
-from .experiments.verify import verify as verify
+from .experiments.verification import verify as verify
 from .generators.andrews import Andrews as Andrews
 from .generators.ar import AR as AR
 from .generators.checks import InputError as InputError

@@ -46,7 +46,7 @@ def verify(
     Exits with 1 if the bound is refuted, with 0 if it is not, and with 2 on bad input.
     """
     from ...generators.checks import InputError
-    from ..verify import verify
+    from ..verification import verify
 
     grid: dict[str, Any] = {name: v for name, v in (("n", n), ("delta", delta)) if v}
     try:

@@ -12,11 +12,11 @@ from commands import mixcover
 from scipy.stats import binom
 
 import mixcover as mc
-from mixcover.experiments import verify as verifying
 from mixcover.experiments.config import read_study
-from mixcover.experiments.counterexample import confirmed
-from mixcover.experiments.metered import Metered
 from mixcover.experiments.runner import run_study
+from mixcover.experiments.verification import analysis as verifying
+from mixcover.experiments.verification.counterexample import confirmed
+from mixcover.experiments.verification.time_limit import Metered
 from mixcover.sims.bound import Bound
 from mixcover.sims.bounds.basic import hoeffding
 from mixcover.sims.bounds.kl import kl_limits

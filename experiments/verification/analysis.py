@@ -10,29 +10,30 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..generators.ar import AR
-from ..generators.checks import InputError, number, whole
-from ..generators.losses import Losses
-from ..generators.overlap import Overlap
-from ..generators.refresh import Refresh
-from ..generators.regime import Regime
-from ..generators.scratch import Scratch
-from ..sims.bound import Bound
-from ..sims.bounds import built_in
-from ..sims.facts import DEPENDENCE
-from ..sims.families import FAMILIES, INDEPENDENT_ROWS
-from ..sims.search import Search
-from ..sims.trials import NO_INTERVAL, Case, Trial, attempt, needs_simulation
-from ..sims.verdict import EXACT_DIGITS
-from .backend import one_blas_thread
-from .counterexample import check_output, confirmed
-from .dataset import FAILED
-from .metered import Meter, Metered
-from .runner import run_study
-from .specs import build_bound
-from .study import Study, listed
-from .user_code import Files
-from .verification import SUITE, Verification, assumes_independence
+from ...generators.ar import AR
+from ...generators.checks import InputError, number, whole
+from ...generators.losses import Losses
+from ...generators.overlap import Overlap
+from ...generators.refresh import Refresh
+from ...generators.regime import Regime
+from ...generators.scratch import Scratch
+from ...sims.bound import Bound
+from ...sims.bounds import built_in
+from ...sims.facts import DEPENDENCE
+from ...sims.families import FAMILIES, INDEPENDENT_ROWS
+from ...sims.search import Search
+from ...sims.trials import NO_INTERVAL, Case, Trial, attempt, needs_simulation
+from ...sims.verdict import EXACT_DIGITS
+from ..backend import one_blas_thread
+from ..dataset import FAILED
+from ..runner import run_study
+from ..specs import build_bound
+from ..study import Study, listed
+from ..user_code import Files
+from .counterexample import confirmed
+from .result import SUITE, Verification, assumes_independence
+from .study_file import check_output
+from .time_limit import Meter, Metered
 
 SIZES = (5, 50, 500, 5000)
 DELTAS = (0.05, 0.01, 0.001, 0.0001)

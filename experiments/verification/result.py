@@ -10,16 +10,17 @@ from typing import Any
 
 import xarray as xr
 
-from ..generators.checks import InputError
-from ..sims.bound import Bound
-from ..sims.bounds.basic import INDEPENDENT
-from ..sims.facts import DEPENDENCE
-from ..sims.trials import Case, Trial, needs_simulation
-from ..sims.verdict import FALSE_REFUTATION
-from .counterexample import Counterexample, save
-from .document import Block, Document, Listing, Shown, counted, digits, standing_text
-from .metered import OUT_OF_TIME
-from .specs import Describer
+from ...generators.checks import InputError
+from ...sims.bound import Bound
+from ...sims.bounds.basic import INDEPENDENT
+from ...sims.facts import DEPENDENCE
+from ...sims.trials import Case, Trial, needs_simulation
+from ...sims.verdict import FALSE_REFUTATION
+from ..document import Block, Document, Listing, Shown, counted, digits, standing_text
+from ..specs import Describer
+from .counterexample import Counterexample
+from .study_file import save
+from .time_limit import OUT_OF_TIME
 
 SUITE = "standard suite"
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..generators.checks import Floats, InputError
-from ..sims.bound import Bound, Interval, Limits, NotApplicableError, Rule
-from ..sims.facts import Beta, Facts
+from ...generators.checks import Floats, InputError
+from ...sims.bound import Bound, Interval, Limits, NotApplicableError, Rule
+from ...sims.facts import Beta, Facts
 
 OUT_OF_TIME = "it ran out of time"
 _PAGE = 1024

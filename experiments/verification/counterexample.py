@@ -1,0 +1,95 @@
+"""A counterexample, and the study of its own that confirms it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import rel_entr
+
+from ...sims.bound import Bound
+from ...sims.trials import Case, Trial
+from ...sims.verdict import FALSE_REFUTATION, chance_of
+from ..runner import run_study
+from ..study import Study
+
+EVIDENCE = 30.0
+"""Replicates are sized for a p-value near exp(-EVIDENCE), which leaves room for bad luck."""
+
+LEAST_REPS = 1000
+MOST_SHOWN = 10**9
+"""The most rows that a saved study simulates, where the exact law has decided already."""
+
+MOST_CONFIRMED = 10**8
+"""The most rows that one confirmation simulates, for each unit of effort."""
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """A case on which a bound misses too often, and the study that shows it."""
+
+    case: Case
+    miss: float
+    exact: bool
+    """Whether ``miss`` comes from the exact law, or from the study's fresh replicates."""
+    half_width: float
+    tightest: float
+    reps: int
+    seed: int
+    undefined: int = 0
+    """The fresh replicates that got no interval."""
+    p_value: float = 0.0
+    undefined_at: float | None = None
+    """Of an exact counterexample: the mean nearest the risk that gets no interval, if any does."""
+
+
+def _reps_to_show(trial: Trial, most_rows: float) -> int:
+    """Enough replicates to tell the trial's miss probability from delta, rounded up."""
+    miss, delta = trial.miss, trial.case.delta
+    divergence = rel_entr(miss, delta) + rel_entr(1 - miss, 1 - delta)
+    most = most_rows / max(trial.case.n, 100)
+    reps = max(LEAST_REPS, min(EVIDENCE / max(divergence, 1e-300), most))
+    unit = 10 ** math.floor(math.log10(reps))
+    return int(math.ceil(reps / unit) * unit)
+
+
+def confirmed(
+    bound: Bound, finalists: Sequence[Trial], seed: int, effort: float
+) -> Counterexample | None:
+    """The first finalist that a study of its own refutes.
+
+    ``seed`` has had no part in choosing the finalists or their replicates. So each simulated one
+    is a single test, and together they share ``FALSE_REFUTATION``.
+    """
+    for trial in finalists:
+        case, exact = trial.case, not trial.reps
+        reps = _reps_to_show(trial, MOST_SHOWN if exact else MOST_CONFIRMED * effort)
+        study = Study(
+            case.process, bound, n=case.n, delta=case.delta, reps=0 if exact else reps, seed=seed
+        )
+        cell = run_study(study, workers=1, progress=False).squeeze()
+        if cell.verdict.item() != "refuted":
+            continue
+        widths = cell.half_width.item(), cell.tightest.item()
+        if exact:
+            miss, gap = cell.exact_miss.item(), _undefined_at(bound, case)
+            return Counterexample(case, miss, True, *widths, reps, seed, undefined_at=gap)
+        undefined = cell.undefined.item()
+        failures = cell.misses.item() + undefined
+        chance = float(chance_of(failures, reps, case.delta))
+        if chance <= FALSE_REFUTATION / len(finalists):
+            return Counterexample(
+                case, failures / reps, False, *widths, reps, seed, undefined, chance
+            )
+    return None
+
+
+def _undefined_at(bound: Bound, case: Case) -> float | None:
+    rule = bound.rule(case.facts)
+    count = len(rule.rows or range(case.n))
+    means = np.arange(count + 1) / count
+    try:
+        gaps = means[np.isnan(rule.limits(means)).any(axis=0)]
+    except Exception:  # at a mean so unlikely that the law never asked about it
+        return None
+    return min(gaps.tolist(), key=lambda mean: abs(mean - case.process.risk), default=None)
