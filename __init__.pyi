@@ -1,5 +1,4 @@
 from .experiments.calculator import calculate as calculate
-from .experiments.calculator import rows_needed as rows_needed
 from .experiments.calibration import Calibration as Calibration
 from .experiments.calibration import calibrate as calibrate
 from .experiments.figures.mixing import plot_beta as plot_beta
@@ -14,6 +13,7 @@ from .experiments.reading import Table as Table
 from .experiments.reading import read_table as read_table
 from .experiments.replay import replay as replay
 from .experiments.report import report as report
+from .experiments.rows_needed import rows_needed as rows_needed
 from .experiments.runner import StudyWarning as StudyWarning
 from .experiments.runner import coverage as coverage
 from .experiments.runner import run as run

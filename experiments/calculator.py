@@ -13,7 +13,6 @@ from ..sims.bound import Bound, NotApplicableError, Width
 from ..sims.bounds import built_in
 from ..sims.bounds.blocking import shared_by, trade_off
 from ..sims.facts import DEPENDENCE, Beta, Facts, as_beta
-from ..sims.sample_size import fewest_rows
 from .document import Block, Document, Heading, Listing, Shown, digits, standing_text
 
 _INDEPENDENT = "independent rows"
@@ -83,7 +82,8 @@ def _sauer(dimension: int, rows: int) -> int:
     return total
 
 
-def _bounds(extra: Sequence[Any], block_length: int | None) -> list[Bound]:
+def offered_bounds(extra: Sequence[Any], block_length: int | None) -> list[Bound]:
+    """The built-in bounds that need no data, the three core ones first, and then ``extra``."""
     found = [Bound(function, stem=name) for name, function in built_in().items()]
     found.sort(key=lambda bound: bound.name not in ("naive", "ess", "blocking"))
     if block_length is not None:
@@ -102,7 +102,7 @@ def _bounds(extra: Sequence[Any], block_length: int | None) -> list[Bound]:
     return [bound for bound in found if not bound.data_driven]
 
 
-def _answer(bound: Bound, facts: Facts, mean: float | None) -> Answer | None:
+def answer_of(bound: Bound, facts: Facts, mean: float | None) -> Answer | None:
     """None if the bound needs a fact, or a mean, that was not given."""
     try:
         rule = bound.rule(facts)
@@ -278,7 +278,9 @@ def calculate(
     mean = None if mean is None else number("mean", mean, 0, 1)
     if block_length is not None and facts.beta is None:
         raise InputError("a block length needs beta, or a window")
-    tried = {bound.name: _answer(bound, facts, mean) for bound in _bounds(bounds, block_length)}
+    tried = {
+        bound.name: answer_of(bound, facts, mean) for bound in offered_bounds(bounds, block_length)
+    }
     answers = {name: answer for name, answer in tried.items() if answer is not None}
     rows = []
     if "blocking" in answers and (chosen := answers["blocking"].block_length):
@@ -289,66 +291,3 @@ def calculate(
         )
         rows = [table.row(index) for index in range(len(lengths))]
     return Calculation(facts, mean, answers, rows)
-
-
-@dataclass(frozen=True, repr=False)
-class RowsNeeded(Shown):
-    """``rows`` maps each bound to an n that reaches the half-width, or None if none up to 10^12."""
-
-    half_width: float
-    delta: float
-    rows: dict[str, int | None]
-    standings: dict[str, tuple[str, str]]
-
-    def to_dict(self) -> dict[str, Any]:
-        bounds = {
-            name: {
-                "rows_needed": rows,
-                **dict(zip(("standing", "assumption"), self.standings[name], strict=True)),
-            }
-            for name, rows in self.rows.items()
-        }
-        return {"half_width": self.half_width, "delta": self.delta, "bounds": bounds}
-
-    def document(self) -> Document:
-        rows = [
-            [
-                name,
-                "over 10^12" if count is None else f"{count:,}",
-                standing_text(*self.standings[name]),
-            ]
-            for name, count in self.rows.items()
-        ]
-        question = f"Rows needed for a half-width of {self.half_width:g} at delta = {self.delta:g}:"
-        return Document([question, Listing(["bound", "rows", "standing"], rows)])
-
-
-def rows_needed(
-    half_width: float,
-    *,
-    mean: float | None = None,
-    block_length: int | None = None,
-    bounds: Sequence[Any] = (),
-    **given: Unpack[Given],
-) -> RowsNeeded:
-    """How many rows each bound needs for this half-width. The arguments are ``calculate``'s.
-
-    >>> rows_needed(0.05).rows["naive"]
-    738
-    """
-    half_width = number("half_width", half_width, 0, 1, strict=True)
-    mean = None if mean is None else number("mean", mean, 0, 1)
-    least = 1 if block_length is None else 2 * whole("block_length", block_length, 1)
-    facts = facts_from(max(least, 1000), given)
-    rows, standings = {}, {}
-    for bound in _bounds(bounds, block_length):
-        if (answer := _answer(bound, facts, mean)) is not None:
-            standings[bound.name] = answer.standing, answer.assumption
-            width_at = functools.partial(_width_at, bound, facts, mean)
-            rows[bound.name] = fewest_rows(width_at, half_width, least if bound.options else 1)
-    return RowsNeeded(half_width, facts.delta, rows, standings)
-
-
-def _width_at(bound: Bound, facts: Facts, mean: float | None, n: int) -> float:
-    answer = _answer(bound, replace(facts, n=n), mean)
-    return math.inf if answer is None or answer.half_width is None else answer.half_width

@@ -55,9 +55,9 @@ def _forget_neighbours(folder: Path) -> None:
     names = {found.name for found in pkgutil.iter_modules([str(folder)])} - {"__main__"}
     for name, module in list(sys.modules.items()):
         top, file = name.partition(".")[0], getattr(module, "__file__", None)
-        if (top in _neighbours or top in names) and file and is_users(name):
-            if top in _neighbours or not Path(file).resolve().is_relative_to(folder):
-                del sys.modules[name]
+        shadows = top in names and file and not Path(file).resolve().is_relative_to(folder)
+        if (top in _neighbours or shadows) and is_users(name):
+            del sys.modules[name]
     sys.path[:] = [entry for entry in sys.path if entry not in _folders]
     _folders.clear()
     _neighbours.clear()

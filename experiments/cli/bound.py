@@ -48,7 +48,8 @@ def bound(
     as_json: Json = False,
 ) -> None:
     """Every bound that the given facts allow, for losses in [0, 1]."""
-    from ..calculator import calculate, rows_needed
+    from ..calculator import calculate
+    from ..rows_needed import rows_needed
 
     if (n is None) == (half_width is None):
         raise typer.BadParameter("give either --n, or --half-width to ask for the rows needed")
