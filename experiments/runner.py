@@ -119,11 +119,13 @@ def run_study(
 
 def most_threads(study: Study) -> int:
     """How many threads can hold their paths at once: memory must not grow with the cores."""
-    data_driven = study.measures or any(bound.data_driven for bound in study.bounds)
+    copies = study.measures or any(
+        bound.data_driven or bound.declaration.target != "risk" for bound in study.bounds
+    )
     values = max(study.n) * max(subject.source.width for subject in study.subjects)
     if values <= 2**20 or not study.reps:
         return 2**30
-    return max(1, _PATH_MEMORY // (values * (64 if data_driven else 32)))
+    return max(1, _PATH_MEMORY // (values * (64 if copies else 32)))
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """The command line. Each command is a thin layer over a Python function, imported when it runs."""
 
+import io
 import sys
 
 import typer
@@ -43,6 +44,8 @@ def _options(
 
 def main() -> None:
     """Run a command. Bad input exits with 2 and one message."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="mixcover")
     except ValueError as error:
