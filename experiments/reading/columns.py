@@ -17,6 +17,7 @@ from .numbers import Blame, is_missing, matches, read_numbers
 from .table import Dates, Table, listing
 
 TOTAL = "^(grand |sub-?)?(totals?|sum|summe|gesamt)( .*|:)?$"
+_TEXT = "Ignored the text in {}."
 _INDEX = re.compile(r"|unnamed: \d+|index|level_0|__index_level_0__", re.IGNORECASE)
 
 
@@ -58,6 +59,16 @@ def _is_index(given: Columns, at: int, values: Floats) -> bool:
     return named and not (values % 1).any() and len(np.unique(values)) == len(values)
 
 
+def _check_first_row(values: Floats, blame: Blame) -> None:
+    """Only its value gives away a column's name that is a number, such as a year or a look-back."""
+    first, below = values[0], np.nan_to_num(values[1:])
+    if len(below) < 20 or first in (0, 1) or np.isnan(first):
+        return
+    binary = np.isin(below, (0, 1)).all()
+    if binary or (first.is_integer() and abs(first) / 20 > np.abs(below).max()):
+        raise blame(0, "is unlike the rows below, and could be a name. Name each column in letters")
+
+
 def _check_last_row(values: Floats, blame: Blame) -> None:
     """Without dates or a label, only its value gives a row of totals away."""
     above, last = np.nan_to_num(values[:-1]), values[-1]
@@ -66,6 +77,19 @@ def _check_last_row(values: Floats, blame: Blame) -> None:
             total = above.sum()
         if last > 2 * above.max() and abs(last - total) <= 1e-3 * last:
             raise blame(len(above), "is the sum of the rows above. Remove the row of totals")
+
+
+def _check_not_stacked(dates: Dates, labels: pa.Array, blame: Blame) -> None:
+    """Refuse labels, such as tickers, that each run over the same dates."""
+    days, day = np.unique(dates, return_inverse=True)
+    label = np.asarray(labels.dictionary_encode().indices, dtype=np.int64)
+    recurring = 2 * (label.max() + 1) <= len(dates) >= 1.5 * len(days)
+    if recurring and len(np.unique(label * len(days) + day)) == len(dates):
+        raise blame(
+            0,
+            f"is one of {label.max() + 1:,} series stacked over the same dates. Keep the rows of "
+            "one, or give each its own column. If they are one series, remove this column",
+        )
 
 
 def _bare_days(dates: Any) -> pa.Array | None:
@@ -99,7 +123,7 @@ def make_table(source: str, given: Columns) -> Table:
                 elif names_dates(names[at]):
                     dated[at] = cells
                 else:
-                    noted["Ignored the text in {}."].append(at)
+                    noted[_TEXT].append(at)
                 continue
             cells, spellings = read
             for spelling in spellings:
@@ -115,10 +139,10 @@ def make_table(source: str, given: Columns) -> Table:
             dated[at] = coded[0]
             noted[f"Read {{}} as dates ({coded[1]})."].append(at)
         elif at < given.labels or _is_index(given, at, cells):
-            unsorted = " It is out of order, and was not used to sort the rows."
-            noted["Ignored the index in {}." + unsorted * bool((np.diff(cells) < 0).any())].append(
-                at
-            )
+            remark = "Ignored the index in {}."
+            if (np.diff(cells) < 0).any():
+                remark += " It is out of order, and was not used to sort the rows."
+            noted[remark].append(at)
         else:
             numeric[at] = cells
     remarks = [*given.remarks]
@@ -129,13 +153,15 @@ def make_table(source: str, given: Columns) -> Table:
     values = np.stack(list(numeric.values())).T
 
     if not dated:
-        for at in noted["Ignored the text in {}."]:
+        for at in noted[_TEXT]:
             if 0 < (totals := matches(given.cells[at], TOTAL)).mean() < 0.5:
                 raise blame(at, int(totals.argmax()), "marks a row of totals. Remove the row")
         if clocks:
             remarks.append(f"Ignored the times of day in {names[clocks[0]]!r}: they lack dates.")
         for at, cells in numeric.items():
             if isinstance(given.cells[at], pa.Array):
+                if not any(given.names):
+                    _check_first_row(cells, partial(blame, at))
                 _check_last_row(cells, partial(blame, at))
         return Table(source, columns, values, None, tuple(remarks))
 
@@ -152,5 +178,7 @@ def make_table(source: str, given: Columns) -> Table:
     if isinstance(dates, pa.Array):
         dates, more = read_dates(dates, partial(blame, at))
         remarks += more
+    for text in noted[_TEXT]:
+        _check_not_stacked(dates, given.cells[text], partial(blame, text))
     rows, order, more = time_order(dates, partial(blame, at))
     return Table(source, columns, values[rows], dates[rows], (*remarks, *more), order)

@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...generators.checks import Floats, Integers
+from ..document import counted
 from .numbers import Blame, matches
-from .table import Dates, Order, count
+from .table import Dates, Order
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAY = (
@@ -184,7 +185,7 @@ def time_order(dates: Dates, blame: Blame) -> tuple[Integers, Order, list[str]]:
                 "Sort the rows, or give each series its own column",
             )
         remarks.append(
-            f"Kept {count(repeats.size, 'row')} with the same date as the row before, "
+            f"Kept {counted(repeats.size, 'row')} with the same date as the row before, "
             "as separate steps in time."
         )
     return rows, order, remarks

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...generators.checks import InputError
+from ..document import counted
 from .columns import TOTAL, Columns
 from .dates import is_date, names_dates
 from .grid import Grid
 from .numbers import MISSING, has_decimal_comma, is_number
-from .table import count
 
 _MARGIN = 200
 """The most rows of titles, or of notes, around a table."""
@@ -86,7 +86,7 @@ def _counts_columns(row: list[str], below: list[list[str]]) -> bool:
     if not row[0]:
         return all(other[0] for other in below)
     cells = {cell for other in below for cell in other}
-    if len(names) > 2 and cells <= {"0", "1"}:
+    if cells <= {"True", "False"} or (len(names) > 2 and cells <= {"0", "1"}):
         return True
     if any(re.fullmatch("-?[0-9]+", cell) for cell in cells) or not any("." in c for c in cells):
         return False
@@ -171,7 +171,7 @@ def _check_widths(grid: Grid, rows: slice, least: int, most: int) -> None:
     if wrong.any():
         at = rows.start + int(wrong.argmax())
         raise InputError(
-            f"{grid.place(at)} has {count(int(grid.widths[at]), 'cell')} "
+            f"{grid.place(at)} has {counted(int(grid.widths[at]), 'cell')} "
             f"({' | '.join(grid.row(at))[:60]!r}) where the table has {most}. Give each column "
             "a name and each row a cell for it, and quote any cell that holds the separator"
         )
@@ -196,11 +196,11 @@ def find_table(grid: Grid, separator: str = "") -> Columns:
         if skipped:
             first = " ".join(grid.row(skipped[0])).strip()[:40]
             remarks.append(
-                f"Skipped {count(len(skipped), grid.unit)} {where} the data, "
+                f"Skipped {counted(len(skipped), grid.unit)} {where} the data, "
                 f"from {grid.place(skipped[0])} ({first!r})."
             )
     if empty := int(grid.lines[stop - 1] - grid.lines[start]) - (stop - start - 1):
-        remarks.append(f"Skipped {count(empty, 'empty ' + grid.unit)} within the data.")
+        remarks.append(f"Skipped {counted(empty, 'empty ' + grid.unit)} within the data.")
     commas = separator == ";" or any(has_decimal_comma(cell) for row in sample for cell in row)
     return Columns(
         names,

@@ -20,8 +20,9 @@ MISSING = (
 )
 _MISSING = pa.array(MISSING)
 _TRUE, _FALSE = "true|yes|wahr|vrai", "false|no|falsch|faux"
-_SPACERS = " '\u2019\u00a0\u202f"
-_MONEY = "$\u20ac\u00a3\u00a5"
+_GARBLED = "\ufffd"  # a byte that is not UTF-8: it may have been a currency sign, a gap or a minus
+_SPACERS = f" '\u2019\u00a0\u202f{_GARBLED}"
+_MONEY = f"$\u20ac\u00a3\u00a5{_GARBLED}"
 _GAP = "[ \u00a0\u202f]?"
 
 
@@ -60,6 +61,8 @@ def is_missing(cells: pa.Array) -> Flags:
 
 def _undress(cells: pa.Array, blame: Blame, spellings: list[str]) -> pa.Array:
     """The numbers without their words and symbols, which are noted in ``spellings``."""
+    if (garbled := matches(cells, _GARBLED)).any():
+        raise blame(int(garbled.argmax()), "has a sign that is not UTF-8. Save it as CSV UTF-8")
     if (percent := matches(cells, "%")).any():
         if (plain := ~percent & matches(cells, "[1-9]")).any():
             raise blame(int(plain.argmax()), "lacks the % of other cells. Use it in all or none")

@@ -8,14 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...generators.checks import Floats, InputError
+from ..document import counted
 
 Dates = NDArray[np.datetime64]
 Order = Literal["as given", "reversed", "sorted"]
-
-
-def count(number: int, noun: str) -> str:
-    """``number`` with its noun in the singular or plural."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+count = counted
 
 
 def listing(names: Sequence[str], most: int = 20) -> str:
@@ -55,9 +52,12 @@ class Table:
     def column(self, name: str | None = None) -> "Table":
         """One column, without its missing values. A lone column needs no ``name``."""
         if name is None and len(self.columns) > 1:
+            mend = "Choose one with --column (column= in Python)"
+            if len(self.values) == 1:
+                mend = "It has one row: if that is the series, put each value on its own line"
             raise InputError(
-                f"{self.source} has {count(len(self.columns), 'numeric column')}: "
-                f"{listing(self.columns)}. Choose one with --column (column= in Python)"
+                f"{self.source} has {counted(len(self.columns), 'numeric column')}: "
+                f"{listing(self.columns)}. {mend}"
             )
         at = 0 if name is None else self.position(name)
         return replace(self, columns=(self.columns[at],), values=self.values[:, [at]]).complete()
@@ -80,8 +80,8 @@ class Table:
 
     def describe(self) -> str:
         """One sentence on what was read."""
-        what = "column" if len(self.columns) == 1 else count(len(self.columns), "column") + ":"
-        read = f"Read {count(len(self.values), 'row')} of {what} {listing(self.columns, 5)}"
+        what = "column" if len(self.columns) == 1 else counted(len(self.columns), "column") + ":"
+        read = f"Read {counted(len(self.values), 'row')} of {what} {listing(self.columns, 5)}"
         if self.dates is None:
             return f"{read} from {self.source}, undated, taken to be in time order."
         first, last = np.datetime_as_string(self.dates[[0, -1]], unit="auto")

@@ -249,3 +249,42 @@ def test_any_bytes_give_a_table_or_an_input_error(read, content):
     assert table.values.size
     assert not np.isinf(table.values).any()
     assert table.dates is None or (table.dates[1:] >= table.dates[:-1]).all()
+
+
+HITS = "0\n1\n1\n" * 10
+TICKERS = [f"2024-01-0{day},{ticker},0.{day}\n" for ticker in "AB" for day in (1, 2, 3)]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("date,ticker,loss\n" + "".join(TICKERS), "'ticker': 'A' is one of 2 series stacked"),
+        ("date,ticker,loss\n" + "".join(sorted(TICKERS)), "one of 2 series stacked"),
+        ("2024\n" + HITS, "line 1, column 'value': '2024' is unlike the rows below"),
+        ("0.1\t0.5\n" + HITS.replace("\n", "\t1\n"), "'0.1' is unlike the rows below"),
+        ("7203\n" + "0.01\n-0.02\n" * 10, "could be a name"),
+        ("pnl,trades\n£1.50,3\n£2.25,4\n".encode("cp1252"), "'pnl'.*Save it as CSV UTF-8"),
+        ("pnl\n1,50 €\n2,25 €\n".encode("cp1252"), "line 2.*Save it as CSV UTF-8"),
+        ("0.5\t0.25\t1\n", "put each value on its own line"),
+    ],
+    ids=["stacked", "interleaved", "year", "rates", "code", "pounds", "euros", "one row"],
+)
+def test_what_would_pass_for_another_series_is_refused(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content).column()
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        (pd.Series([True, False, True]).to_csv(index=False), 3),
+        ("1\n" + "0\n" * 30, 31),
+        ("7\n" + "2\n3\n" * 15, 31),
+        ("date,side,loss\n" + "".join(sorted(TICKERS * 2)), 12),
+        ("date,id,loss\n" + "".join(f"2024-01-0{1 + k // 3},t{k},1\n" for k in range(6)), 6),
+        ("Größe\n1\n2\n".encode("cp1252"), 2),
+    ],
+    ids=["pandas' 0", "one loss", "counts", "trades", "ids", "accents"],
+)
+def test_their_honest_lookalikes_are_read(read, content, rows):
+    assert len(read(content).column().values) == rows
