@@ -1,6 +1,7 @@
 """Whether one series can carry an interval at all: is it stationary, and long enough?"""
 
 import math
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -43,8 +44,7 @@ def likeliest_shift(values: Floats) -> Shift:
     rows, angle = np.unique(np.rint(n * _BREAKS).clip(1, n - 1)), np.pi * j / (2 * n)
     line = j % 2 * np.cos(angle) / np.sin(angle) ** 2
     shapes = np.vstack([line, np.sin(2 * np.outer(rows, angle)) / np.sin(angle)])
-    standard = (values - values.mean()) / values.std()
-    found = fft.dct(standard, norm="ortho")[j]
+    found = fft.dct(Summary(values[None]).standard[0], norm="ortho")[j]
     weights = _REVERSIONS[:, None] ** 2 + (np.pi * j) ** 2
     weights /= np.exp(np.log(weights).mean(axis=1, keepdims=True))  # equal determinants
     total = weights @ found**2
@@ -85,14 +85,23 @@ def judge_length(summary: Summary) -> Length:
     )
 
 
-def lag_beyond(summary: Summary, window: int) -> int | None:
-    """A lag at which rows ``window`` or more apart are plainly correlated, if there is one.
+def lag_beyond(
+    summary: Summary, lags: Iterable[int], beta: Callable[[int], float] = lambda _: 0.0
+) -> int | None:
+    """The first of ``lags`` at which one path is plainly more correlated than ``beta`` allows.
 
-    Plainly is by 4 of Bartlett's standard errors, and at one of the first ten such lags.
+    Losses in [0, 1] have a covariance of at most beta / 2. The excess must be as unlikely as 4 of
+    Bartlett's standard errors. Its tail is taken in Bennett's form, since a few large products can
+    carry the sum: two rare losses may well lie close by chance.
     """
-    if 4 * (window + 9) > summary.n:
-        return None
-    rho = estimators.autocorrelations(summary, window + 9)[0]
-    error = math.sqrt((2 * (rho[:window] ** 2).sum() - 1) / summary.n)
-    lag = window + int(np.abs(rho[window:]).argmax())
-    return lag if abs(rho[lag]) > 4 * error else None
+    n, path, variance = summary.n, summary.standard[0], float(summary.sd[0]) ** 2
+    lags = [lag for lag in lags if 4 * lag <= n and beta(lag) < 2 * variance]
+    rho = estimators.autocorrelations(summary, max(lags, default=0))[0]
+    for lag in lags:
+        excess = max(abs(rho[lag]) - beta(lag) / (2 * variance), 0)
+        bartlett = 2 * (rho[:lag] ** 2).sum() - 1
+        largest = max(np.abs(path[lag:] * path[:-lag]).max(), 1)
+        u = excess * largest / bartlett
+        if n * bartlett / largest**2 * ((1 + u) * math.log1p(u) - u) > 4**2 / 2:
+            return lag
+    return None

@@ -6,13 +6,12 @@ from typing import Any
 
 from ...generators.checks import InputError, number, whole
 from ...generators.overlap import MAX_HORIZON
-from ...sims.diagnostics import lag_beyond
 from ...sims.facts import Facts
 from ..backend import one_blas_thread
 from .against import compare
 from .intervals import Interval, chosen_bounds, evaluate, with_fitted_facts
 from .memory import estimate_memory
-from .problems import Problem, find_problems, find_remarks
+from .problems import Problem, find_contradictions, find_problems, find_remarks, looks_stationary
 from .result import Calibration, Recommendation
 from .series import Series, read_series
 from .trial import Trial, find_twins, try_on_twins
@@ -61,10 +60,12 @@ def calibrate(
 def _analysed(
     series: Series, facts: Facts, asserted: Mapping[str, Any], against: float | None, seed: int
 ) -> Calibration:
-    problems = find_problems(series)
+    problems, contradictions = find_problems(series), find_contradictions(series, facts)
     twins = [] if problems else find_twins(series, facts.horizon, seed)
     passed = [twin for twin in twins if twin.passed]
     facts, lender = with_fitted_facts(facts, passed if series.bounded else [])
+    withdrawn: dict[str, Any] = dict.fromkeys(contradictions)
+    credible = replace(facts, **withdrawn)
     bounds = chosen_bounds(series, facts)
     trial = try_on_twins(series, passed, bounds, asserted, facts.delta, seed)
     intervals = {
@@ -77,18 +78,17 @@ def _analysed(
         recommended = Recommendation(widened.low, widened.high, "heuristic", why, name="auto")
     else:
         problems += _unmended(trial)
-        recommended = _recommended(intervals, problems, series, facts)
+        recommended = _recommended(intervals, problems, series, credible)
     comparison = None
     if against is not None:
-        stationary = all(problem.kind != "not stationary" for problem in problems)
-        comparison = compare(against, series, facts, recommended, stationary)
+        comparison = compare(against, series, credible, recommended, looks_stationary(problems))
     return Calibration(
         series=series,
         delta=facts.delta,
         seed=seed,
         memory=estimate_memory(series.summary),
         problems=problems,
-        remarks=find_remarks(series, facts.horizon, facts.window),
+        remarks=find_remarks(series, facts, contradictions),
         twins=twins,
         fitted_from=lender,
         bounds=bounds,
@@ -116,8 +116,7 @@ def _recommended(
     """``auto``. Where the data cannot show their memory, a theorem on what the user asserts."""
     if not problems:
         return Recommendation(**vars(intervals["auto"]), name="auto")
-    contradicted = facts.window and lag_beyond(series.summary, facts.window)
-    if not contradicted and all(problem.kind != "not stationary" for problem in problems):
+    if (facts.window or facts.beta) and looks_stationary(problems):
         name = "window-kl" if facts.window else "moment"
         theorem = intervals.get(name)
         if theorem and theorem.standing == "theorem" and not series.is_vacuous(theorem.ends):

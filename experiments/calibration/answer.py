@@ -2,6 +2,7 @@
 
 from ..document import counted
 from .against import Against
+from .problems import looks_stationary
 from .result import Calibration
 
 
@@ -31,8 +32,8 @@ def answer_text(result: Calibration) -> str:
 
 
 def _way_out(result: Calibration) -> list[str]:
-    hopeless = any(problem.kind == "not stationary" for problem in result.problems)
-    if hopeless or "window" in result.intervals or not result.series.bounded:
+    possible = result.series.bounded and looks_stationary(result.problems)
+    if not possible or "window" in result.intervals:
         return []
     return ["If you know how far apart rows are independent, --window gives a theorem."]
 
@@ -48,8 +49,8 @@ def _trust(result: Calibration) -> str:
     trial, coverage = result.trial, result.intervals["auto"].coverage
     if trial.auto_fails_on:
         return (
-            f"auto fails here: it covers only {coverage[trial.auto_fails_on]:.0%} of the time on "
-            f"the {trial.auto_fails_on} twin. So it was widened, to its interval at delta = "
+            f"auto may fail here: it covers only {coverage[trial.auto_fails_on]:.0%} of the time "
+            f"on the {trial.auto_fails_on} twin. So it was widened, to its interval at delta = "
             f"{trial.safe_delta:.2g}, which covers on every twin that passed. That is a heuristic."
         )
     standing = "The interval is auto: asymptotic, not a theorem."
@@ -79,8 +80,7 @@ def against_text(result: Calibration, against: Against) -> str:
         if against.rows_needed:
             rows = _total(result, against.rows_needed)
             lines.append(f"- If the mean stays where it is, that would take about {rows}.")
-    moving = any(problem.kind == "not stationary" for problem in result.problems)
-    if result.series.bounded and not moving:
+    if result.series.bounded and looks_stationary(result.problems):
         lines += [f"- {line}" for line in _theorem_lines(result, against)]
     return "\n".join(lines)
 

@@ -94,7 +94,7 @@ def _assumption(bound: Bound, facts: Facts) -> str:
     if "beta" in bound.parameters:
         return f"{bound.declaration.assumption}, with the beta that you assert"
     if "window" in bound.parameters:
-        return f"stationary, and rows {facts.window:,} apart are independent, as you assert"
+        return f"stationary, and rows {facts.window:,} or more apart are independent, as you assert"
     if bound.declaration.target == "conditional":
         return f"{bound.declaration.assumption}; about the mean conditional risk, not the risk"
     return bound.declaration.assumption

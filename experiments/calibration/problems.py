@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...sims import diagnostics, estimators
+from ...sims.facts import Facts
 from .series import Series
+
+_BETA_LAGS = (1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233, 377)
 
 
 @dataclass(frozen=True)
@@ -13,6 +16,10 @@ class Problem:
     kind: Literal["constant", "not stationary", "too short", "auto fails"]
     message: str
     rows_needed: int | None = None
+
+
+def looks_stationary(problems: list[Problem]) -> bool:
+    return all(problem.kind != "not stationary" for problem in problems)
 
 
 def rounded_up(count: float) -> int:
@@ -76,8 +83,23 @@ def _movement(series: Series, wanders: bool) -> str:
     return what + (mend or " Use a steady stretch of it.")
 
 
-def find_remarks(series: Series, horizon: int | None, window: int | None) -> list[str]:
-    remarks = []
+def find_contradictions(series: Series, facts: Facts) -> dict[str, int]:
+    """The asserted facts that the data plainly contradict, each with a lag that shows it."""
+    lags = {}
+    if facts.window:
+        first_ten = range(facts.window, facts.window + 10)
+        lags["window"] = diagnostics.lag_beyond(series.summary, first_ten)
+    if facts.beta and series.bounded:
+        lags["beta"] = diagnostics.lag_beyond(series.summary, _BETA_LAGS, facts.beta)
+    return {fact: lag for fact, lag in lags.items() if lag}
+
+
+def find_remarks(series: Series, facts: Facts, contradictions: dict[str, int]) -> list[str]:
+    remarks = [
+        f"The data contradict your {fact}: rows {lag:,} apart are plainly more correlated than it "
+        "allows. Do not rely on the theorems that assume it."
+        for fact, lag in contradictions.items()
+    ]
     if series.range == "assumed":
         remarks.append(
             "The values are assumed to be losses that can never leave [0, 1]. The sample cannot "
@@ -88,7 +110,7 @@ def find_remarks(series: Series, horizon: int | None, window: int | None) -> lis
             "Some values lie outside [0, 1], so no theorem is given. Theorems need the range that "
             "the values can take, not the sample's: declare it with --range LOW HIGH."
         )
-    if horizon and not window:
+    if (horizon := facts.horizon) and not facts.window:
         remarks.append(
             f"A horizon of {horizon:,} does not make rows {horizon:,} apart independent: a "
             "signal's look-back or a slow regime can link them. So window is no theorem here, "
@@ -96,11 +118,6 @@ def find_remarks(series: Series, horizon: int | None, window: int | None) -> lis
         )
     if series.constant:
         return remarks
-    if window and (lag := diagnostics.lag_beyond(series.summary, window)):
-        remarks.append(
-            f"The data contradict your window of {window:,}: rows {lag:,} apart are "
-            "plainly correlated. Do not rely on the window theorems."
-        )
     first = estimators.autocorrelations(series.summary, 1)[0, 1]
     if first < -3 / math.sqrt(series.n) and estimators.geyer_tau(series.summary)[0] < 1:
         remarks.append(

@@ -11,6 +11,7 @@ from ...sims.summary import Summary
 from ..reading import Table, read_table
 
 MAX_MAGNITUDE = 1e100
+_WIDEST = 1e9  # times the values' size: the most that a range may reach below them
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,11 @@ def read_series(source: Any, column: str | None, declared: Any) -> Series:
             raise InputError(
                 f"{table.source} has the value {least if least < low else most!r}, outside the "
                 f"declared range {low:g} to {high:g}. Give the range that the values can take"
+            )
+        if least - low > _WIDEST * max(-least, most) > 0:
+            raise InputError(
+                f"the range {low:g} to {high:g} is so wide that the values of {table.source} are "
+                "lost in rounding. Narrow it, or leave it out"
             )
     elif least >= 0 and most <= 1:
         low, high, kind = 0.0, 1.0, "assumed"

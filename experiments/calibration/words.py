@@ -17,7 +17,8 @@ def document(result: Calibration) -> Document:
     blocks: list[Block] = [answer_text(result)]
     if result.against is not None:
         blocks.append(against_text(result, result.against))
-    blocks += _bullets(result.remarks)
+    if result.remarks:
+        blocks += [Heading("Remarks"), *_bullets(result.remarks)]
     blocks += [Heading("What was read"), table.describe(), *_bullets(table.remarks)]
     blocks.append(
         Picture(functools.partial(figures.plot_series, result), "The series and its mean.")

@@ -153,7 +153,7 @@ def test_auto_is_widened_where_it_fails_on_a_twin_or_else_withheld(monkeypatch):
     assert auto.coverage["regimes"] < 0.92
     assert recommended.low < auto.low < auto.high < recommended.high
     assert recommended.standing == "heuristic"
-    assert "auto fails here" in text(result)
+    assert "auto may fail here" in text(result)
     monkeypatch.setattr(trial, "_SHRINKS", (1.01,))
     result = mc.calibrate(values)
     assert (kinds(result), result.recommended.low) == (["auto fails"], None)
@@ -213,10 +213,26 @@ def test_a_short_series_is_told_how_much_more_it_needs(values, least):
     assert result.recommended.low is None
 
 
-def test_a_window_that_the_data_contradict_is_not_relied_on():
-    result = mc.calibrate(path(mc.Losses(mc.AR(0.99), mc.NormalCdf()), 200), window=2)
-    assert "The data contradict your window" in text(result)
-    assert result.recommended.low is None
+@pytest.mark.parametrize(("fact", "value"), [("window", 2), ("beta", "exp:5")])
+def test_a_fact_that_the_data_contradict_is_not_relied_on(fact, value):
+    values = np.tile(np.repeat([0, 1, 0, 1], [6, 6, 50, 50]), 3)
+    result = mc.calibrate(values, against=0.2, **{fact: value})
+    assert kinds(result)[-1] == "too short"
+    assert f"The data contradict your {fact}" in text(result)
+    assert (result.recommended.low, result.against.theorem) == (None, None)
+
+
+def test_two_close_losses_do_not_contradict_independence_but_a_run_of_six_does():
+    result = mc.calibrate(np.isin(np.arange(250), [100, 104]), window=1)
+    assert "contradict" not in text(result)
+    assert result.recommended.name == "window-kl"
+    assert "contradict" in text(mc.calibrate(np.isin(np.arange(250), range(100, 106)), window=1))
+
+
+def test_a_break_is_found_on_any_scale():
+    assert kinds(mc.calibrate(1e-200 * coins(500, np.repeat([0.2, 0.8], 250)))) == kinds(
+        mc.calibrate(coins(500, np.repeat([0.2, 0.8], 250)))
+    )
 
 
 def test_pairs_of_rows_have_no_negative_variance():
@@ -261,6 +277,7 @@ def test_theorems_need_a_declared_range():
     [
         ({"range": (0, 0.5)}, "the value 1.0, outside the declared range"),
         ({"range": (1, 0)}, "range must rise"),
+        ({"range": (-1e20, 1e20)}, "lost in rounding"),
         ({"range": 3}, "range must be two numbers"),
         ({"against": 50}, "against must be between 0 and 1"),
         ({"horizon": 0}, "horizon must be"),
