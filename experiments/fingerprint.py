@@ -112,12 +112,12 @@ _BOOKKEEPING = {
 def _pickled_parts(value: Any) -> Any:
     """What pickle would save of an object, less its cached properties."""
     try:
-        reduced = value.__reduce_ex__(4)
+        reduced: Any = value.__reduce_ex__(4)
     except Exception:  # a lock or an open file: nothing that a result depends on
         return (type(value),)
     if isinstance(reduced, str):  # saved by name, as under functools.cache
         return reduced, getattr(value, "__wrapped__", None)
-    _, arguments, state, *items = (*reduced, None)
+    _, arguments, state, *items = [*list(reduced), None]
     if isinstance(state, dict):
         state = {
             name: item

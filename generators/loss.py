@@ -40,8 +40,10 @@ class Loss(ABC):
         table = self.apply(levels, Scratch())
         out = scratch.array("losses", indices.shape, table.dtype)
         if table.dtype == bool and (table[:-1] <= table[1:]).all():
-            return np.greater_equal(indices, len(table) - int(table.sum()), out=out)
-        return table.take(indices, out=out, mode="clip")
+            np.greater_equal(indices, len(table) - int(table.sum()), out=out)
+        else:
+            table.take(indices, out=out, mode="clip")
+        return out
 
     def under_uniform(self) -> tuple[float, float]:
         """The mean and variance of the loss of a uniform variable on [0, 1]."""
@@ -183,7 +185,7 @@ class Function(Loss):
     def check_elementwise(self, values: Floats) -> None:
         """Refuse a loss that looks at other rows, or draws at random: its truth would be wrong."""
         together = self(values).ravel()
-        alone = [self(value[None, None]).item() for value in values.ravel()]
+        alone = [self([[value]]).item() for value in values.ravel()]
         if not np.allclose(together, alone, rtol=0, atol=1e-6):
             raise InputError(
                 f"the loss {self.label} must depend on each value alone, but it changes with the "

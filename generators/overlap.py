@@ -122,7 +122,8 @@ def _window_sums(coins: NDArray[np.uint8], window: int, scratch: Scratch) -> NDA
 
     def extended(by: NDArray[Any]) -> NDArray[Any]:
         out = scratch.array(next(names), by[length:].shape, kind)
-        return np.add(sums[: out.size], by[length:], out=out, dtype=kind)
+        np.add(sums[: out.size], by[length:], out=out, dtype=kind)
+        return out
 
     for bit in f"{window:b}"[1:]:
         sums, length = extended(sums), 2 * length
@@ -138,8 +139,8 @@ def _slide(increments: Floats, scale: float, out: Floats) -> None:
     for path in range(reps):
         leaving, entering, row = increments[path], increments[path, lead:], out[path]
         total = 0.0
-        for t in range(lead):
-            total += leaving[t]
+        for early in range(lead):
+            total += leaving[early]
         for pair in range(n // 2):  # two steps for each addition that the next must wait for
             t, after = np.uint64(2 * pair), np.uint64(2 * pair + 1)
             change = entering[t] - leaving[t] + entering[after]

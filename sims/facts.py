@@ -151,8 +151,8 @@ class CheckedBeta:
 
         One number for many lags is never spread over them: it may be their minimum.
         """
-        one_by_one = np.vectorize(self.function, otypes=[float])
-        for function, kind in itertools.product((self.function, one_by_one), (float, np.int64)):
+        functions: list[Beta] = [self.function, np.vectorize(self.function, otypes=[float])]
+        for function, kind in itertools.product(functions, ("float64", "int64")):
             try:
                 values = np.asarray(function(lags.astype(kind)[()]), dtype=float)
             except InputError:
