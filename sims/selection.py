@@ -134,5 +134,5 @@ def _p_values(means: Floats, swings: Floats, method: Method, delta: float, seed:
     table = (means + swings * spread * math.sqrt(batches / (batches - 1))) / sizes.max()
     found = MCS(table.T, delta, RESAMPLES, 1, method, "circular", seed=rng)
     found.compute()
-    p_values = np.asarray(found.pvalues["Pvalue"].sort_index(), dtype=float)
-    return np.maximum(p_values, 1 / (RESAMPLES + 1))  # resamples resolve nothing smaller
+    least = 1 / (RESAMPLES + 1)  # resamples resolve nothing smaller
+    return np.asarray(found.pvalues["Pvalue"].sort_index().clip(lower=least), dtype=float)

@@ -65,7 +65,7 @@ def select(
         raise typer.BadParameter("only one block can come from standard input")
     result = select(
         file, baseline, test=test, horizon=horizon, gap=gap, delta=delta, window=window, beta=beta,
-        tau=tau, range=within, units=units, ignore=ignore or (), seed=seed,
+        tau=tau, range=within, units=units, ignore=ignore, seed=seed,
         provenance=None if provenance is None else _notes(provenance),
     )  # fmt: skip
     if output is not None:

@@ -8,8 +8,8 @@ from ...generators.checks import Floats
 from ...sims.selection import Range
 from ..calculator import Answer, Given, calculate
 
-_LEFT_OUT = ("naive", "best")
-"""Independence is asserted as a window of 1, and ``best`` would repeat another bound."""
+_REPORTED = ("window", "blocking", "thinned", "moment", "martingale", "ess")
+"""``naive`` is a window of 1, ``best`` would repeat one, and a KL form has no fixed width."""
 
 
 def _answers(n: int, given: Given) -> dict[str, Answer]:
@@ -19,7 +19,7 @@ def _answers(n: int, given: Given) -> dict[str, Answer]:
     return {
         name: answer
         for name, answer in calculate(n, **given).bounds.items()
-        if name not in _LEFT_OUT and (name != "ess" or given.get("tau") is not None)
+        if name in _REPORTED and (name != "ess" or given.get("tau") is not None)
     }
 
 
@@ -40,7 +40,8 @@ def guarantees(
         means = losses[:, rows.start : rows.stop : rows.step].mean(axis=1)
         lags, centre = means - means.min(), means[winner] - means[baseline]
         reach = 2 * span * (answer.half_width or np.inf)
-        low, high = np.clip([centre - reach, centre + reach], -span, span).tolist()
+        ends = [0.0, 0.0] if winner == baseline else [centre - reach, centre + reach]
+        low, high = np.clip(ends, -span, span).tolist()
         found[name] = {
             "standing": answer.standing,
             "assumption": answer.assumption,
@@ -49,9 +50,7 @@ def guarantees(
             "half_width": reach / 2 if answer.half_width else None,
             "excess_risk": float(reach + lags[winner]) if reach + lags[winner] < span else None,
             "ruled_out": int((lags > reach).sum()),
-            "difference": {"low": low, "high": high}
-            if winner != baseline
-            else {"low": 0, "high": 0},
+            "difference": {"low": low, "high": high},
         }
     return found
 

@@ -2,7 +2,8 @@
 
 import datetime
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -31,9 +32,13 @@ def pack(provenance: Any) -> tuple[str, dict[str, xr.Variable]]:
             values = values.astype(str)
         if values.dtype.kind not in "biufMU":
             raise _refusal(path, f"an array of {values.dtype}")
+        if values.dtype.kind == "U" and not is_storable(values.ravel().tolist()):
+            raise _refusal(path, "text with a NUL or a lone surrogate")
         name = f"provenance_{len(arrays)}"
         dims = [f"{name}_axis_{axis}" for axis in range(values.ndim)]
-        arrays[name] = xr.Variable(dims, values, {"long_name": _place(path)})
+        # Dates go as text: xarray cannot open those that overflow its nanoseconds.
+        kept = values.astype(str) if values.dtype.kind == "M" else values
+        arrays[name] = xr.Variable(dims, kept, {"long_name": _place(path)})
         return {_KIND: "array", "variable": name, "dtype": values.dtype.str}
 
     def plain(value: Any, *path: Any) -> Any:
@@ -41,7 +46,7 @@ def pack(provenance: Any) -> tuple[str, dict[str, xr.Variable]]:
             raise _refusal(path[:3], f"nested over {_DEEPEST} deep")
         if isinstance(value, np.datetime64):
             value = pd.Timestamp(value)
-        if isinstance(value, np.generic):
+        if isinstance(value, np.generic) and not isinstance(value, np.timedelta64):
             value = value.item()
         if value is None or isinstance(value, str | int | float):
             return value
@@ -69,6 +74,11 @@ def pack(provenance: Any) -> tuple[str, dict[str, xr.Variable]]:
     return json.dumps(plain(provenance)), arrays
 
 
+def is_storable(texts: Iterable[str]) -> bool:
+    """Whether netCDF can hold these strings."""
+    return not re.search("[\0\ud800-\udfff]", "".join(texts))
+
+
 def _place(path: tuple[Any, ...]) -> str:
     return "provenance" + "".join(f"[{key!r}]" for key in path)
 
@@ -92,7 +102,8 @@ def unpack(text: str, record: xr.Dataset) -> dict[str, Any]:
             case "time":
                 return pd.Timestamp(entry["iso"])
             case "series":
-                return pd.Series(**entry)
+                name = entry.pop("name")
+                return pd.Series(**entry, name=tuple(name) if isinstance(name, list) else name)
             case "frame":
                 frame = pd.DataFrame(dict(enumerate(entry["data"])), index=entry["index"])
                 return frame.set_axis(entry["columns"], axis=1)

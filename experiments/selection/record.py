@@ -14,9 +14,10 @@ import xarray as xr
 from ...generators.checks import InputError
 from ..document import Document, Shown
 from ..reading import Table
+from ..reading.table import Dates
 from ..saving import writable
 from ..storage import FORMAT_VERSION, load, save
-from .provenance import pack, unpack
+from .provenance import is_storable, pack, unpack
 from .wording import explain
 
 _PACKAGES = ("mixcover", "numpy", "scipy", "arch", "xarray")
@@ -29,12 +30,14 @@ def make_record(
     notes, arrays = pack(provenance)
     record = xr.Dataset(arrays)
     for table, prefix, block in zip(tables, ("", "test_"), ("selection", "test"), strict=False):
+        if not is_storable(table.columns):
+            raise InputError(f"{table.source}: a column's name has a NUL or a surrogate. Rename it")
         row, candidate = f"{prefix}row", f"{prefix}candidate"
         record.coords[candidate] = candidate, np.array(table.columns, dtype=object)
         about = {"long_name": f"loss on each row of the {block} block"}
         record[f"{prefix}losses"] = (row, candidate), table.values, about
         if table.dates is not None:
-            record.coords[f"{prefix}date"] = row, table.dates
+            record.coords[f"{prefix}date"] = row, _lasting(table.dates)
     p_values = [entry["p_value"] for entry in found["candidates"].values()]
     record["p_value"] = "candidate", p_values, {"long_name": "p-value in the model confidence set"}
     return record.assign_attrs(
@@ -45,6 +48,13 @@ def make_record(
         provenance=notes,
         versions=json.dumps({name: importlib.metadata.version(name) for name in _PACKAGES}),
     )
+
+
+def _lasting(dates: Dates) -> Any:
+    """The dates, or their ISO text if xarray's nanoseconds could save but not open them."""
+    first, last = dates[[0, -1]].astype("datetime64[Y]").astype(int) + 1970
+    fits = first >= 1678 and last <= min(2261, first + 290)
+    return dates if fits else np.datetime_as_string(dates, unit="auto")
 
 
 class Estimate(NamedTuple):

@@ -203,6 +203,19 @@ def test_an_undated_test_block_may_not_repeat_the_selection_rows(frame, rows):
         mc.select(undated(frame[300:600]), "base", test=undated(frame[slice(*rows)]).iloc[:, ::-1])
 
 
+def test_the_blocks_of_an_undated_split_cannot_be_swapped(frame):
+    split, rows = mc.nested_split(100, horizon=1), undated(frame)
+    with pytest.raises(mc.InputError, match="is the evaluate block of the split"):
+        mc.select(rows.iloc[split.evaluate], "base", test=rows.iloc[split.tune], split=split)
+
+
+def test_a_gap_that_spends_delta_adds_no_bound_and_numpy_scalars_are_numbers(frame):
+    given = {"beta": "exp:0.35", "tau": np.float32(2), "delta": np.float32(0.25)}
+    found = mc.select(frame[:60], "base", test=frame[60:120], **given).to_dict()
+    assert found["test"]["bounds"].keys() == found["bounds"].keys()
+    assert found["test"]["bounds"]["moment"]["half_width"] is None
+
+
 def test_rare_losses_are_not_taken_for_repeats():
     for seed in range(10):
         losses = 1.0 * (mc.AR(0.9).sample(600, 2, np.random.default_rng(seed)).T > 2.5)
@@ -239,6 +252,9 @@ def test_a_field_filled_in_after_the_outcome_is_never_cleared(frame):
     [
         ({"baseline": "nobody"}, "Choose from: 'base'"),
         ({"ignore": ["good", "close", "bad"]}, "1 column of losses"),
+        ({"ignore": "base"}, "cannot be ignored"),
+        ({"provenance": {"lag": np.timedelta64(3, "ns")}}, "an array of timedelta"),
+        ({"provenance": {"names": np.array(["a\0b"])}}, "text with a NUL"),
         ({"horizon": -1}, "horizon must be"),
         ({"horizon": 5, "gap": 2}, "Drop its first 3 rows"),
         ({"delta": 0.95}, "delta must be"),
@@ -266,9 +282,10 @@ def test_the_record_round_trips(frame, tmp_path):
         "kept": np.array([True, False]),
         "names": np.array(["x1", "größe"]),
         "days": np.array(["2020-01-01", "NaT"], "M8[D]"),
+        "ages": np.array(["1500-01-01", "9999-12-31"], "M8[D]"),
         "none": np.zeros(0, int),
     }
-    notes = {**plain, "arrays": arrays, "series": late.good, "frame": late}
+    notes = {**plain, "arrays": arrays, "series": late.good.rename(("good", 1)), "frame": late}
     result = mc.select(
         undated(early), "base", test=late, split=split, units="errors", provenance=notes
     )
@@ -301,8 +318,15 @@ def test_the_record_round_trips(frame, tmp_path):
     for name, values in arrays.items():
         np.testing.assert_array_equal(back["arrays"][name], values, strict=True)
     late = late.rename_axis(None)
-    pd.testing.assert_series_equal(back["series"], late.good, check_freq=False)
+    pd.testing.assert_series_equal(back["series"], late.good.rename(("good", 1)), check_freq=False)
     pd.testing.assert_frame_equal(back["frame"], late, check_freq=False)
+
+
+@pytest.mark.parametrize("years", [(1659, 1700), (1700, 2020), (2250, 2300)])
+def test_a_record_of_distant_dates_opens(frame, years, tmp_path):
+    dates = np.array(list(map(str, years)), "M8[s]")
+    mc.select(frame[:2].set_axis(dates), "base").save(tmp_path / "record.nc")
+    assert (mc.load(tmp_path / "record.nc").date.values.astype("M8[s]") == dates).all()
 
 
 def test_the_command(frame, tmp_path, monkeypatch):
