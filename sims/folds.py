@@ -36,9 +36,9 @@ def _check_whole(splitter: object, **ranges: tuple[int, float]) -> None:
 
 
 def _count_rows(X: Any) -> int:
-    index = getattr(X, "index", None)
-    dated = getattr(getattr(index, "dtype", None), "kind", "") == "M"
-    if index is not None and dated and not (index.is_monotonic_increasing and index.is_unique):
+    index: Any = getattr(X, "index", None)
+    dated = getattr(index, "inferred_type", "") in ("datetime64", "datetime", "date", "period")
+    if dated and not (index.is_monotonic_increasing and index.is_unique):
         raise InputError("the dates of X must rise. Sort the rows, and keep one for each time")
     try:
         return int(X.shape[0]) if getattr(X, "shape", ()) else len(X)

@@ -20,8 +20,8 @@ Dates = NDArray[np.datetime64]
 BLOCKS = ("train", "tune", "evaluate")
 
 
-def as_dates(dates: Any, name: str = "dates") -> Dates:
-    """``dates`` as an array that rises strictly, in UTC if they have a zone."""
+def as_dates(dates: Any, name: str = "dates", zone: Any = None) -> Dates:
+    """``dates`` as an array that rises strictly, in UTC. Those with no zone are in ``zone``."""
     import pandas as pd
 
     try:
@@ -30,6 +30,8 @@ def as_dates(dates: Any, name: str = "dates") -> Dates:
             given = given.to_timestamp()
         if given.dtype.kind in "biuf":
             raise TypeError
+        if zone is not None and (local := pd.to_datetime(given, format="ISO8601")).tz is None:
+            given = local.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
         found = np.asarray(pd.to_datetime(given, format="ISO8601", utc=True).tz_convert(None))
     except (TypeError, ValueError):
         raise InputError(f"{name} must be dates like 2024-01-31, not {dates!s:.60}") from None
@@ -115,12 +117,12 @@ class NestedSplit:
             raise InputError(f"this is not a split from to_dict(): {error!r}") from None
 
 
-def _first_row(name: str, size: Any, stop: int, n: int, dates: Dates | None) -> int:
+def _first_row(name: str, size: Any, stop: int, n: int, dates: Dates | None, zone: Any) -> int:
     """Where a block starts that ends at ``stop``, from its rows, its share or its first date."""
     if isinstance(size, str | datetime.date | np.datetime64):
         if dates is None:
             raise InputError(f"{name} is a date, so give the rows' dates in place of their number")
-        return int(np.searchsorted(dates, as_dates([size], name)[0]))
+        return int(np.searchsorted(dates, as_dates([size], name, zone)[0]))
     if 0 < number(name, size, 0) < 1:
         return stop - round(float(size) * n)
     return stop - whole(name, size)
@@ -141,8 +143,9 @@ def nested_split(
     gap = horizon if gap is None else whole("gap, to cover the horizon,", gap, horizon)
     dates = None if is_number(rows) else as_dates(rows, "rows, if not a number,")
     n = whole("rows", rows, 1, 10**12) if dates is None else len(dates)
-    last = range(_first_row("evaluate", evaluate, n, n, dates), n)
-    middle = range(_first_row("tune", tune, last.start - gap, n, dates), last.start - gap)
+    zone = None if dates is None else getattr(next(iter(rows), None), "tzinfo", None)
+    last = range(_first_row("evaluate", evaluate, n, n, dates, zone), n)
+    middle = range(_first_row("tune", tune, last.start - gap, n, dates, zone), last.start - gap)
     if middle.start > last.start:
         raise InputError(f"evaluate ({evaluate}) starts before tune ({tune}). Start it later")
     split = NestedSplit(range(middle.start - gap), middle, last, horizon)

@@ -138,3 +138,19 @@ def test_split_by_dates_and_its_record(dates):
 def test_refusals(make, message):
     with pytest.raises(InputError, match=message):
         make()
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/New_York"])
+def test_a_first_date_is_read_in_the_zone_of_the_rows(zone):
+    hours = pd.date_range("2021-01-04", periods=200, freq="h", tz=zone)
+    for rows in (hours, pd.Series(hours)):
+        split = nested_split(
+            rows, horizon=2, tune="2021-01-08", evaluate=hours[150].tz_convert("UTC")
+        )
+        assert (split.tune.start, split.evaluate.start) == (96, 150)
+
+
+def test_folds_refuse_periods_that_do_not_rise():
+    newest_first = pd.Series(0, pd.period_range("2020-01", periods=20, freq="M")[::-1])
+    with pytest.raises(InputError, match="must rise"):
+        next(WalkForward(2, horizon=1).split(newest_first))
