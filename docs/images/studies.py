@@ -11,8 +11,24 @@ def save(name):
     pyplot.savefig(Path(__file__).with_name(f"study-{name}.png"), dpi=100)
 
 
-mc.plot_coverage(mc.run("candidates").sel(bound=["naive", "best"]), "tau")
+candidates = mc.run("candidates").sel(bound=["naive", "best"])
+mc.plot_coverage(candidates, "tau")
 save("candidates")
+
+oracle = candidates.sel(process=candidates.event == "oracle").squeeze()
+_, axes = pyplot.subplots(1, 2, figsize=(7.2, 3.2), sharey=True, layout="constrained")
+for ax, (count, cells) in zip(axes, oracle.groupby("count"), strict=True):
+    for bound, style in (("best", "s--C0"), ("naive", "o-C1")):
+        ax.plot(cells.tau, 2 * cells.half_width.sel(bound=bound), style, label=f"2 eps of {bound}")
+    # The oracle event's tightest half-width is a quantile of half the excess risk.
+    ax.plot(cells.tau, 2 * cells.tightest.sel(bound="naive"), "^-k", label="actual: 95% quantile")
+    ax.plot(cells.tau, cells.measure_mean.sel(measure="excess risk"), "v:k", label="actual: mean")
+    ax.set_title(f"Best of {count} on AR(phi), n = 1,000", loc="left", fontsize=9)
+    ax.set(xscale="log", yscale="log", xlabel="tau", ylabel="excess risk" * (ax is axes[0]))
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter("{x:g}")
+axes[1].legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
+save("excess")
 
 mc.plot_slack(mc.run("thresholds"), "n")
 save("thresholds")
