@@ -20,6 +20,8 @@ LONGEST_STAY = 10
 """A regime lasts at most this many times n rows on average. Longer would look no different."""
 
 LONGEST_WINDOW = 8
+LONGEST_CYCLE = 32
+SEASONAL_ROWS = 64
 
 
 class Family(NamedTuple):
@@ -71,11 +73,28 @@ def _two_regimes(point: Point, n: int) -> Losses:
     return Losses(Regime([[1 - enter, enter], [leave, 1 - leave]], _rates(point[2:])))
 
 
+def _whole_between(least: int, most: int, share: float) -> int:
+    """Each whole number owns the span that rounds to it, so the ends are not slighted."""
+    return min(max(round(between(least - 0.5, most + 0.5, share)), least), most)
+
+
+def _cycle(stall: float, rates: Sequence[float]) -> Losses:
+    stay = np.eye(len(rates))
+    transition = stall * stay + (1 - stall) * np.roll(stay, 1, axis=1)
+    return Losses(Regime(transition.tolist(), rates))
+
+
 def _near_periodic(point: Point, n: int) -> Losses:
     """A cycle of two to four states that now and then stalls."""
     states, stall = min(2 + int(3 * point[0]), 4), _leaving(point[1], n) / 2
-    transition = stall * np.eye(states) + (1 - stall) * np.roll(np.eye(states), 1, axis=1)
-    return Losses(Regime(transition.tolist(), _rates(point[2 : 2 + states])))
+    return _cycle(stall, _rates(point[2 : 2 + states]))
+
+
+def _seasons(point: Point, n: int) -> Losses:
+    """A long cycle with one season of losses. Whole cycles cancel, so tau does not see it."""
+    states = round(5 + (LONGEST_CYCLE - 5) * stretched(point[0], 0.2))
+    season = max(1, round(point[1] * states / 2))
+    return _cycle(round(0.01 + 0.8 * point[2], 3), [1.0] * season + [0.0] * (states - season))
 
 
 def _non_reversible(point: Point, n: int) -> Losses:
@@ -92,18 +111,22 @@ def _non_reversible(point: Point, n: int) -> Losses:
 
 def _windows(point: Point, n: int) -> Losses:
     """A loss whenever the last few tosses of a coin hold more than some number of heads."""
-    window = round(between(2, LONGEST_WINDOW, point[0]))
+    window = _whole_between(2, LONGEST_WINDOW, point[0])
     heads = min(int(point[1] * window), window - 1) + 0.5
     return Losses(
         Overlap(window, "coin"), Above(round((2 * heads - window) / math.sqrt(window), 3))
     )
 
 
-INDEPENDENT_ROWS = Family("independent rows", 1, _independent)
-FAMILIES = (
-    INDEPENDENT_ROWS,
-    Family("rare or sticky regimes", 4, _two_regimes),
-    Family("near-periodic chains", 6, _near_periodic),
-    Family("non-reversible chains", 7, _non_reversible),
-    Family("overlapping windows", 2, _windows, most_rows=700),
-)
+def families(least_n: int = 1, *, independent: bool = False) -> list[Family]:
+    """The families to search, simplest first. Seasons do harm only to fewer rows than they last."""
+    found = [
+        Family("independent rows", 1, _independent),
+        Family("rare or sticky regimes", 4, _two_regimes),
+        Family("near-periodic chains", 6, _near_periodic),
+        Family("non-reversible chains", 7, _non_reversible),
+        Family("overlapping windows", 2, _windows, most_rows=700),
+    ]
+    if least_n <= SEASONAL_ROWS:
+        found.append(Family("long seasons", 3, _seasons, most_rows=SEASONAL_ROWS))
+    return found[:1] if independent else found

@@ -59,13 +59,17 @@ class Search:
         self._n, self._delta = (min(n), max(n)), (min(delta), max(delta))
         self._rng = np.random.default_rng(seed)
         self._tried: dict[Family, dict[tuple[float, ...], Trial]] = {f: {} for f in families}
+        self._known: dict[Case, Trial] = {}
         self._spent = 0
 
     def run(self) -> dict[str, list[Trial]]:
-        """Every trial, by the name of its family."""
+        """Every distinct trial, by the name of its family."""
         with contextlib.suppress(_OutOfTimeError):
             self._stages()
-        return {family.name: list(tried.values()) for family, tried in self._tried.items()}
+        return {
+            family.name: list(dict.fromkeys(tried.values()))
+            for family, tried in self._tried.items()
+        }
 
     def _stages(self) -> None:
         self._take_turns(self._scatter, list(self._tried), 0, rounds=POPULATION)
@@ -142,9 +146,15 @@ class Search:
             most = max(least, min(self._n[1], family.most_rows))
             n = round(between(least, most, stretched(key[0], 0.05)))
             delta = between(*self._delta, stretched(key[1], 0.15), digits=3)
-            trial = self._attempt(Case(family.build(key[2:], n), n, delta))
+            tried[key] = self._once(Case(family.build(key[2:], n), n, delta))
+        return tried[key]
+
+    def _once(self, case: Case) -> Trial:
+        """Many points round to one case. Only a new one that the bound applies to is paid for."""
+        if case not in self._known:
+            trial = self._attempt(case)
             if self._out_of_time():
                 raise _OutOfTimeError
-            tried[key] = trial
-            self._spent += 1
-        return tried[key]
+            self._known[case] = trial
+            self._spent += trial.outcome != "not applicable"
+        return self._known[case]

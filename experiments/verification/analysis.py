@@ -20,7 +20,7 @@ from ...generators.scratch import Scratch
 from ...sims.bound import Bound
 from ...sims.bounds import built_in
 from ...sims.facts import DEPENDENCE
-from ...sims.families import FAMILIES, INDEPENDENT_ROWS
+from ...sims.families import families
 from ...sims.search import Search
 from ...sims.trials import NO_INTERVAL, Case, Trial, attempt, needs_simulation
 from ...sims.verdict import EXACT_DIGITS
@@ -94,7 +94,7 @@ def verify(
         meter.allowance *= 2
         search = Search(
             functools.partial(attempt, metered, seed=searching, scratch=Scratch()),
-            [INDEPENDENT_ROWS] if independent else FAMILIES,
+            families(sizes[0], independent=independent),
             sizes,
             deltas,
             trials=round(effort * (SIMULATED_TRIALS if simulated else EXACT_TRIALS)),
@@ -168,6 +168,8 @@ def _check_ran(bound: Bound, trials: Mapping[str, list[Trial]], suite: xr.Datase
         raise InputError(f"{bound.name} never gave an interval: {NO_INTERVAL}")
     first = min(every, key=lambda trial: (trial.outcome != "failed", -trial.case.n))
     reason = first.reason or "no exact law could be had. Try a smaller n"
+    if first.outcome == "failed" and "mean" in bound.parameters:
+        reason += ". mean is an array of means: use NumPy's functions on it, not math's or if"
     raise InputError(f"{bound.name} could not be tried on any case. On {first.case}: {reason}")
 
 

@@ -96,7 +96,8 @@ class Verification(Shown):
             first += f" In {found.undefined:,} of them it gave no interval."
         if found.undefined_at is not None:
             first += f" At a mean of {found.undefined_at:g} it gives NaN, which counts as a miss."
-        lines = [f"{first}\nThe counterexample is {case}."]
+        source = next(k for k, some in self.trials.items() if any(t.case == case for t in some))
+        lines = [f"{first}\nThe counterexample is {case}, from the {source}."]
         if found.exact and found.half_width < found.tightest:
             lines[0] += (
                 f"\nThe half-width there is {digits(found.half_width)}, "

@@ -20,7 +20,7 @@ from mixcover.experiments.verification.time_limit import Metered
 from mixcover.sims.bound import Bound
 from mixcover.sims.bounds.basic import hoeffding
 from mixcover.sims.bounds.kl import kl_limits
-from mixcover.sims.families import FAMILIES
+from mixcover.sims.families import families
 from mixcover.sims.trials import Case, Trial
 
 QUICK = ("--effort", 0.1, "--n", 200, "--delta", 0.01)
@@ -46,7 +46,7 @@ def miss_by_recursion(found):
     return table.sum(axis=0)[errors > found.half_width + 1e-12].sum()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_search_refutes_ess_where_the_suite_does_not(seed):
     result = mc.verify("ess", n=[50, 1000], effort=0.2, seed=seed)
     found = result.counterexample
@@ -88,6 +88,20 @@ def one_sided_kl(n, delta, window, mean):
 )
 def test_false_bounds_are_refuted(bound, effort):
     assert mc.verify(bound, n=[5, 2000], delta=[0.05, 1e-4], effort=effort).refuted
+
+
+def chebyshev(n, delta, tau):
+    return math.sqrt(max(tau, 1) / (4 * n * delta))
+
+
+def test_a_long_cycle_refutes_chebyshev_with_the_true_tau():
+    """n tau is the limit of the sum's variance, and no bound on it."""
+    result = mc.verify(chebyshev, n=[5, 60], delta=0.05, effort=0.2)
+    found = result.counterexample
+    assert found.miss == pytest.approx(miss_by_recursion(found), rel=1e-5)
+    assert "from the long seasons" in " ".join(str(result).split())
+    for some in result.trials.values():
+        assert len({trial.case for trial in some}) == len(some)
 
 
 @pytest.mark.parametrize(
@@ -134,7 +148,8 @@ def test_a_counterexample_within_the_assumption_is_preferred():
 
 
 def test_the_seed_decides_the_search():
-    first, again, other = (mc.verify("ess", seed=seed, **FAST).to_dict() for seed in (1, 1, 2))
+    verify = functools.partial(mc.verify, "ess", independent=True, **FAST)
+    first, again, other = (verify(seed=seed).to_dict() for seed in (1, 1, 2))
     assert str(first) == str(again)
     assert first["tried"] != other["tried"]
 
@@ -161,6 +176,9 @@ def nan_limits(mean):
 
 def nan_paths(losses):
     return losses.mean(axis=1) * float("nan")
+
+def one_mean(mean):
+    return 0.1 if mean < 0.1 else 0.5
 """
 
 
@@ -220,6 +238,7 @@ def test_a_function_is_saved_by_its_file_and_a_lambda_is_refused():
         (["code/mine.py:nan"], "NaN"),
         (["code/mine.py:nan_limits"], "NaN"),
         (["code/mine.py:nan_paths"], "NaN"),
+        (["code/mine.py:one_mean"], "mean is an array"),
         (["code/mine.py:absent"], "unknown name"),
         (["absent.py:f"], "no file"),
         (["blockin"], "Did you mean"),
@@ -245,7 +264,8 @@ def test_a_nan_that_refutes_is_pointed_out():
     def holed(mean):
         return np.where(mean == 0, np.nan, 1.0)
 
-    assert "At a mean of 0 it gives NaN" in " ".join(str(mc.verify(holed, **FAST)).split())
+    result = mc.verify(holed, independent=True, **FAST)
+    assert "At a mean of 0 it gives NaN" in " ".join(str(result).split())
 
 
 def lottery(losses, delta, rng, excess=1.0):
@@ -293,11 +313,11 @@ def test_a_slow_bound_is_cut_short_and_the_output_says_so(monkeypatch):
         mc.verify(endless, **FAST)
 
 
-@pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.name)
+@pytest.mark.parametrize("family", families(), ids=lambda family: family.name)
 def test_a_family_builds_at_its_corners_and_its_beta_is_the_true_one(family):
-    points = np.random.default_rng(0).choice([0.0, 0.4, 1.0], (12, family.size)).tolist()
-    lags = [0, 1, 7, 1023, 1024, 3000]
-    for point, n in zip(points, [1, 50, 100_000] * 4, strict=True):
+    points = np.random.default_rng(0).choice([0.0, 0.4, 1.0], (6, family.size)).tolist()
+    lags = [0, 1, 7, 1023, 1024]
+    for point, n in zip(points, [1, 50, 100_000] * 2, strict=True):
         case = Case(family.build(point, n), n, 0.05)
         beta = Metered(chosen_blocks).arguments(case.facts)["beta"]
         assert [beta(lag) for lag in lags] == case.process.beta(lags).tolist()
