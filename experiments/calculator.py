@@ -104,6 +104,8 @@ def offered_bounds(extra: Sequence[Any], block_length: int | None) -> list[Bound
 
 def answer_of(bound: Bound, facts: Facts, mean: float | None) -> Answer | None:
     """None if the bound needs a fact, or a mean, that was not given."""
+    if facts.gap is not None and answer_of(bound, replace(facts, gap=None), mean) is None:
+        return None  # a gap that uses up delta would hide what else the bound needs
     try:
         rule = bound.rule(facts)
         rows, fixed = rule.rows or range(facts.n), isinstance(rule, Width)

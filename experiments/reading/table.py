@@ -12,7 +12,6 @@ from ..document import counted
 
 Dates = NDArray[np.datetime64]
 Order = Literal["as given", "reversed", "sorted"]
-count = counted
 
 
 def listing(names: Sequence[str], most: int = 20) -> str:

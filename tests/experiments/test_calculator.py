@@ -45,7 +45,9 @@ def test_candidates_and_the_gap():
     found = mc.calculate(2000, beta="exp:0.35", candidates=10, gap=19, block_length=25).bounds
     left = 0.05 - math.exp(-0.35 * 20) - 78 * math.exp(-0.35 * 25)
     assert found["blocking"].half_width == pytest.approx(math.sqrt(math.log(20 / left) / 80))
-    assert mc.calculate(2000, beta="exp:0.35", gap=0).bounds["blocking"].half_width is None
+    spent = mc.calculate(2000, beta="exp:0.35", gap=0).bounds
+    assert spent["blocking"].half_width is None
+    assert spent.keys() == found.keys()
 
 
 def test_an_interval_allows_for_the_rows_that_a_bound_leaves_out():
