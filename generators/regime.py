@@ -3,10 +3,8 @@
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from .chains import LossChain
@@ -17,7 +15,7 @@ from .markov import Markov
 from .noise import Noise
 from .process import BuiltIn, Moments, Paths, spelled
 from .scratch import Scratch
-from .walk import Walk
+from .walk import Outcomes, Walk, outputs
 
 
 @dataclass(frozen=True)
@@ -101,14 +99,16 @@ class Regime(BuiltIn):
     def simulate(
         self, n: int, reps: int, rng: np.random.Generator, loss: Loss, scratch: Scratch
     ) -> Paths:
-        states, ones = _walk(self).run(n, reps, Noise(rng), scratch)
-        if not self.values_are_losses:
-            values = Noise(rng).normal(scratch.array("values", (reps, n)))
-            _shift(np.array(self.means), np.array(self.sds), states.reshape(-1), values.reshape(-1))
-            return Paths(loss.apply(values, scratch), states)
+        outcomes = _walk(self).run(n, reps, Noise(rng), scratch)
+        if self.means is not None and self.sds is not None:
+            values = Noise(rng).normal(scratch.array("words", (reps, n)))  # those are spent
+            means, sds = np.repeat([self.means, self.sds], 2, axis=1)
+            _shift(means, sds, outcomes.reshape(-1), values.reshape(-1))
+            return Paths(loss.apply(values, scratch), outcomes)
+        ones = outputs(outcomes, scratch)
         if isinstance(loss, Identity):
-            return Paths(ones, states)
-        return Paths(loss.look_up(np.arange(2.0), ones.view(np.uint8), scratch), states)
+            return Paths(ones.view(bool), outcomes)
+        return Paths(loss.look_up(np.arange(2.0), ones, scratch), outcomes)
 
     def _by_state(self, loss: Loss) -> tuple[Floats, Floats]:
         """The mean and variance of the loss in each state."""
@@ -141,7 +141,7 @@ class Regime(BuiltIn):
 
     def forecasts(self, paths: Paths, loss: Loss, horizon: int) -> Floats:
         ahead = np.linalg.matrix_power(self.chain.transition, horizon) @ self._by_state(loss)[0]
-        forecasts: Floats = ahead[paths.states]
+        forecasts: Floats = ahead[paths.states // 2]
         return forecasts
 
 
@@ -152,7 +152,7 @@ def _walk(process: Regime) -> Walk:
 
 
 @kernel
-def _shift(means: Floats, sds: Floats, states: NDArray[Any], values: Floats) -> None:
+def _shift(means: Floats, sds: Floats, outcomes: Outcomes, values: Floats) -> None:
     for i in range(values.size):
-        state = np.uint64(states[i])
-        values[i] = means[state] + sds[state] * values[i]
+        outcome = np.uint64(outcomes[i])
+        values[i] = means[outcome] + sds[outcome] * values[i]

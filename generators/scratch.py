@@ -18,3 +18,7 @@ class Scratch:
         if name not in self._buffers or self._buffers[name].size < size:
             self._buffers[name] = np.empty(size, np.uint8)
         return self._buffers[name][:size].view(dtype).reshape(shape)
+
+    def holds(self, array: NDArray[Any]) -> bool:
+        """Whether ``array`` lies in a buffer, and so will be written over."""
+        return any(np.may_share_memory(array, buffer) for buffer in self._buffers.values())

@@ -14,7 +14,7 @@ from ..generators.scratch import Scratch
 from .bound import Bound, Interval, Rule, Width
 from .facts import Supremum
 from .streams import BATCH, Stream
-from .summary import Summary
+from .summary import Summary, read_only
 from .tally import Scores, Tally
 
 _HELD = 2**15  # replicates whose results are held before they are tallied
@@ -72,11 +72,9 @@ def simulate(
     return range(replicates.start, scorer.done), scorer.outcomes
 
 
-def _read_only(losses: Any) -> Floats:
-    """A copy that a bound may keep: the block's buffers are used again."""
-    copy: Floats = losses.astype(float)
-    copy.flags.writeable = False
-    return copy
+def _for_bounds(losses: Any, scratch: Scratch) -> Floats:
+    """Read-only floats that a bound may keep."""
+    return read_only(losses.astype(float, copy=scratch.holds(losses)).view())
 
 
 class _Scorer:
@@ -124,7 +122,9 @@ class _Scorer:
             random = "rng" in column.bound.parameters
             paths = whole if random else wanted
             if paths not in summaries:
-                summaries[paths] = Summary(_read_only(draw.losses[paths.start : paths.stop]))
+                summaries[paths] = Summary(
+                    _for_bounds(draw.losses[paths.start : paths.stop], self.scratch)
+                )
             rng = self.stream.rng(first + batch, for_bounds=True) if random else None
             arguments = dict(column.arguments)
             if "supremum" in column.bound.parameters:

@@ -11,14 +11,17 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import peers
 import threadpoolctl
 
 import mixcover as mc
+from mixcover.generators.draw import Draw
 from mixcover.generators.noise import Noise
 from mixcover.generators.scratch import Scratch
+from mixcover.sims.streams import Stream
 
 MIXCOVER = Path(sys.executable).with_name("mixcover")
 SIZES = (20, 2000, 100_000, 10**7)
@@ -121,22 +124,35 @@ def numpy_bound(losses):
     return mean - 2 * error, mean + 2 * error
 
 
+@contextlib.contextmanager
+def timed(owner, name):
+    """The duration of each call of a method."""
+    method, spent = getattr(owner, name), []
+
+    def counting(*arguments):
+        start = time.perf_counter()
+        result = method(*arguments)
+        spent.append(time.perf_counter() - start)
+        return result
+
+    with mock.patch.object(owner, name, counting):
+        yield spent
+
+
 def overheads():
     header("Work", "Result")
     one, two = (seconds(study(mc.AR(0.9), 2000, 10**6, workers=w)) for w in (1, 2))
     row("Two cores against one", f"{one / two:.2f}x")
-    stream, scratch, rng = mc.Losses(mc.AR(0.9)), Scratch(), np.random.default_rng(0)
-
-    def bare():
-        for _ in range(10**6 // 256):
-            stream.draw(2000, 256, rng, scratch).score(range(2000))
-
-    with tempfile.TemporaryDirectory() as folder:
-        saved = seconds(study(stream, 2000, 10**6, output=Path(folder, "a.nc"), overwrite=True))
-    row(
-        "Dask, seeding, tallies, checkpoints and saving, of a run",
-        f"{1 - seconds(bare) / saved:.0%}",
-    )
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        timed(Stream, "draw") as drawing,
+        timed(Draw, "score") as averaging,
+    ):
+        whole = seconds(study(mc.AR(0.9), 2000, 4 * 10**6, output=Path(folder, "a.nc")), 1)
+    share = 1 - (sum(drawing) + sum(averaging)) / whole
+    row("Dask, tallies, checkpoints and saving, as a share of a long run", f"{share:.1%}")
+    rng = np.random.default_rng(0)
+    np.ones(2**22 - 2**12)  # once this is freed, malloc keeps pages: both sides gain
     loop = seconds(lambda: [numpy_bound(NumPyProcess().sample(2000, 256, rng)) for _ in range(100)])
     ours = seconds(study(NumPyProcess(), 2000, 25_600, [numpy_bound]))
     row(
@@ -148,25 +164,28 @@ def overheads():
 def laws():
     header("Exact law, one miss probability and the tightest width", "Seconds")
     for process, n in (
+        (mc.Regime(STICKY, [0.35, 0.65]), 2000),
         (mc.Regime(STICKY, [0.35, 0.65]), 10**6),
-        (mc.Regime([[0.9998, 0.0002], [0.005, 0.995]], [0.5, 1]), 10**6),
+        (mc.Regime([[1 - 1e-6, 1e-6], [1e-6, 1 - 1e-6]], [0.35, 0.65]), 10**6),
         (mc.AR(0.9), 2000),
         (mc.AR(0.99), 2000),
         (mc.Overlap(5, "coin"), 2000),
         (mc.Overlap(10, "coin"), 2000),
     ):
         solve = functools.partial(mc.coverage, process, "ess", n=n, reps=0, exact=30, workers=1)
-        row(f"{process.label}, n = {n:,}", f"{seconds(solve):.2f}")
+        row(f"{process.label}, n = {n:,}", f"{seconds(solve):.2g}")
 
 
 def command(*arguments, **environment):
-    """Seconds, and peak MiB, of one real process."""
-    start = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen(list(map(str, arguments)), env=os.environ | environment, **quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert os.waitstatus_to_exitcode(status) in (0, 1), arguments
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    """Seconds, and peak MiB, of one real process. A small one starts it: the peak is inherited."""
+    starter = (
+        "import resource, subprocess, sys, time; start = time.perf_counter(); "
+        "subprocess.run(sys.argv[1:], check=True, capture_output=True); "
+        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    line = [sys.executable, "-c", starter, *map(str, arguments)]
+    elapsed, peak = map(float, subprocess.check_output(line, env=os.environ | environment).split())
+    return elapsed, peak / 1024
 
 
 def inputs():
@@ -203,9 +222,11 @@ def commands():
             ("run long.toml --overwrite", "`run`, 50 paths of 10^7 rows", 2),
             ("run cells1000.toml", "`run`, 1,000 small cells", 1),
             ("run cells10000.toml", "`run`, 10,000 small cells", 1),
+            ("run grid", "`run grid`: 90 cells, 13 billion steps", 1),
             ("report quick.nc -o quick.html", "`report`", 2),
             ("report cells10000.nc -o cells.html", "`report`, 10,000 cells", 1),
             ("verify blocking", "", 2),
+            ("verify blocking-kl", "", 1),
             ("calibrate series5000.csv", "`calibrate`, 5,000 rows", 2),
             ("calibrate series1000000.csv", "`calibrate`, a million rows", 1),
             ("select models.csv --baseline m0", "`select`, 1,000 candidates by 5,000 rows", 1),
