@@ -1,8 +1,13 @@
 import os
 
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 os.environ.setdefault("MPLBACKEND", "Agg")
+
+# Hypothesis would also draw constants from whichever modules happen to be loaded, which makes its
+# examples depend on the order of the tests.
+providers.is_local_module_file = lambda path: False
 
 settings.register_profile(
     "seeded",

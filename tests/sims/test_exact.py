@@ -25,11 +25,12 @@ def chain_of(process):
     return next(mc.Losses(process).chains())
 
 
-def log_masses(chain, n):
+def log_masses(chain, n, dtype=float):
     """The oracle: a row-by-row programme in logarithms, which neither cancels nor underflows."""
     with np.errstate(divide="ignore"):
-        move, lose, clear = map(np.log, (chain.transition, chain.loss_rates, 1 - chain.loss_rates))
-        table = np.log(chain.stationary)[None]
+        parts = chain.transition, chain.loss_rates, 1 - chain.loss_rates
+        move, lose, clear = (np.log(part.astype(dtype)) for part in parts)
+        table = np.log(chain.stationary.astype(dtype))[None]
     never = np.full_like(table, -np.inf)
     for _ in range(n):
         emitted = np.logaddexp(np.vstack([table + clear, never]), np.vstack([never, table + lose]))
@@ -122,7 +123,7 @@ def test_laws_match_a_positive_programme(process, n, step):
 @given(regimes(rarest=30), st.integers(0, 300))
 def test_fourier_errors_stay_within_their_bounds(process, count):
     chain = chain_of(process)
-    logs, tilts = log_masses(chain, 300), Tilts(chain, 300)
+    logs, tilts = log_masses(chain, 300, np.longdouble), Tilts(chain, 300)
     possible = np.flatnonzero(logs > -np.inf)
     assert support(chain, 300) == range(possible[0], possible[-1] + 1)
     run = range(count, 301) if count > 300 * chain.risk else range(count + 1)
@@ -131,7 +132,8 @@ def test_fourier_errors_stay_within_their_bounds(process, count):
     assert truth <= ceiling + 1e-308
     for view in filter(None, (tilts.view(0.0), tilts.view(theta))):
         value, error = view.mass(run)
-        assert abs(value - truth) <= error + 1e-308
+        rounding = 300 * 700 * np.finfo(np.longdouble).eps * truth  # of the oracle's logarithms
+        assert abs(value - truth) <= error + rounding + 1e-308
 
 
 @pytest.mark.parametrize(("n", "rate"), [(2000, 0.3), (10**6, 0.5), (10**6, 1e-4), (10**7, 0.9)])
