@@ -91,7 +91,7 @@ HELD_OUT = (
 def arviz_interval(summary, method):
     """ArviZ's ESS in a normal interval. Like ``auto``, it gets [0, 1] on a constant path."""
     summary = Summary(summary.losses[:ARVIZ_PATHS])
-    ess = np.array([arviz.ess(path, method=method) for path in summary.losses])
+    ess = np.array([arviz.ess(path[None], method=method) for path in summary.losses])
     error = summary.losses.std(axis=1, ddof=1) / np.sqrt(ess)
 
     def interval(_, delta):

@@ -52,7 +52,7 @@ def test_geyer_is_near_arviz():
 
     x = paths(0.8, 20_000, 8)
     summary = Summary(x)
-    expected = [arviz.ess(path, method="identity") for path in x]
+    expected = [arviz.ess(path[None], method="identity") for path in x]
     found = estimators.n_eff(summary, estimators.geyer_tau(summary))
     np.testing.assert_allclose(found, expected, rtol=0.005)
 
