@@ -50,3 +50,5 @@ from .sims.scenarios.validation import Leakage as Leakage
 from .sims.scenarios.validation import Splits as Splits
 from .sims.splits import NestedSplit as NestedSplit
 from .sims.splits import nested_split as nested_split
+
+__version__: str

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import importlib.metadata
 import logging
 import sys
 import threading
@@ -26,9 +25,9 @@ MAX_WORKERS = 1024
 CONNECT_SECONDS = 10.0
 
 
-@functools.cache
 def version() -> str:
-    return importlib.metadata.version("mixcover")
+    """That of the mixcover which this interpreter has loaded."""
+    return str(sys.modules["mixcover"].__version__)
 
 
 class _OneBlasThread:
@@ -191,9 +190,10 @@ class _Cluster:
 
     def _check_versions(self, workers: list[str]) -> None:
         def installed() -> str | None:  # sent by value: it must run where mixcover cannot
-            from importlib import metadata
-
-            return next((found.version for found in metadata.distributions(name="mixcover")), None)
+            try:
+                return str(__import__("mixcover").__version__)
+            except ImportError:
+                return None
 
         if not workers:
             return

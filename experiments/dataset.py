@@ -1,11 +1,8 @@
 """From a study's records to its ``xarray.Dataset``."""
 
-import functools
-import importlib.metadata
 import itertools
 import json
 import math
-import platform
 from collections import defaultdict
 from typing import Any
 
@@ -19,7 +16,7 @@ from ..sims.verdict import clopper_pearson, off_target, verdicts
 from .cell import Record, cell_key, column_key
 from .ledger import Ledger
 from .specs import flattened
-from .storage import FORMAT_VERSION
+from .storage import FORMAT_VERSION, versions
 from .study import Study
 
 DIMS = ("process", "n", "delta", "bound")
@@ -230,16 +227,11 @@ def _parameters(study: Study, kinds: list[Any], taken: set[str]) -> dict[str, li
 
 
 def _attributes(study: Study) -> dict[str, Any]:
-    packages = ("mixcover", "numpy", "scipy", "numba", "dask", "xarray")
-    versions = {"python": platform.python_version()} | {name: _version(name) for name in packages}
     return {
         "title": study.title,
         "format_version": FORMAT_VERSION,
         "seed": study.seed if study.seed < 2**63 else str(study.seed),
         "study": json.dumps(study.spec),
         "study_file": study.text,
-        "versions": json.dumps(versions),
+        "versions": versions("numpy", "scipy", "numba", "dask", "xarray"),
     }
-
-
-_version = functools.cache(importlib.metadata.version)

@@ -1,8 +1,12 @@
 """Result files: netCDF, with a checksum of the whole file after its last byte."""
 
+import functools
 import hashlib
+import importlib.metadata
 import io
+import json
 import os
+import platform
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +15,7 @@ import numpy as np
 import xarray as xr
 from xarray.backends import H5NetCDFStore
 
+from .. import __version__
 from ..generators.checks import InputError
 from .saving import write_atomically
 
@@ -20,6 +25,13 @@ MAX_BYTES = 2**31
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _SEAL = b"\nmixcover sha256\n"
 _RESUME = "resume"
+
+
+@functools.cache
+def versions(*packages: str) -> str:
+    """JSON with the versions of Python, mixcover and ``packages``, for a result's attributes."""
+    theirs = {name: importlib.metadata.version(name) for name in packages}
+    return json.dumps({"python": platform.python_version(), "mixcover": __version__, **theirs})
 
 
 def save(

@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from ... import __version__
 from . import bound, calibrate, replay, report, run, select, verify
 
 app = typer.Typer(
@@ -27,9 +28,7 @@ app.command()(replay.replay)
 
 def _show_version(asked: bool) -> None:
     if asked:
-        import importlib.metadata
-
-        print(f"mixcover {importlib.metadata.version('mixcover')}")
+        print(f"mixcover {__version__}")
         raise typer.Exit
 
 

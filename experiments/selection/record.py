@@ -1,6 +1,5 @@
 """The result of a selection: one dataset, which is all that is shown and all that is saved."""
 
-import importlib.metadata
 import json
 import math
 import os
@@ -16,11 +15,9 @@ from ..document import Document, Shown
 from ..reading import Table
 from ..reading.table import Dates
 from ..saving import writable
-from ..storage import FORMAT_VERSION, load, save
+from ..storage import FORMAT_VERSION, load, save, versions
 from .provenance import is_storable, pack, unpack
 from .wording import explain
-
-_PACKAGES = ("mixcover", "numpy", "scipy", "arch", "xarray")
 
 
 def make_record(
@@ -46,7 +43,7 @@ def make_record(
         baseline=found["baseline"],
         selection=json.dumps(found, allow_nan=False),
         provenance=notes,
-        versions=json.dumps({name: importlib.metadata.version(name) for name in _PACKAGES}),
+        versions=versions("numpy", "scipy", "arch", "xarray"),
     )
 
 
