@@ -12,7 +12,7 @@ from ..generators.checks import InputError, number, unknown, whole
 from ..sims.bound import Bound, NotApplicableError, Width
 from ..sims.bounds import built_in
 from ..sims.bounds.blocking import shared_by, trade_off
-from ..sims.facts import DEPENDENCE, Beta, Facts, as_beta
+from ..sims.facts import DEPENDENCE, Beta, Decay, Facts, as_beta
 from .document import Block, Document, Heading, Listing, Shown, digits, standing_text
 
 _INDEPENDENT = "independent rows"
@@ -103,7 +103,7 @@ def offered_bounds(extra: Sequence[Any], block_length: int | None) -> list[Bound
 
 
 def answer_of(bound: Bound, facts: Facts, mean: float | None) -> Answer | None:
-    """None if the bound needs a fact, or a mean, that was not given."""
+    """None if a built-in bound needs a fact, or a mean, that was not given."""
     if facts.gap is not None and answer_of(bound, replace(facts, gap=None), mean) is None:
         return None  # a gap that uses up delta would hide what else the bound needs
     try:
@@ -118,8 +118,10 @@ def answer_of(bound: Bound, facts: Facts, mean: float | None) -> Answer | None:
             width = width if fixed else (high[1] - low[0]) / 2
             ends = max(float(low[0]), 0.0), min(float(high[1]), 1.0)
         elif not fixed:
-            return None
-    except NotApplicableError:
+            raise NotApplicableError("needs the mean of the rows that it averages")
+    except NotApplicableError as reason:
+        if bound.stem is None:
+            raise InputError(f"{bound.name} {reason}") from None
         return None
     except InputError:
         raise
@@ -195,7 +197,8 @@ class Calculation(Shown):
 
     def _headline(self) -> str:
         facts = self.facts
-        setting = f"With n = {facts.n:,} and delta = {facts.delta:g}"
+        setting = f"With n = {facts.n:,}, delta = {facts.delta:g}"
+        setting += f" and beta(a) = {facts.beta}" * isinstance(facts.beta, Decay)
         setting += f", for {facts.candidates:,} candidates at once" * (facts.candidates > 1)
         dependent = {
             name: answer

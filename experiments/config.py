@@ -14,7 +14,7 @@ import pydantic
 from ..generators.checks import InputError, unknown
 from .specs import build, build_source, flattened
 from .study import DEFAULT_BOUNDS, DEFAULT_REPS, Study, Subject, check_size, listed
-from .user_code import Files
+from .user_code import Files, is_reference
 
 CONFIGS = Path(__file__).parent.parent / "configs"
 DEFAULT_STUDY = "quick"
@@ -118,7 +118,7 @@ def _explained(error: pydantic.ValidationError) -> InputError:
 
 def _sweep(process: _Process, index: int) -> dict[tuple[str, ...], list[Any]]:
     for key in (process.model_extra or {}).keys() & _StudyFile.model_fields.keys() - {"process"}:
-        if ".py:" not in process.kind:
+        if not is_reference(process.kind):
             raise InputError(f"process {index}: {key} belongs above the first [[process]]")
     sweep, fixed = flattened(process.sweep), flattened(process.model_dump())
     for path, values in sweep.items():
@@ -144,9 +144,9 @@ def _subjects(
         if not isinstance(table["assume"], dict):
             raise InputError("sweep a fact, as in sweep.assume.tau = [1, 5]")
         assumed = {k: build(v, files) for k, v in (assume | table.pop("assume")).items()}
-        label = process.label
+        source, label = build_source(table, files), process.label
+        if label is None and sweep and is_reference(process.kind):  # its name may not show them
+            label = source.label
         if label is not None:
             label += "".join(f", {path[-1]} = {v}" for path, v in zip(sweep, values, strict=True))
-        yield Subject(
-            build_source(table, files), assumed, label, dict(zip(sweep, values, strict=True))
-        )
+        yield Subject(source, assumed, label, dict(zip(sweep, values, strict=True)))

@@ -19,7 +19,7 @@ from .specs import flattened
 from .storage import FORMAT_VERSION, versions
 from .study import Study
 
-DIMS = ("process", "n", "delta", "bound")
+DIMS: tuple[str, ...] = ("process", "n", "delta", "bound")
 FAILED = "failed: "
 WRONG_RISK = "its losses do not average to its declared risk, so its verdicts cannot be trusted"
 

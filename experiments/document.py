@@ -71,9 +71,12 @@ class Shown(ABC):
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Write one page that needs no other file, no script and no network."""
+        from ..generators.checks import InputError
         from .page import page
         from .saving import write_atomically
 
+        if not os.fspath(path).lower().endswith((".html", ".htm")):
+            raise InputError(f"a page needs a name that ends in .html, not {path}")
         write_atomically(path, page(self.document()).encode(errors="replace"))
 
 

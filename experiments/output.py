@@ -30,6 +30,8 @@ def open_ledger(
             yield ledger
         return
     target = writable(output)
+    if target.suffix.lower() in (".py", ".toml"):
+        raise InputError(f"a result is a netCDF file, such as result.nc, and not {output}")
     checkpoint = target.with_name(f"{target.name}.checkpoint")
     with _locked(target), contextlib.ExitStack() as stack:
         remove_partials(target)

@@ -22,11 +22,12 @@ from .findings import (
 )
 from .replay import Result, as_dataset
 from .reproduce import reproduction, study_file
-from .saving import writable, write_atomically
+from .saving import resolved, writable, write_atomically, write_text
 
 MOST_ROWS = 1500
 EXTENSIONS = (".html", ".csv", ".md", ".tex", ".toml")
 FIGURE_FORMATS = ("pdf", "svg", "png")
+_OPENINGS = {".csv": "process,n,", ".md": "| n | ", ".tex": "% Needs \\usepackage{booktabs"}
 
 _COVERAGE = (
     "Coverage against {}. Below the nominal line a bound misses more often than it says. "
@@ -55,7 +56,7 @@ def report(result: Result) -> "Report":
 
     It shows itself in a notebook, and ``save`` writes it.
     """
-    source = None if isinstance(result, xr.Dataset) else Path(result).expanduser().resolve()
+    source = None if isinstance(result, xr.Dataset) else resolved(result)
     return Report(whole_grid(as_dataset(result)), source)
 
 
@@ -127,7 +128,7 @@ class Report(Shown):
         else:
             listing = (results_table if table == "results" else measures_table)(self.dataset)
             text = (as_markdown if extension == ".md" else as_latex)(listing)
-        write_atomically(path, text.encode())
+        write_text(path, text, _OPENINGS.get(extension, text))
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         self._spare_source(path)

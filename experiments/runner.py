@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypedDict, Unpack
@@ -130,23 +131,21 @@ def most_threads(study: Study) -> int:
 
 @contextlib.contextmanager
 def _progress_bar(study: Study, shown: bool | None) -> Iterator[Callable[[float], None]]:
-    from rich import console, progress
+    from tqdm import tqdm
 
-    stderr = console.Console(stderr=True)
-    if not (stderr.is_terminal or stderr.is_jupyter if shown is None else shown):
-        yield lambda share: None
-        return
-    columns = (*progress.Progress.get_default_columns(), progress.TimeElapsedColumn())
-    with progress.Progress(
-        *columns,
-        console=stderr,
-        redirect_stdout=False,
-        transient=shown is None,
-        refresh_per_second=4,
+    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    with tqdm(
+        desc=counted(study.cells, "cell"),
+        total=1,
+        bar_format="{l_bar}{bar:40}| {elapsed}, {remaining} left",
+        disable=not (watched if shown is None else shown),
+        leave=bool(shown),
+        delay=0 if shown else 1,
+        mininterval=0.25 if watched else 30,  # a log file needs few lines
+        miniters=0,
     ) as bar:
-        task = bar.add_task(counted(study.cells, "cell"), total=1)
-        yield lambda share: bar.advance(task, share)
-        bar.update(task, completed=1)
+        yield lambda share: bar.update(min(share, 1 - bar.n))
+        bar.update(1 - bar.n)
 
 
 def faults(dataset: xr.Dataset) -> list[str]:

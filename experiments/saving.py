@@ -1,5 +1,6 @@
 """Writing a file so that it is either whole or untouched."""
 
+import contextlib
 import glob
 import os
 import uuid
@@ -8,9 +9,14 @@ from pathlib import Path
 from ..generators.checks import InputError
 
 
+def resolved(path: str | os.PathLike[str]) -> Path:
+    """``path`` with ~ and links followed as far as they lead. pathlib's own methods can raise."""
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+
+
 def writable(path: str | os.PathLike[str]) -> Path:
     """Where to write ``path``, with links followed and its folder made."""
-    target = Path(path).expanduser().resolve()
+    target = resolved(path)
     try:
         if target.exists() and not target.is_file():
             raise InputError(f"cannot write {path}: it is not a plain file. Name a file to write")
@@ -24,6 +30,15 @@ def remove_partials(target: Path) -> None:
     """Delete what a killed write of ``target`` left behind. Nobody else may be writing it."""
     for partial in target.parent.glob(f".{glob.escape(target.name)}.{'?' * 8}.partial"):
         partial.unlink(missing_ok=True)
+
+
+def write_text(path: str | os.PathLike[str], text: str, opening: str) -> None:
+    """Write ``text``, but over no file that does not start with ``opening`` as it does."""
+    target, start = writable(path), opening.encode()
+    with contextlib.suppress(OSError), target.open("rb") as file:
+        if file.read(len(start)) not in (b"", start):
+            raise InputError(f"{path} holds something else. Delete it, or name another file")
+    write_atomically(path, text.encode(errors="replace"))
 
 
 def write_atomically(path: str | os.PathLike[str], *parts: bytes | memoryview) -> None:

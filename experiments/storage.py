@@ -8,7 +8,6 @@ import json
 import os
 import platform
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from xarray.backends import H5NetCDFStore
 
 from .. import __version__
 from ..generators.checks import InputError
-from .saving import write_atomically
+from .saving import resolved, write_atomically
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2**31
@@ -70,7 +69,7 @@ def _write(
 
 def _verified(path: str | os.PathLike[str]) -> bytes:
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with resolved(path).open("rb") as file:
             if file.read(len(_HDF5)) != _HDF5:
                 raise InputError(
                     f"{path} is not a mixcover result, or is damaged: it is not netCDF-4"

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..generators.checks import InputError, unknown
+from .saving import resolved
 
 _REFERENCE = re.compile(r"(.+\.py):([\w.]+)")
 _INSTALLED = {Path(sysconfig.get_path(key)) for key in ("stdlib", "purelib", "platlib")}
@@ -37,7 +38,7 @@ class Files:
     def load(self, reference: str) -> Any:
         """The object that ``FILE.py:NAME`` names."""
         file, _, name = reference.rpartition(":")
-        path = (self.folder / Path(file).expanduser()).resolve()
+        path = resolved(file if file.startswith("~") else self.folder / file)
         if path not in self._modules:
             if path.parent not in {known.parent for known in self._modules}:
                 _forget_neighbours(path.parent)

@@ -27,7 +27,7 @@ def _finite(value: Any) -> bool:
 
 
 def _show(limit: float) -> str:
-    return f"{limit:,}" if isinstance(limit, int) else f"{limit:g}"
+    return f"{limit:,}" if isinstance(limit, int) and limit < 10**15 else f"{limit:g}"
 
 
 def _within(name: str, value: float, low: float, high: float, strict: bool) -> None:

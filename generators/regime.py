@@ -126,6 +126,8 @@ class Regime(BuiltIn):
             return Moments(float(means[0]), 1.0)
         risk = float(law @ means)
         variance = float(law @ (variances + (means - risk) ** 2))
+        if variance < 1e-290:
+            raise InputError("the losses are too small to square: rescale them")
         return Moments(risk, 1 + 2 * self.chain.long_run_covariance(means) / variance)
 
     def chains(self, loss: Loss) -> Iterator[LossChain]:

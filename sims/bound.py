@@ -239,7 +239,7 @@ class Bound:
             return Width(math.inf)
         if "mean" in self.parameters:
             return Limits(functools.partial(_at_mean, self.function, arguments))
-        rule = _checked(self.function(**arguments), facts.n)
+        rule = _checked(_called(self.function, **arguments), facts.n)
         if isinstance(rule, Limits):
             _check_own_width(facts)
         return rule
@@ -264,7 +264,7 @@ class Bound:
         """Call the function with ``arguments`` and with the data that it asks for."""
         data = {"summary": summary, "rng": rng, "losses": summary.losses, "mean": summary.mean}
         asked = {name: value for name, value in data.items() if name in self.parameters}
-        return self.function(**arguments, **asked)
+        return _called(self.function, **arguments, **asked)
 
 
 def _check_own_width(facts: Facts) -> None:
@@ -273,8 +273,15 @@ def _check_own_width(facts: Facts) -> None:
         raise NotApplicableError(f"the {facts.event} event needs one half-width for all candidates")
 
 
+def _called(function: Callable[..., Any], /, **arguments: Any) -> Any:
+    try:
+        return function(**arguments)
+    except SystemExit as stop:  # it would end the command as a success
+        raise RuntimeError("it called exit()").with_traceback(stop.__traceback__) from None
+
+
 def _at_mean(function: Callable[..., Any], arguments: Mapping[str, Any], mean: Floats) -> Any:
-    return function(**arguments, mean=mean)
+    return _called(function, **arguments, mean=mean)
 
 
 def _checked(returned: Any, n: int) -> Rule:

@@ -8,7 +8,7 @@ from ...generators.checks import InputError
 from ...sims.bound import Bound
 from ...sims.twins import Twin
 from ..document import Document, Shown
-from ..saving import write_atomically
+from ..saving import write_text
 from .against import Against
 from .intervals import Interval
 from .memory import Memory
@@ -67,7 +67,8 @@ class Calibration(Shown):
         if not self.trial.study:
             why = "none resembles the series" if self.twins else "none was fitted to this series"
             raise InputError(f"there are no twins to save in {path}: {why}")
-        write_atomically(path, self.trial.study.encode())
+        mark = "# Twins fitted by mixcover calibrate.\n"
+        write_text(path, mark + self.trial.study, mark)
 
     def to_dict(self) -> dict[str, Any]:
         series, table = self.series, self.series.table

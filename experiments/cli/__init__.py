@@ -47,10 +47,10 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="mixcover")
-    except ValueError as error:
+    except (ValueError, OSError) as error:
         from ...generators.checks import InputError
 
-        if not isinstance(error, InputError):
+        if not isinstance(error, InputError | OSError):
             raise
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .common import Delta, Json, count, show
+from .common import Delta, Json, count, quiet, show
 
 
 def bound(
@@ -58,9 +58,11 @@ def bound(
         "horizon": horizon, "candidates": candidates, "vc_dimension": vc_dimension, "gap": gap,
         "mean": mean, "block_length": block_length, "estimated": estimated or (),
     }  # fmt: skip
-    if own:
-        from ..specs import build_bound
-        from ..user_code import Files
+    with quiet():
+        if own:
+            from ..specs import build_bound
+            from ..user_code import Files
 
-        given["bounds"] = [build_bound(reference, {}, Files()) for reference in own]
-    show(rows_needed(half_width or 0, **given) if n is None else calculate(n, **given), as_json)
+            given["bounds"] = [build_bound(reference, {}, Files()) for reference in own]
+        result = rows_needed(half_width or 0, **given) if n is None else calculate(n, **given)
+    show(result, as_json)

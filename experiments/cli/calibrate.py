@@ -43,10 +43,10 @@ def calibrate(
 ) -> None:
     """How much memory has your series, and which interval can you report?"""
     from ..calibration import calibrate
-    from ..saving import writable
+    from ..saving import resolved, writable
 
     outputs = [writable(path) for path in (report, save_twins) if path is not None]
-    if len({Path(file).expanduser().resolve(), *outputs}) <= len(outputs):
+    if len({resolved(file), *outputs}) <= len(outputs):
         raise typer.BadParameter("the data, the report and the twins each need their own file")
     result = calibrate(
         file, column=column, delta=delta, horizon=horizon, window=window, beta=beta, range=limits,

@@ -1,7 +1,9 @@
 """Options and output that commands share."""
 
+import contextlib
 import json
 import math
+import sys
 from typing import Annotated, Any
 
 import typer
@@ -13,6 +15,11 @@ Delta = Annotated[float, typer.Option(help="The two-sided miss probability.")]
 def show(result: Any, as_json: bool) -> None:
     """Print anything with ``to_dict`` and a text form."""
     print(json.dumps(_plain(result.to_dict()), indent=2, allow_nan=False) if as_json else result)
+
+
+def quiet() -> contextlib.AbstractContextManager[Any]:
+    """While a user's code runs, what it prints goes to stderr: it is not the result."""
+    return contextlib.redirect_stdout(sys.stderr)
 
 
 def _plain(value: Any) -> Any:

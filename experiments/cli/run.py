@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from .common import Json, count, show
+from .common import Json, count, quiet, show
 
 
 def run(
@@ -48,24 +48,25 @@ def run(
     from ..estimate import estimate
     from ..findings import MOST_ROWS, summary
     from ..runner import faults, most_threads, run_study
+    from ..saving import resolved
 
     output = output or Path(f"{find_study(study).stem}.nc")
-    if output.resolve() == find_study(study).resolve():
+    if resolved(output) == resolved(find_study(study)):
         raise typer.BadParameter("the output would replace the study file")
-    with one_blas_thread:
+    with one_blas_thread, quiet():
         read = read_study(study, reps=reps, seed=seed)
-        if dry_run:
-            return show(estimate(read, local_threads(workers, most_threads(read))), as_json)
-        try:
+        cost = estimate(read, local_threads(workers, most_threads(read))) if dry_run else None
+    if cost is not None:
+        return show(cost, as_json)
+    try:
+        with one_blas_thread, quiet():
             dataset = run_study(
                 read, output=output, overwrite=overwrite, workers=workers, scheduler=scheduler,
                 wait=wait, progress=True,
             )  # fmt: skip
-        except KeyboardInterrupt:
-            print("Stopped. The same command resumes the run.", file=sys.stderr, flush=True)
-            os._exit(
-                130
-            )  # The checkpoint is closed, and a slow bound could hold a thread for long.
+    except KeyboardInterrupt:
+        print("Stopped. The same command resumes the run.", file=sys.stderr, flush=True)
+        os._exit(130)  # The checkpoint is closed, and a slow bound could hold a thread for long.
     show(summary(dataset, most_rows=None if every_row else MOST_ROWS), as_json)
     print(f"Saved {output}", file=sys.stderr)
     if problems := faults(dataset):
@@ -77,11 +78,14 @@ def studies(name: Annotated[str | None, typer.Argument(help="A built-in study.")
     """List the built-in studies, or print one to start your own from."""
     import tomllib
 
-    from ..config import built_in_studies, find_study
+    from ...generators.checks import unknown
+    from ..config import built_in_studies
     from ..document import Document, Listing
 
     if name is not None:
-        return print(find_study(name).read_text(encoding="utf-8"), end="")
+        if name.lower() not in built_in_studies():
+            raise unknown("study", name, built_in_studies())
+        return print(built_in_studies()[name.lower()].read_text(encoding="utf-8"), end="")
     rows = [
         [stem, tomllib.loads(path.read_text(encoding="utf-8")).get("title", "")]
         for stem, path in built_in_studies().items()

@@ -56,10 +56,11 @@ def select(
 
     Lower is better: turn scores and returns into losses first.
     """
+    from ..saving import resolved
     from ..selection.analysis import select
 
-    inputs = [Path(path).resolve() for path in (file, test, provenance) if path is not None]
-    if output is not None and output.resolve() in inputs:
+    inputs = [resolved(path) for path in (file, test, provenance) if path is not None]
+    if output is not None and resolved(output) in inputs:
         raise typer.BadParameter("the output would replace an input file")
     if file == test == "-":
         raise typer.BadParameter("only one block can come from standard input")
@@ -78,6 +79,8 @@ def _notes(path: Path) -> Any:
     from ...generators.checks import InputError
 
     try:
+        if path.stat().st_size > 2**27:
+            raise ValueError("it is over the limit of 128 MiB")
         return json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"cannot read {path} as JSON: {error}") from None

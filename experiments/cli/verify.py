@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .common import Json, count, show
+from .common import Json, count, quiet, show
 
 
 def verify(
@@ -50,7 +50,7 @@ def verify(
 
     grid: dict[str, Any] = {name: v for name, v in (("n", n), ("delta", delta)) if v}
     try:
-        with contextlib.redirect_stdout(sys.stderr):  # what the bound prints is not the result
+        with quiet():
             result = verify(
                 bound, output, independent=independent, effort=effort, seed=seed,
                 overwrite=overwrite, **grid,
@@ -62,7 +62,7 @@ def verify(
                 print(f"Error: {error}. Name another place with -o", file=sys.stderr)
         with contextlib.suppress(BrokenPipeError):  # Piped to head, it keeps its exit code.
             show(result, as_json)
-    except InputError:
+    except (InputError, OSError):
         raise
     except KeyboardInterrupt:
         raise typer.Exit(130) from None

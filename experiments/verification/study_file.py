@@ -14,7 +14,7 @@ import tomli_w
 
 from ...generators.checks import InputError
 from ...sims.bound import Bound
-from ..saving import writable, write_atomically
+from ..saving import resolved, writable, write_atomically
 from ..specs import Describer, flattened
 from ..user_code import is_reference
 from .counterexample import Counterexample
@@ -52,7 +52,7 @@ def _entry(bound: Bound, given: Any, folder: Path) -> Any:
         name = bound.stem
     else:
         file, _, name = (given if is_reference(given) else _reference(function)).rpartition(":")
-        path = Path(file).expanduser().resolve()
+        path = resolved(file)
         beside = path.anchor == folder.anchor
         name = f"{Path(os.path.relpath(path, folder) if beside else path).as_posix()}:{name}"
     options |= {"label": bound.label} if bound.label else {}
@@ -76,8 +76,8 @@ def _reference(function: Callable[..., Any]) -> str:
 
 def check_output(bound: Bound, given: Any, path: str | os.PathLike[str], overwrite: bool) -> None:
     """Refuse to replace anything but an earlier counterexample to the same bound."""
-    target = Path(path).expanduser()
-    _entry(bound, given, target.parent.resolve())
+    target = resolved(path)
+    _entry(bound, given, target.parent)
     if target.suffix == ".py":
         raise InputError(f"the counterexample is a TOML study, so {path} cannot hold it")
     if target.exists() and not _begins(writable(path), _mark(bound)) and not overwrite:
@@ -105,7 +105,7 @@ def save(
     """Write the study to ``path``. The default is NAME-counterexample.toml, numbered if taken."""
     if path is not None:
         check_output(bound, given, path, overwrite)
-        text = _text(found, bound, given, Path(path).expanduser().parent.resolve())
+        text = _text(found, bound, given, resolved(path).parent)
     else:
         text = _text(found, bound, given, Path.cwd())
         stem = re.sub(r"[^\w-]+", "-", bound.name).strip("-")[:80] + "-counterexample"

@@ -276,7 +276,7 @@ def test_other_files_are_neither_read_as_results_nor_replaced(write, folder):
         ("other.nc", "not a mixcover result"),
         ("newer.nc", "newer mixcover"),
         ("copy.nc", "without the tallies"),
-        ("mine.py", "not netCDF"),
+        ("seen", "not netCDF"),
     ]:
         before = (folder / name).read_bytes()
         with pytest.raises(mc.InputError, match=message):
