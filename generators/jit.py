@@ -5,14 +5,24 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import platformdirs
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _compile(function: F, fastmath: set[str]) -> F:
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
-    with contextlib.suppress(RuntimeError):  # With no writable folder, compile in each process.
-        compiled.enable_caching()
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = numba.njit(fastmath=fastmath, **options)(function)
+    # By default numba caches beside the source. An uninstall leaves those files, and Python then
+    # takes their folder for the package, ahead of an editable install.
+    settings: Any = numba.config
+    chosen = settings.CACHE_DIR
+    settings.CACHE_DIR = chosen or platformdirs.user_cache_dir("mixcover")
+    try:
+        with contextlib.suppress(RuntimeError):  # With no writable folder, compile in each process.
+            compiled.enable_caching()
+    finally:
+        settings.CACHE_DIR = chosen
     return cast(F, compiled)
 
 
