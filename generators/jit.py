@@ -11,8 +11,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _compile(function: F, fastmath: set[str]) -> F:
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = numba.njit(fastmath=fastmath, **options)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     # By default numba caches beside the source. An uninstall leaves those files, and Python then
     # takes their folder for the package, ahead of an editable install.
     settings: Any = numba.config
