@@ -189,7 +189,9 @@ class Cell:
         known: dict[str, Any] = {"vacuous": bool(low[0] <= 0 and high[0] >= 1)}
         if isinstance(rule, Width):
             known["half_width"] = float(rule.half_width)
-        return known | {k: rule.details[k] for k in ("block_length", "chosen") if k in rule.details}
+        if "block_length" in rule.details:
+            known["block_length"] = rule.details["block_length"]
+        return known
 
     def work(self) -> Iterator[Work]:
         """What is still to do. Columns that lack the same replicates share their paths."""

@@ -205,15 +205,13 @@ def _coordinates(study: Study, remarks: list[list[str]]) -> dict[str, Any]:
 def _parameters(study: Study, kinds: list[Any], taken: set[str]) -> dict[str, list[Any]]:
     """The swept parameters, and any other number that differs between processes of one kind."""
     flat = [
-        flattened(spec) | dict(given)
-        for spec, given in zip(study.process_specs, (s.swept for s in study.subjects), strict=True)
+        flattened(spec) | dict(subject.swept)
+        for spec, subject in zip(study.process_specs, study.subjects, strict=True)
     ]
     seen = defaultdict(set)
     for kind, spec in zip(kinds, flat, strict=True):
         for path, value in spec.items():
-            if (is_number(value) and path[-1] not in ("risk", "tau")) or (
-                path[0] == "assume" and is_number(value)
-            ):
+            if is_number(value) and (path[0] == "assume" or path[-1] not in ("risk", "tau")):
                 seen[path, kind].add(value)
     paths = [path for subject in study.subjects for path in subject.swept]
     paths += [path for (path, _), values in seen.items() if len(values) > 1]

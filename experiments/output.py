@@ -33,9 +33,8 @@ def open_ledger(
     if target.suffix.lower() in (".py", ".toml"):
         raise InputError(f"a result is a netCDF file, such as result.nc, and not {output}")
     checkpoint = target.with_name(f"{target.name}.checkpoint")
-    with _locked(target), contextlib.ExitStack() as stack:
+    with _locked(target), contextlib.closing(Ledger()) as saved:
         remove_partials(target)
-        saved = stack.enter_context(contextlib.closing(Ledger()))
         if target.exists() and not overwrite:
             try:
                 saved.put(list(load_rows(target)))

@@ -98,7 +98,11 @@ def _read(path: str | os.PathLike[str], data: bytes, **options: Any) -> xr.Datas
 
 def load(path: str | os.PathLike[str]) -> xr.Dataset:
     """Open a saved result, whole. No file stays open, and no code is run."""
-    dataset = _read(path, _verified(path))
+    return _result(path, _verified(path))
+
+
+def _result(path: str | os.PathLike[str], data: bytes) -> xr.Dataset:
+    dataset = _read(path, data)
     found = dataset.attrs.get("format_version")
     if not isinstance(found, int | np.integer) or not {"study", "selection"} & set(dataset.attrs):
         raise InputError(f"{path} is a netCDF file, but not a mixcover result")
@@ -111,10 +115,11 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
 
 def load_rows(path: str | os.PathLike[str]) -> Iterator[tuple[str, bytes]]:
     """The ledger's rows that ``save`` stored."""
-    if "selection" in load(path).attrs:
+    data = _verified(path)
+    if "selection" in _result(path, data).attrs:
         raise InputError(f"{path} is the record of a selection, not the result of a study")
     try:
-        resume = _read(path, _verified(path), group=_RESUME, decode_cf=False)
+        resume = _read(path, data, group=_RESUME, decode_cf=False)
     except InputError:
         raise InputError(
             f"{path} is a copy without the tallies that a run needs to go on"
