@@ -3,7 +3,7 @@
 import difflib
 import math
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -79,3 +79,11 @@ def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     near = difflib.get_close_matches(str(name).lower(), names, n=1)
     hint = f" Did you mean {near[0]!r}?" if near else ""
     return InputError(f"unknown {what} {name!r}.{hint} Choose from: {', '.join(names) or 'none'}")
+
+
+def listed(values: Any) -> list[Any]:
+    """One value or many, as a list."""
+    if isinstance(values, np.ndarray):
+        return list(np.atleast_1d(values).tolist())
+    many = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
+    return list(values) if many else [values]

@@ -3,18 +3,20 @@
 import functools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.polynomial import Chebyshev
 from numpy.typing import NDArray
 from scipy.special import ndtr, owens_t
 
-from .checks import Floats, InputError, number
-from .jit import kernel
-from .quadrature import mesh, normal_mesh
-from .scratch import Scratch
+from .checks import Floats, InputError, array, number
+from .estimand import RISK, Estimand
+from .numerics.jit import kernel
+from .numerics.quadrature import mesh, normal_mesh
+from .numerics.scratch import Scratch
 
 _MAX_HERMITE_TERMS = 20_000
 
@@ -180,7 +182,7 @@ class Function(Loss):
                 f"the loss {self.label} failed on an array of values: {error!r}. "
                 "It must work element by element, as np.where does"
             ) from error
-        return checked_losses(losses, values.shape, f"the loss {self.label}")
+        return checked_values(losses, values.shape, f"the loss {self.label}", RISK)
 
     def check_elementwise(self, values: Floats) -> None:
         """Refuse a loss that looks at other rows, or draws at random: its truth would be wrong."""
@@ -193,16 +195,23 @@ class Function(Loss):
             )
 
 
-def checked_losses(losses: NDArray[Any], shape: tuple[int, ...], source: str) -> NDArray[Any]:
-    """``losses`` as contiguous bools or floats, if they have this shape and lie in [0, 1]."""
-    if losses.shape != shape or losses.dtype.kind not in "biuf":
+def checked_values(
+    values: NDArray[Any], shape: tuple[int, ...], source: str, within: Estimand | None = None
+) -> NDArray[Any]:
+    """``values`` as contiguous bools or floats, if they have this shape, no NaN, and a range."""
+    if values.shape != shape or values.dtype.kind not in "biuf":
         raise InputError(
-            f"{source} must give numbers of shape {shape}, not {losses.dtype} of {losses.shape}"
+            f"{source} must give numbers of shape {shape}, not {values.dtype} of {values.shape}"
         )
-    if losses.dtype != bool and losses.size and not (losses.min() >= 0 and losses.max() <= 1):
-        outside = losses[~((losses >= 0) & (losses <= 1))][0]
-        raise InputError(f"{source} gave {outside:g}, outside [0, 1]. Rescale or clip it")
-    return np.asarray(losses, dtype=bool if losses.dtype == bool else float, order="C")
+    if values.dtype != bool and values.size:
+        if np.isnan(least := values.min()):
+            raise InputError(f"{source} gave NaN")
+        if within and (least < within.low or values.max() > within.high):
+            raise InputError(
+                f"{source} gave {least if least < within.low else values.max():g}, outside "
+                f"[{within.low:g}, {within.high:g}]. Rescale or clip it"
+            )
+    return np.asarray(values, dtype=bool if values.dtype == bool else float, order="C")
 
 
 _STEPS, _REACH = 256, 9  # Phi is tabulated at 256 points a unit, out to 9 on either side
@@ -231,3 +240,71 @@ def _taylor(table: Floats, values: Floats, out: Floats) -> None:
         at, d = np.uint64(np.int64(nearest) + _REACH * _STEPS), x - nearest / _STEPS
         slope = table[at, 1] + d * (table[at, 2] + d * (table[at, 3] + d * table[at, 4]))
         out[i] = table[at, 0] + d * slope
+
+
+MAX_STEPS = 200
+_DEGREE = 192
+
+
+@dataclass(frozen=True)
+class Steps(Loss):
+    """``levels[k]``, where k is the number of ``thresholds`` that the value exceeds.
+
+    >>> Steps([-1, 1], [0, 0.25, 1])([-2, 0, 1, 2]).tolist()
+    [0.0, 0.25, 0.25, 1.0]
+    """
+
+    kind: ClassVar[str] = "steps"
+    thresholds: Sequence[float]
+    levels: Sequence[float]
+
+    def __post_init__(self) -> None:
+        thresholds, levels = array("thresholds", self.thresholds), array("levels", self.levels)
+        if len(thresholds) > MAX_STEPS or (np.diff(thresholds) < 0).any():
+            raise InputError(f"thresholds must be at most {MAX_STEPS} numbers, in rising order")
+        if len(levels) != len(thresholds) + 1 or levels.min() < 0 or levels.max() > 1:
+            raise InputError(
+                f"levels must be {len(thresholds) + 1} numbers in [0, 1]: "
+                "one more than there are thresholds"
+            )
+        vars(self).update(thresholds=tuple(thresholds.tolist()), levels=tuple(levels.tolist()))
+
+    @property
+    def label(self) -> str:
+        return f"{len(self.levels)} steps of X"
+
+    def apply(self, values: NDArray[Any], scratch: Scratch) -> NDArray[Any]:
+        steps = np.searchsorted(self.thresholds, values)
+        return np.take(self.levels, steps, out=scratch.array("losses", values.shape), mode="clip")
+
+    def under_normal(self, mean: float = 0.0, sd: float = 1.0) -> tuple[float, float]:
+        shares = np.diff(ndtr((np.array(self.thresholds) - mean) / sd), prepend=0, append=1)
+        rise = np.array(self.levels) - self.levels[0]
+        average = float(shares @ rise)
+        return self.levels[0] + average, float(shares @ (rise - average) ** 2)
+
+    def gaussian_correlation(self, correlations: Floats) -> Floats:
+        """The correlation of the losses of two standard normal values with each correlation."""
+        found: Floats = self._covariance(np.arcsin(correlations)) / self.under_normal()[1]
+        return found
+
+    def gaussian_tau(self, correlations: Floats) -> float:
+        if not self.under_normal()[1]:
+            return 1.0
+        return float(1 + 2 * self.gaussian_correlation(correlations).sum())
+
+    @functools.cached_property
+    def _covariance(self) -> Any:
+        """The covariance at correlation sin(angle), by Plackett's identity.
+
+        The chance that two values exceed a and b grows with their correlation at the rate of their
+        joint density at (a, b).
+        """
+        a, jumps = np.array(self.thresholds), np.diff(self.levels)
+        squares, products = np.add.outer(a * a, a * a) / 2, np.outer(a, a)
+
+        def slope(angles: Any) -> Any:
+            densities = (np.exp((np.sin(t) * products - squares) / np.cos(t) ** 2) for t in angles)
+            return np.array([jumps @ density @ jumps for density in densities]) / (2 * np.pi)
+
+        return Chebyshev.interpolate(slope, _DEGREE, (-np.pi / 2, np.pi / 2)).integ(lbnd=0)

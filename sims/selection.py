@@ -1,18 +1,19 @@
 """Choosing among candidates. ``losses`` has one row for each candidate, and lower is better."""
 
 import math
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ..generators.checks import Floats, Integers
 from . import estimators
-from .bound import ROUNDING, Interval
 from .bounds.asymptotic import critical_value
 from .bounds.auto import auto
+from .bounds.evaluate import Applied, Interval, Range, facts_about, summarised
+from .bounds.protocol import ROUNDING, Bound
 from .summary import Summary
 
-Range = tuple[float, float]
 Method = Literal["r", "max"]
 
 LEAST_BATCHES, MOST_BATCHES = 5, 64
@@ -46,34 +47,32 @@ def differences(losses: Floats, reference: Floats) -> Floats:
     return found
 
 
-def _auto(values: Floats, delta: float, memory: float, bounded: bool) -> Interval:
-    """``auto``, which also gives up on rows too few for a ``memory`` that is known beforehand."""
-    low, high = auto(Summary(values), delta, bounded)
-    enough = values.shape[1] >= estimators.LEAST_N_EFF * memory
-    return np.where(enough, low, -np.inf), np.where(enough, high, np.inf)
-
-
-def risk_intervals(losses: Floats, delta: float, within: Range | None, memory: float) -> Interval:
-    """Asymptotic intervals for the risks, each at level ``delta``, of losses ``within`` a range."""
-    if within is None:
-        return _auto(losses, delta, memory, bounded=False)
-    least, span = within[0], within[1] - within[0]
-    low, high = np.clip(_auto((losses - least) / span, delta, memory, bounded=True), 0, 1)
-    return least + span * low, least + span * high
+def risk_intervals(
+    losses: Floats, delta: float, within: Range | None, memory: float
+) -> list[Interval]:
+    """``auto`` for each risk. It gives up on rows too few for a ``memory`` known beforehand."""
+    summary = summarised(losses, within)
+    found = Applied(Bound(auto), facts_about(summary, delta)).on(summary, within)
+    low, high = within[:2] if within else (-math.inf, math.inf)
+    enough = summary.n >= estimators.LEAST_N_EFF * memory
+    return [
+        each if enough else replace(each, low=low, high=high, half_width=None) for each in found
+    ]
 
 
 def paired_intervals(
     losses: Floats, baseline: Floats, delta: float, within: Range | None, memory: float
-) -> Interval:
+) -> list[Interval]:
     """The same for each risk minus the baseline's. A constant difference gets the whole range.
 
-    >>> paired_intervals(np.zeros((1, 250)), np.zeros(250), 0.05, (0, 1), 1)
-    (array([-1.]), array([1.]))
+    >>> paired_intervals(np.zeros((1, 250)), np.zeros(250), 0.05, Range(0.0, 1.0), 1)[0].ends
+    (-1.0, 1.0)
     """
-    span = math.inf if within is None else within[1] - within[0]
-    ends = _auto(differences(losses, baseline), delta, memory, bounded=False)
-    low, high = np.clip(ends, -span, span)
-    return low, high
+    span = within.span if within else math.inf
+    found = risk_intervals(differences(losses, baseline), delta, None, memory)
+    return [
+        replace(each, low=max(each.ends[0], -span), high=min(each.ends[1], span)) for each in found
+    ]
 
 
 class ConfidenceSet(NamedTuple):

@@ -7,6 +7,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from ..generators.checks import Floats
+from ..generators.estimand import RISK, Estimand
+from ..generators.numerics.rows import standardise
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -17,8 +19,8 @@ class Summary:
     What it says of a path never depends on the other paths, nor on what was asked before.
     """
 
-    def __init__(self, losses: Floats) -> None:
-        self.losses = losses
+    def __init__(self, losses: Floats, estimand: Estimand = RISK) -> None:
+        self.losses, self.estimand = losses, estimand
         self.answers: dict[Hashable, Any] = {}
 
     @property
@@ -29,6 +31,12 @@ class Summary:
     def mean(self) -> Floats:
         mean: Floats = self.losses.mean(axis=1)
         return mean
+
+    @functools.cached_property
+    def estimate(self) -> Floats:
+        """The estimate of the ``estimand`` on each path."""
+        statistic = self.estimand.statistic
+        return self.mean if statistic is None else statistic(self.losses)
 
     @property
     def sd(self) -> Floats:
@@ -42,8 +50,6 @@ class Summary:
 
     @functools.cached_property
     def _standardised(self) -> tuple[Floats, Floats]:
-        from .lags import standardise
-
         losses = read_only(np.ascontiguousarray(self.losses, dtype=float).view())
         sd, standard = np.empty(len(losses)), np.empty(losses.shape)
         standardise(losses, np.array(self.mean, dtype=float), sd, standard)

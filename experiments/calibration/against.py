@@ -4,17 +4,14 @@ import bisect
 import math
 from dataclasses import dataclass, replace
 
-import numpy as np
+from ...sims.bounds.catalogue import theorem_for
+from ...sims.bounds.evaluate import Applied, Interval
+from ...sims.bounds.facts import MAX_ROWS, Decay, Facts
+from ...sims.bounds.protocol import ROUNDING
+from ...sims.bounds.sample_size import fewest_rows
+from ..series.problems import rounded_up
+from ..series.series import Series
 
-from ...sims.bound import ROUNDING, Bound, NotApplicableError
-from ...sims.bounds import built_in
-from ...sims.facts import MAX_ROWS, Decay, Facts
-from ...sims.sample_size import fewest_rows
-from .intervals import Interval
-from .problems import rounded_up
-from .series import Series
-
-_THEOREMS = [Bound(built_in()[k]) for k in ("window-kl", "spectral-kl", "moment", "blocking-kl")]
 _RATES = [m * 10.0**power for power in range(-11, 0) for m in range(100, 1000)]
 """Three significant digits, from 1e-9 to 99.9."""
 
@@ -33,7 +30,7 @@ class Against:
     longest_window: int | None = None
     """The longest window for which a theorem leaves it out."""
     theorem: str | None = None
-    """The theorem that needs the fewest rows, given the asserted or else the fitted memory."""
+    """The theorem that is narrowest at the value, given the asserted or else the fitted memory."""
     theorem_standing: str | None = None
     theorem_rows_needed: int | None = None
 
@@ -42,33 +39,25 @@ class Against:
 class _Question:
     """A mean and a value, both moved to [0, 1].
 
-    Each theorem leaves the value out once the mean of all rows is past a point that the data do not
-    move. So trying several theorems costs nothing.
+    Only one theorem is asked: the narrowest at the value, in whose choice the data have no say.
     """
 
     mean: float
     value: float
 
-    def reach(self, bound: Bound, facts: Facts) -> float:
-        """How far the interval goes toward the value. Rows that it drops may hold anything."""
-        try:
-            rule = bound.rule(facts)
-        except NotApplicableError:
-            return math.inf
-        kept = len(rule.rows or range(facts.n)) / facts.n
-        low, high = rule.limits(np.clip((self.mean - np.array([1 - kept, 0])) / kept, 0, 1))
-        reach = self.mean - low[0] if self.value < self.mean else high[1] - self.mean
-        return float(reach) + ROUNDING
-
     @property
     def gap(self) -> float:
         return abs(self.mean - self.value)
 
-    def shown(self, facts: Facts) -> bool:
-        return any(self.reach(bound, facts) <= self.gap for bound in _THEOREMS)
+    def reach(self, theorem: Applied | None) -> float:
+        """How far its interval goes toward the value."""
+        if theorem is None or theorem.rows.step > 1:
+            return math.inf
+        low, high = theorem.at(self.mean).ends
+        return (self.mean - low if self.value < self.mean else high - self.mean) + ROUNDING
 
-    def rows_for(self, bound: Bound, facts: Facts) -> int | None:
-        return fewest_rows(lambda n: self.reach(bound, replace(facts, n=n)), self.gap)
+    def shown(self, facts: Facts) -> bool:
+        return self.reach(theorem_for(facts, self.value)) <= self.gap
 
 
 def compare(
@@ -80,15 +69,15 @@ def compare(
         reach = abs(series.mean - (recommended.low if value < series.mean else recommended.high))
         if not found.differs and reach < distance * math.sqrt(MAX_ROWS / series.n):
             found = replace(found, rows_needed=rounded_up(series.n * (reach / distance) ** 2 + 1))
-    if not (series.bounded and stationary and distance):
+    if not (series.within and stationary and distance):
         return found
-    question = _Question(series.summary.mean.item(), (value - series.low) / series.span)
+    question = _Question(series.summary.mean.item(), (value - series.within.low) / series.span)
     bare = Facts(facts.n, facts.delta)
     slowest = bisect.bisect(
         _RATES, False, key=lambda rate: question.shown(replace(bare, beta=Decay("exp", rate)))
     )
     longest = bisect.bisect(
-        range(1, facts.n + 1), False, key=lambda h: not question.shown(replace(bare, window=h))
+        range(1, facts.n + 1), False, key=lambda h: not question.shown(bare.assuming({"window": h}))
     )
     return replace(
         _with_rows_for_a_theorem(found, question, facts),
@@ -98,11 +87,17 @@ def compare(
 
 
 def _with_rows_for_a_theorem(found: Against, question: _Question, facts: Facts) -> Against:
-    """What the user asserts comes before what was fitted."""
-    for standing in ("theorem", "heuristic"):
-        bounds = [bound for bound in _THEOREMS if bound.standing(facts) == standing]
-        needed = [(question.rows_for(bound, facts), bound.name) for bound in bounds]
-        if reached := [(rows, name) for rows, name in needed if rows]:
-            rows, name = min(reached)
-            return replace(found, theorem=name, theorem_standing=standing, theorem_rows_needed=rows)
-    return found
+    """The theorem is chosen for the rows in hand, or for more if all are vacuous on so few."""
+    sizes = (min(facts.n * 100**power, MAX_ROWS) for power in range(7))
+    chosen = next(
+        filter(None, (theorem_for(replace(facts, n=n), question.value) for n in sizes)), None
+    )
+    if chosen is None:
+        return found
+    bound = chosen.bound
+    rows = fewest_rows(lambda n: question.reach(Applied(bound, replace(facts, n=n))), question.gap)
+    if rows is None:
+        return found
+    return replace(
+        found, theorem=bound.name, theorem_standing=chosen.standing, theorem_rows_needed=rows
+    )

@@ -4,19 +4,34 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ...generators.checks import InputError, number, whole
-from ...generators.overlap import MAX_HORIZON
-from ...sims.facts import Facts
-from ..backend import one_blas_thread
+from ...generators.checks import number, whole
+from ...generators.processes.overlap import MAX_HORIZON
+from ...sims.bounds.catalogue import applicable, remarks_on_defaults, theorem_for
+from ...sims.bounds.evaluate import Applied, Interval, facts_about
+from ...sims.bounds.facts import Beta, Facts
+from ...sims.bounds.moment import moment
+from ...sims.bounds.protocol import Bound
+from ...sims.twins import Twin
+from ..running.backend import one_blas_thread
+from ..series.problems import (
+    Obstacle,
+    find_contradictions,
+    find_problems,
+    find_remarks,
+    looks_stationary,
+)
+from ..series.series import Series, read_series
+from ..study.specs import build_bounds
+from ..study.user_code import Files
 from .against import compare
-from .intervals import Interval, chosen_bounds, evaluate, with_fitted_facts
 from .memory import estimate_memory
-from .problems import Problem, find_contradictions, find_problems, find_remarks, looks_stationary
-from .result import Calibration, Recommendation
-from .series import Series, read_series
-from .trial import Trial, find_twins, try_on_twins
+from .result import TriedInterval
+from .text import Calibration
+from .twin_study import TwinStudy, bootstrap_blocks, find_twins, try_on_twins
 
 DELTAS = (1e-9, 0.5)
+FEW_RESAMPLES = 99
+_MOST_BLOCKS = 300_000  # in one resample of the bootstrap, before it gets few of them
 
 
 def calibrate(
@@ -26,17 +41,18 @@ def calibrate(
     delta: float = 0.05,
     horizon: int | None = None,
     window: int | None = None,
-    beta: str | None = None,
+    beta: Beta | str | None = None,
     range: tuple[float, float] | None = None,
     against: float | None = None,
+    bounds: Any = (),
     seed: int = 0,
 ) -> Calibration:
     """How much memory a series has, and which interval for its mean can be reported.
 
     ``data`` is an array, a Series, a DataArray, a table or a path. Each label spans ``horizon``
     rows. Theorems rest on what you assert: ``window`` (rows this far apart are independent),
-    ``beta`` (such as "exp:0.35") and ``range`` (the least and most that a value can be).
-    ``against`` is a value to compare the mean with.
+    ``beta`` ("exp:0.35", or a function of the lag) and ``range`` (the least and most that a value
+    can be). ``against`` is a value to compare the mean with. ``bounds`` adds your own to the list.
 
     >>> result = calibrate([0.0] * 250)
     >>> result.n_eff, result.recommended.low, result.problems[0].kind
@@ -44,62 +60,74 @@ def calibrate(
     """
     delta, seed = number("delta", delta, *DELTAS), whole("seed", seed, 0, 2**63 - 1)
     horizon = None if horizon is None else whole("horizon", horizon, 1, MAX_HORIZON)
-    if not isinstance(beta, str | None):
-        raise InputError(f"beta must be text such as exp:0.35, not {beta!r}")
-    given = Facts(1, delta).assuming(horizon=horizon, window=window, beta=beta)
-    stated = {"horizon": horizon, "window": given.window, "beta": beta}
+    stated = {"horizon": horizon, "window": window, "beta": beta}
     asserted = {name: fact for name, fact in stated.items() if fact is not None}
-    series = read_series(data, column, range)
+    series, files = read_series(data, column, range), Files()
     if against is not None:
-        limits = (series.low, series.high) if series.bounded else ()
-        against = number("against", against, *limits)
+        against = number("against", against, *(series.within[:2] if series.within else ()))
     with one_blas_thread:
-        return _analysed(series, replace(given, n=series.n), asserted, against, seed)
+        own = build_bounds(bounds, files)
+        return _analysed(series, asserted, delta, own, files, against, seed)
 
 
 def _analysed(
-    series: Series, facts: Facts, asserted: Mapping[str, Any], against: float | None, seed: int
+    series: Series,
+    asserted: Mapping[str, Any],
+    delta: float,
+    own: list[Bound],
+    files: Files,
+    against: float | None,
+    seed: int,
 ) -> Calibration:
-    problems, contradictions = find_problems(series), find_contradictions(series, facts)
-    twins = [] if problems else find_twins(series, facts.horizon, seed)
+    bare = facts_about(series.summary, delta)
+    given = bare.assuming(asserted)
+    problems, contradictions = find_problems(series), find_contradictions(series, given)
+    twins = [] if problems else find_twins(series, asserted.get("horizon"), seed)
     passed = [twin for twin in twins if twin.passed]
-    facts, lender = with_fitted_facts(facts, passed if series.bounded else [])
-    withdrawn: dict[str, Any] = dict.fromkeys(contradictions)
-    credible = replace(facts, **withdrawn)
-    bounds = chosen_bounds(series, facts)
-    trial = try_on_twins(series, passed, bounds, asserted, facts.delta, seed)
+    facts, lender = _with_fitted_facts(given, passed if series.bounded else [])
+    credible = facts
+    if contradictions:
+        credible = bare.assuming({k: v for k, v in asserted.items() if k not in contradictions})
+    resamples = FEW_RESAMPLES if bootstrap_blocks(series) > _MOST_BLOCKS else None
+    applied = applicable(facts, own, resamples=resamples)
+    found = {
+        name: each.on(series.summary, series.within, seed)[0] for name, each in applied.items()
+    }
+    bounds = {name: each.bound for name, each in applied.items()}
+    trial = try_on_twins(series, passed, bounds, asserted, given, files, seed)
     intervals = {
-        name: replace(evaluate(bound, series, facts, seed), coverage=trial.coverage.get(name, {}))
-        for name, bound in bounds.items()
+        name: TriedInterval(**vars(interval), coverage=trial.coverage.get(name, {}))
+        for name, interval in sorted(found.items(), key=lambda item: item[0] != "auto")
     }
     if trial.auto_fails_on and trial.safe_delta:
-        widened = evaluate(bounds["auto"], series, replace(facts, delta=trial.safe_delta), seed)
+        widened = Applied(bounds["auto"], replace(facts, delta=trial.safe_delta))
         why = f"auto at delta = {trial.safe_delta:.2g}, which covers on the twins"
-        recommended = Recommendation(widened.low, widened.high, "heuristic", why, name="auto")
+        recommended = replace(
+            widened.on(series.summary, series.within)[0], standing="heuristic", assumption=why
+        )
     else:
         problems += _unmended(trial)
-        recommended = _recommended(intervals, problems, series, credible)
+        recommended = _fallback(problems, series, credible) if problems else intervals["auto"]
     comparison = None
     if against is not None:
         comparison = compare(against, series, credible, recommended, looks_stationary(problems))
+    remarks = find_remarks(series, given, contradictions) + remarks_on_defaults(own, facts)
     return Calibration(
-        series=series,
-        delta=facts.delta,
-        seed=seed,
-        memory=estimate_memory(series.summary),
-        problems=problems,
-        remarks=find_remarks(series, facts, contradictions),
-        twins=twins,
-        fitted_from=lender,
-        bounds=bounds,
-        trial=trial,
-        intervals=intervals,
-        recommended=recommended,
-        against=comparison,
-    )
+        series, facts, seed, estimate_memory(series.summary), problems, remarks, twins, lender,
+        bounds, trial, intervals, recommended, comparison,
+    )  # fmt: skip
 
 
-def _unmended(trial: Trial) -> list[Problem]:
+def _with_fitted_facts(facts: Facts, twins: list[Twin]) -> tuple[Facts, Twin | None]:
+    """Unless beta is known, take it from the twin under which theorems are widest."""
+    if facts.beta is not None or not twins:
+        return facts, None
+    twin = max(twins, key=lambda twin: moment(facts.n, facts.delta, twin.stream.beta))
+    fitted = {"beta": twin.stream.beta, "spectral": twin.stream.spectral}
+    return facts.assuming(fitted, estimated=fitted), twin
+
+
+def _unmended(trial: TwinStudy) -> list[Obstacle]:
     if (twin := trial.auto_fails_on) is None:
         return []
     message = (
@@ -107,18 +135,17 @@ def _unmended(trial: Trial) -> list[Problem]:
         f"{trial.coverage['auto'][twin]:.0%} of the time, and no widening that was tried mends "
         "that. It needs a longer history."
     )
-    return [Problem("auto fails", message)]
+    return [Obstacle("auto fails", message)]
 
 
-def _recommended(
-    intervals: Mapping[str, Interval], problems: list[Problem], series: Series, facts: Facts
-) -> Recommendation:
-    """``auto``. Where the data cannot show their memory, a theorem on what the user asserts."""
-    if not problems:
-        return Recommendation(**vars(intervals["auto"]), name="auto")
-    if (facts.window or facts.beta) and looks_stationary(problems):
-        name = "window-kl" if facts.window else "moment"
-        theorem = intervals.get(name)
-        if theorem and theorem.standing == "theorem" and not series.is_vacuous(theorem.ends):
-            return Recommendation(**vars(theorem), name=name)
-    return Recommendation(None, None, "none", "")
+def _fallback(problems: list[Obstacle], series: Series, facts: Facts) -> Interval:
+    """Where the data cannot show their memory: a theorem on what the user asserts.
+
+    It is the one that would be narrowest at the middle of the range, so the data have no say.
+    """
+    chosen = theorem_for(facts, 0.5) if looks_stationary(problems) else None
+    if chosen and chosen.standing == "theorem":
+        (found,) = chosen.on(series.summary, series.within)
+        if not series.is_vacuous(found.ends):
+            return found
+    return Interval()

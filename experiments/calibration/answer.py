@@ -1,9 +1,9 @@
 """The opening paragraphs of a calibration, in plain words."""
 
-from ..document import counted
+from ..output.document import counted
+from ..series.problems import looks_stationary
 from .against import Against
-from .problems import looks_stationary
-from .result import Calibration
+from .result import CalibrationRecord
 
 
 def count_text(count: float) -> str:
@@ -15,7 +15,7 @@ def count_text(count: float) -> str:
     return f"{float(f'{count:.3g}'):,.0f}"
 
 
-def answer_text(result: Calibration) -> str:
+def answer_text(result: CalibrationRecord) -> str:
     recommended, spelled = result.recommended, result.series.spelled
     mean = f"The mean of {counted(result.n, 'row')} is {spelled(result.mean)}."
     problems = [problem.message for problem in result.problems]
@@ -31,21 +31,21 @@ def answer_text(result: Calibration) -> str:
     return "\n".join([report, _worth(result), _trust(result)])
 
 
-def _way_out(result: Calibration) -> list[str]:
+def _way_out(result: CalibrationRecord) -> list[str]:
     possible = result.series.bounded and looks_stationary(result.problems)
-    if not possible or "window" in result.intervals:
+    if not possible or result.facts.window:
         return []
     return ["If you know how far apart rows are independent, --window gives a theorem."]
 
 
-def _worth(result: Calibration) -> str:
+def _worth(result: CalibrationRecord) -> str:
     counts = (result.n_eff or 0, *(result.memory.n_eff_range or ()))
     about, least, most = map(count_text, counts)
     spread = "by every estimator" if least == most else f"estimators give {least} to {most}"
     return f"The series is worth about {about} independent rows ({spread})."
 
 
-def _trust(result: Calibration) -> str:
+def _trust(result: CalibrationRecord) -> str:
     trial, coverage = result.trial, result.intervals["auto"].coverage
     if trial.auto_fails_on:
         return (
@@ -64,11 +64,11 @@ def _trust(result: Calibration) -> str:
     return f"{standing} It covers {covers} of the time on {twins} the series."
 
 
-def _total(result: Calibration, rows: int) -> str:
+def _total(result: CalibrationRecord, rows: int) -> str:
     return f"{rows:,} rows ({rows - result.n:,} more)"
 
 
-def against_text(result: Calibration, against: Against) -> str:
+def against_text(result: CalibrationRecord, against: Against) -> str:
     value = f"{against.value:.12g}"
     if against.differs is None:
         lines = [f"Against {value}: with no confident interval, the mean is not shown to differ."]
@@ -85,7 +85,7 @@ def against_text(result: Calibration, against: Against) -> str:
     return "\n".join(lines)
 
 
-def _theorem_lines(result: Calibration, against: Against) -> list[str]:
+def _theorem_lines(result: CalibrationRecord, against: Against) -> list[str]:
     conditions = []
     if against.slowest_rate:
         conditions.append(f"if beta(a) is at most exp(-{against.slowest_rate:g} a)")

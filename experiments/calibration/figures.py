@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...sims.estimators import autocorrelations
+from ...sims.bounds.evaluate import Interval
+from ...sims.estimators.memory import autocorrelations
 from ...sims.summary import Summary
-from .result import Calibration
+from .result import CalibrationRecord
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -15,8 +16,8 @@ _STRETCHES = 60
 _TWIN_PATH = 400_000
 
 
-def plot_series(result: Calibration, ax: "Axes") -> None:
-    from ..figures import style
+def plot_series(result: CalibrationRecord, ax: "Axes") -> None:
+    from ..output import style
 
     table = result.series.table
     times = np.arange(1, result.n + 1) if table.dates is None else table.dates
@@ -35,8 +36,8 @@ def plot_series(result: Calibration, ax: "Axes") -> None:
     style.legend(ax)
 
 
-def plot_beta(result: Calibration, ax: "Axes") -> None:
-    from ..figures import style
+def plot_beta(result: CalibrationRecord, ax: "Axes") -> None:
+    from ..output import style
 
     lags, beta, floor = np.array([[r.lag, r.beta, r.noise_floor] for r in result.memory.beta]).T
     ax.plot(lags, beta, label="estimate", **style.series(0))
@@ -47,8 +48,8 @@ def plot_beta(result: Calibration, ax: "Axes") -> None:
     style.legend(ax)
 
 
-def plot_autocorrelations(result: Calibration, ax: "Axes") -> None:
-    from ..figures import style
+def plot_autocorrelations(result: CalibrationRecord, ax: "Axes") -> None:
+    from ..output import style
 
     most = result.memory.beta[-1].lag
     ax.axhline(0, **style.REFERENCE)
@@ -56,7 +57,7 @@ def plot_autocorrelations(result: Calibration, ax: "Axes") -> None:
     ax.plot(own, label="the series", color="#aaaaaa", linewidth=4)
     for index, twin in enumerate(result.twins):
         path = Summary(twin.stream.sample(_TWIN_PATH, 1, result.seed))
-        label = twin.name + " (rejected)" * (not twin.passed)
+        label = twin.name + (" (rejected)" if not twin.passed else "")
         ax.plot(
             autocorrelations(path, most)[0],
             label=label,
@@ -68,19 +69,21 @@ def plot_autocorrelations(result: Calibration, ax: "Axes") -> None:
     style.legend(ax)
 
 
-def plot_intervals(result: Calibration, ax: "Axes") -> None:
-    from ..figures import style
+def plot_intervals(result: CalibrationRecord, ax: "Axes") -> None:
+    from ..output import style
 
-    shown = {"recommended": result.recommended, **result.intervals}
+    shown: dict[str, Interval] = {"recommended": result.recommended, **result.intervals}
     ends = {k: v.ends for k, v in shown.items() if not result.series.is_vacuous(v.ends)}
     style.axes(ax, (style.SIZE[0], 1 + 0.22 * len(ends)))
     for index, standing in enumerate(("theorem", "asymptotic", "heuristic")):
-        label = standing + ", if its\nassumption holds" * (standing == "theorem")
+        label = standing + (", if its\nassumption holds" if standing == "theorem" else "")
         for row, name in enumerate(ends):
             if shown[name].standing == standing:
                 ax.plot(ends[name], [row, row], label=label, **style.series(index))
                 label = ""
-    least = {k: f" ({min(v.coverage.values()):.2f})" for k, v in shown.items() if v.coverage}
+    least = {
+        k: f" ({min(v.coverage.values()):.2f})" for k, v in result.intervals.items() if v.coverage
+    }
     ax.set_yticks(range(len(ends)), [name + least.get(name, "") for name in ends])
     ax.axvline(result.mean, label="mean", **style.REFERENCE)
     if result.against is not None:

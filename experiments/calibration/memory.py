@@ -3,20 +3,15 @@
 from dataclasses import dataclass
 
 from ...sims import estimators
+from ...sims.estimators.measures import ESTIMATORS
 from ...sims.summary import Summary
 
-TAUS = {
-    "geyer": estimators.geyer_tau,
-    "newey-west": estimators.newey_west_tau,
-    "cosine": estimators.cosine_tau,
-    "batch-means": estimators.batch_means_tau,
-    "auto": estimators.auto_tau,
-}
+_TAUS = {k.removeprefix("tau-"): v.function for k, v in ESTIMATORS.items() if v.of == "tau"}
 _LAGS = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
 
 
 @dataclass(frozen=True)
-class Estimate:
+class TauEstimate:
     tau: float
     n_eff: float
 
@@ -32,7 +27,7 @@ class BetaEstimate:
 class Memory:
     """Both are empty for a constant series."""
 
-    estimates: dict[str, Estimate]
+    estimates: dict[str, TauEstimate]
     beta: list[BetaEstimate]
 
     @property
@@ -49,9 +44,9 @@ class Memory:
 def estimate_memory(summary: Summary) -> Memory:
     if not summary.sd[0] > 0:
         return Memory({}, [])
-    taus = {name: estimator(summary) for name, estimator in TAUS.items()}
+    taus = {name: estimator(summary) for name, estimator in _TAUS.items()}
     estimates = {
-        name: Estimate(tau.item(), estimators.n_eff(summary, tau).item())
+        name: TauEstimate(tau.item(), estimators.n_eff(summary, tau).item())
         for name, tau in taus.items()
     }
     longest = min(summary.n / 4, max(20, 5 * estimates["geyer"].tau))

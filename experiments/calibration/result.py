@@ -5,43 +5,44 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ...generators.checks import InputError
-from ...sims.bound import Bound
+from ...sims.bounds.evaluate import Interval
+from ...sims.bounds.facts import Facts
+from ...sims.bounds.protocol import Bound
 from ...sims.twins import Twin
-from ..document import Document, Shown
-from ..saving import write_text
+from ..output.atomic import resolved, write_output
+from ..series.problems import Obstacle
+from ..series.series import Series
+from ..study.to_toml import study_to_toml
 from .against import Against
-from .intervals import Interval
 from .memory import Memory
-from .problems import Problem
-from .series import Series
-from .trial import Trial
+from .twin_study import TwinStudy
 
 
-@dataclass(frozen=True)
-class Recommendation(Interval):
-    """The interval to report. Its name and ends are None if there is no confident one."""
-
-    name: str | None = None
+@dataclass(frozen=True, kw_only=True)
+class TriedInterval(Interval):
+    coverage: dict[str, float]
+    """How often it covered on each twin that passed, and to which it applies."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Calibration(Shown):
-    """Print it for the answer in words. ``save_html`` adds figures."""
+class CalibrationRecord:
+    """All that ``calibrate`` found."""
 
     series: Series
-    delta: float
+    facts: Facts
     seed: int
     memory: Memory
-    problems: list[Problem]
+    problems: list[Obstacle]
     """Why the data alone give no confident interval."""
     remarks: list[str]
     twins: list[Twin]
     fitted_from: Twin | None
     """The twin whose memory was fed to theorems, which makes them heuristics."""
     bounds: dict[str, Bound]
-    trial: Trial
-    intervals: dict[str, Interval]
-    recommended: Recommendation
+    trial: TwinStudy
+    intervals: dict[str, TriedInterval]
+    recommended: Interval
+    """The interval to report. Its name and ends are None if there is no confident one."""
     against: Against | None
 
     @property
@@ -57,21 +58,20 @@ class Calibration(Shown):
         """How many independent rows the series is worth, or None if it is constant."""
         return self.memory.n_eff
 
-    def document(self) -> Document:
-        from .words import document
+    @property
+    def delta(self) -> float:
+        return self.facts.delta
 
-        return document(self)
-
-    def save_twins(self, path: str | os.PathLike[str]) -> None:
+    def save_twins(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the twins that passed as a study, which ``mixcover run`` runs."""
         if not self.trial.study:
             why = "none resembles the series" if self.twins else "none was fitted to this series"
             raise InputError(f"there are no twins to save in {path}: {why}")
-        mark = "# Twins fitted by mixcover calibrate.\n"
-        write_text(path, mark + self.trial.study, mark)
+        text = study_to_toml(self.trial.study, resolved(path).parent)
+        write_output(path, text, ".toml", overwrite=overwrite)
 
     def to_dict(self) -> dict[str, Any]:
-        series, table = self.series, self.series.table
+        series, table, within = self.series, self.series.table, self.series.within
         dates = None if table.dates is None else [series.place(0), series.place(-1)]
         twins = {
             twin.name: {
@@ -89,12 +89,12 @@ class Calibration(Shown):
             "n_eff_range": self.memory.n_eff_range,
             "delta": self.delta,
             "seed": self.seed,
-            "recommended": asdict(self.recommended),
+            "recommended": {"coverage": {}} | asdict(self.recommended),
             "problems": [asdict(problem) for problem in self.problems],
             "against": None if self.against is None else asdict(self.against),
             "remarks": self.remarks,
-            "range": [series.low, series.high] if series.bounded else None,
-            "range_is": series.range,
+            "range": within and [within.low, within.high],
+            "range_is": ("declared" if within.declared else "assumed") if within else "none",
             **asdict(self.memory),
             "twins": twins,
             "fitted_from": None if self.fitted_from is None else self.fitted_from.name,

@@ -10,27 +10,41 @@ import typer
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of words and tables.")]
 Delta = Annotated[float, typer.Option(help="The two-sided miss probability.")]
+Beta = Annotated[
+    str | None,
+    typer.Option(
+        help="You assert this mixing rate. exp:0.35 is exp(-0.35 a); "
+        "poly:2 is a^-2; exp:0.35,4 has a factor of 4."
+    ),
+]
+Window = Annotated[
+    int | None, typer.Option(help="You assert that rows this far apart are independent.")
+]
+Tau = Annotated[float | None, typer.Option(help="You assert this autocorrelation time.")]
+Gap = Annotated[int | None, typer.Option(help="Rows dropped after training on this series.")]
+Within = Annotated[
+    tuple[float, float] | None,
+    typer.Option("--range", metavar="LOW HIGH", help="You assert that no value can leave it."),
+]
+Bounds = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--bound", help='Add a bound: a name, FILE.py:FUNC, or {name="blocking", block_length=25}.'
+    ),
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what the output holds.")]
 
 
 def show(result: Any, as_json: bool) -> None:
     """Print anything with ``to_dict`` and a text form."""
-    print(json.dumps(_plain(result.to_dict()), indent=2, allow_nan=False) if as_json else result)
+    from ..output.printable import plain_data
+
+    print(json.dumps(plain_data(result.to_dict()), indent=2) if as_json else result)
 
 
 def quiet() -> contextlib.AbstractContextManager[Any]:
     """While a user's code runs, what it prints goes to stderr: it is not the result."""
     return contextlib.redirect_stdout(sys.stderr)
-
-
-def _plain(value: Any) -> Any:
-    """JSON has no NaN or infinity: they become null."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def count(text: str) -> int:

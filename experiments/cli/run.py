@@ -3,39 +3,26 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
 
 import typer
+from typer import Argument, Option
 
-from .common import Json, count, quiet, show
+from .common import Json, Overwrite, count, quiet, show
 
 
 def run(
-    study: Annotated[
-        str | None, typer.Argument(help="A TOML file, or a built-in study. Default: quick.")
-    ] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", help="The result to save. Default: STUDY.nc, here."),
-    ] = None,
-    workers: Annotated[
-        int | None, typer.Option(help="Threads. Default: one for each core.")
-    ] = None,
-    scheduler: Annotated[str | None, typer.Option(help="The address of a Dask scheduler.")] = None,
-    wait: Annotated[float, typer.Option(help="Seconds to wait for a cluster's workers.")] = 20,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace what the output holds.")
-    ] = False,
-    reps: Annotated[
-        int | None, typer.Option(parser=count, metavar="N", help="Replaces the study's.")
-    ] = None,
-    seed: Annotated[int | None, typer.Option(help="Replaces the study's.")] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="List the cells and estimate the time.")
-    ] = False,
-    every_row: Annotated[
-        bool, typer.Option("--all", help="Print every result of a large study.")
-    ] = False,
+    study: str | None = Argument(None, help="A TOML file, or a built-in study. Default: quick."),
+    output: Path | None = Option(
+        None, "--output", "-o", help="The result to save. Default: STUDY.nc, here."
+    ),
+    workers: int | None = Option(None, help="Threads. Default: one for each core."),
+    scheduler: str | None = Option(None, help="The address of a Dask scheduler."),
+    wait: float = Option(20, help="Seconds to wait for a cluster's workers."),
+    overwrite: Overwrite = False,
+    reps: int | None = Option(None, parser=count, metavar="N", help="Replaces the study's."),
+    seed: int | None = Option(None, help="Replaces the study's."),
+    dry_run: bool = Option(False, "--dry-run", help="List the cells and estimate the time."),
+    every_row: bool = Option(False, "--all", help="Print every result of a large study."),
     as_json: Json = False,
 ) -> None:
     """Run a study: which bounds cover, on which processes?
@@ -43,16 +30,16 @@ def run(
     The same command resumes a run that was stopped, and extends one that has finished. Exits with 1
     if a bound raised an error in some cell.
     """
-    from ..backend import local_threads, one_blas_thread
-    from ..config import find_study, read_study
-    from ..estimate import estimate
-    from ..findings import MOST_ROWS, summary
-    from ..runner import faults, most_threads, run_study
-    from ..saving import resolved
+    from ..output.atomic import spare
+    from ..reports.summary import MOST_ROWS, summary
+    from ..results.access import faults
+    from ..running.backend import local_threads, one_blas_thread
+    from ..running.dry_run import dry_run as estimate
+    from ..running.runner import most_threads, run_study
+    from ..study.config import find_study, read_study
 
     output = output or Path(f"{find_study(study).stem}.nc")
-    if resolved(output) == resolved(find_study(study)):
-        raise typer.BadParameter("the output would replace the study file")
+    spare([find_study(study)], output)
     with one_blas_thread, quiet():
         read = read_study(study, reps=reps, seed=seed)
         cost = estimate(read, local_threads(workers, most_threads(read))) if dry_run else None
@@ -74,13 +61,14 @@ def run(
         raise typer.Exit(1)
 
 
-def studies(name: Annotated[str | None, typer.Argument(help="A built-in study.")] = None) -> None:
+def studies(name: str | None = Argument(None, help="A built-in study.")) -> None:
     """List the built-in studies, or print one to start your own from."""
     import tomllib
 
     from ...generators.checks import unknown
-    from ..config import built_in_studies
-    from ..document import Document, Listing
+    from ..output.document import Listing
+    from ..output.terminal import as_text
+    from ..study.config import built_in_studies
 
     if name is not None:
         if name.lower() not in built_in_studies():
@@ -90,4 +78,4 @@ def studies(name: Annotated[str | None, typer.Argument(help="A built-in study.")
         [stem, tomllib.loads(path.read_text(encoding="utf-8")).get("title", "")]
         for stem, path in built_in_studies().items()
     ]
-    print(Document([Listing(["study", "question"], rows)]))
+    print(as_text(Listing(["study", "question"], rows)))

@@ -5,40 +5,30 @@ import sys
 import traceback
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import typer
+from typer import Argument, Option
 
-from .common import Json, count, quiet, show
+from .common import Json, Overwrite, count, quiet, show
 
 
 def verify(
-    bound: Annotated[str, typer.Argument(help="FILE.py:FUNC, or a built-in name.")],
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            help="The study to save if refuted. Default: NAME-counterexample.toml.",
-        ),
-    ] = None,
-    independent: Annotated[
-        bool, typer.Option("--independent", help="Try independent rows only.")
-    ] = False,
-    n: Annotated[
-        list[int] | None,
-        typer.Option(
-            "--n", "-n", parser=count, metavar="N", help="Repeat for a range. Default: 5 to 5000."
-        ),
-    ] = None,
-    delta: Annotated[
-        list[float] | None, typer.Option(help="Repeat for a range. Default: 0.05 to 0.0001.")
-    ] = None,
-    effort: Annotated[float, typer.Option(help="Multiplies the number of trials.")] = 1.0,
-    seed: Annotated[int, typer.Option(help="Another seed makes another search.")] = 0,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Let the output replace an unrelated file.")
-    ] = False,
+    bound: str = Argument(..., help="FILE.py:FUNC, a built-in name or a table."),
+    output: Path | None = Option(
+        None,
+        "--output",
+        "-o",
+        help="The study to save if refuted. Default: NAME-counterexample.toml.",
+    ),
+    independent: bool = Option(False, "--independent", help="Try independent rows only."),
+    n: list[int] | None = Option(
+        None, "--n", "-n", parser=count, metavar="N", help="Repeat for a range. Default: 5 to 5000."
+    ),
+    delta: list[float] | None = Option(None, help="Repeat for a range. Default: 0.05 to 0.0001."),
+    effort: float = Option(1.0, help="Multiplies the number of trials."),
+    seed: int = Option(0, help="Another seed makes another search."),
+    overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Try to refute a bound, by searching for a process on which it misses too often.
@@ -46,7 +36,7 @@ def verify(
     Exits with 1 if the bound is refuted, with 0 if it is not, and with 2 on bad input.
     """
     from ...generators.checks import InputError
-    from ..verification import verify
+    from ..verification.analysis import verify
 
     grid: dict[str, Any] = {name: v for name, v in (("n", n), ("delta", delta)) if v}
     try:

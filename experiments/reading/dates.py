@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...generators.checks import Floats, Integers
-from ..document import counted
+from ..output.document import counted
 from .numbers import Blame, matches
 from .table import Dates, Order
 

@@ -11,6 +11,7 @@ from ...generators.checks import InputError
 from .columns import Columns
 from .dates import to_dates
 from .grid import check_size
+from .table import NoRowsError
 
 _SHAPE = "Give one series, or a matrix with time down the rows and one column for each series"
 
@@ -71,7 +72,7 @@ def read_frame(data: Any) -> Columns:
         raise InputError(f"it is not a table ({error}). {_SHAPE}") from None
     check_size(*frame.shape)
     if frame.empty:
-        raise InputError(f"it is empty. {_SHAPE}")
+        raise NoRowsError(f"it is empty. {_SHAPE}")
     index = frame.index
     counting = isinstance(index, pd.RangeIndex) and index.step == 1 and index.name is None
     levels = [] if counting else [index.get_level_values(at) for at in range(index.nlevels)]

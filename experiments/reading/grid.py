@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...generators.checks import InputError, Integers
+from .table import NoRowsError
 
 MAX_BYTES = 500 * 10**6
 MAX_CELLS = 20 * 10**6
@@ -65,7 +66,7 @@ class Grid:
                 batches.append(pa.array(batch, pa.string()))
                 batch.clear()
         if not lines:
-            raise InputError("it is empty. Give a column of numbers, one to a line")
+            raise NoRowsError("it is empty. Give a column of numbers, one to a line")
         widths = np.array(counts)
         check_size(len(widths), int(widths.max()))
         cells = pc.utf8_trim_whitespace(pa.concat_arrays([*batches, pa.array(batch, pa.string())]))

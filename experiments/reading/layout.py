@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...generators.checks import InputError
-from ..document import counted
+from ..output.document import counted
 from .columns import TOTAL, Columns
 from .dates import is_date, names_dates
 from .grid import Grid
 from .numbers import MISSING, has_decimal_comma, is_number
+from .table import NoRowsError
 
 _MARGIN = 200
 """The most rows of titles, or of notes, around a table."""
@@ -38,7 +39,7 @@ class _Shape:
         seen = Counter((at, _kind(cell)) for row in sample for at, cell in enumerate(row))
         valued = {key: times for key, times in seen.items() if key[1] in ("number", "date")}
         if not any(kind == "number" for _, kind in valued):
-            raise InputError("it holds no numbers. Give a column of numbers, one to a line")
+            raise NoRowsError("it holds no numbers. Give a column of numbers, one to a line")
         most = max(valued.values())
         common = sorted((times, key) for key, times in valued.items() if 3 * times > most)
         return cls(dict(key for _, key in common))

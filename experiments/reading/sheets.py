@@ -51,7 +51,7 @@ def read_workbook(data: bytes, sheet: str | None) -> Columns:
         raise InputError(f"it has no sheet {sheet!r}. Choose from: {listing(names)}")
     filled, numeric = {}, []
     for name in wanted:
-        cells = book.get_sheet_by_name(name, load_merged_cells=False)
+        cells = book.get_sheet_by_name(name)
         rows = cells.to_python(skip_empty_area=False)
         if any(isinstance(cell, int | float) for row in rows for cell in row):
             numeric.append(name)

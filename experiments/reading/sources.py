@@ -95,4 +95,4 @@ def read_table(source: Any) -> Table:
     try:
         return make_table(name, read_frame(source) if path is None else _file(path))
     except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+        raise type(error)(f"{name}: {error}") from None

@@ -8,10 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...generators.checks import Floats, InputError
-from ..document import counted
+from ..output.document import counted
 
 Dates = NDArray[np.datetime64]
 Order = Literal["as given", "reversed", "sorted"]
+
+
+class NoRowsError(InputError):
+    """The input holds no row of numbers."""
 
 
 def listing(names: Sequence[str], most: int = 20) -> str:

@@ -1,21 +1,24 @@
 """From a matrix of losses to a winner, and what may be said of it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ...generators.checks import InputError, array, number, whole
+from ...generators.checks import Floats, InputError, number, whole
 from ...sims import selection
-from ...sims.bound import ROUNDING
-from ...sims.facts import Beta, as_beta
-from ...sims.selection import Range
-from ...sims.splits import NestedSplit
-from ..calculator import Given, facts_from
+from ...sims.bounds.catalogue import built_in, remarks_on_defaults
+from ...sims.bounds.evaluate import facts_about, summarised
+from ...sims.bounds.facts import Beta, Facts, as_beta
+from ...sims.splitters.nested import NestedSplit
 from ..reading import Table
+from ..series.series import checked_range
+from ..study.specs import build_bounds
 from . import blocks
-from .findings import Terms, by_candidate, on_selection_rows, on_test_rows
 from .record import Selection, make_record
+from .result import Candidate, Closest, Guarantee, HeldOutRows, Rows, SelectionRecord
+from .scores import guarantees, scores
 
 
 def select(
@@ -31,6 +34,7 @@ def select(
     beta: Beta | str | None = None,
     tau: float | None = None,
     range: Sequence[float] | None = None,
+    bounds: Any = (),
     units: str | None = None,
     ignore: Sequence[str] | None = None,
     seed: int = 0,
@@ -40,7 +44,8 @@ def select(
 
     ``losses`` and the later ``test`` block are anything that ``read_table`` reads. ``split`` gives
     the ``horizon`` and the ``gap`` after training. ``window``, ``beta``, ``tau`` and ``range`` are
-    your assertions about the rows of all candidates together. ``provenance`` goes in the record.
+    your assertions about the rows of all candidates together. ``bounds`` adds your own, each for
+    all candidates at once. ``provenance`` goes in the record.
 
     >>> select({"old": [1, 1, 0, 1], "new": [0, 1, 0, 1]}, "old").selected
     'new'
@@ -49,57 +54,70 @@ def select(
     if units is not None and not isinstance(units, str):
         raise InputError(f"units must be text, such as 'squared error', not {units!r}")
     delta, seed = number("delta", delta, 1e-12, 0.5), whole("seed", seed, 0, 2**63)
-    given = _given(delta, horizon, window, beta, tau)
-
+    stated = {"window": window, "beta": beta, "tau": tau}
+    asserted: dict[str, Any] = {name: fact for name, fact in stated.items() if fact is not None}
+    # A label that uses times up to i + h is known when row i + h is predicted, so the bounds'
+    # horizon is the label's. It is at least 1, because no row may be given its own loss.
+    asserted |= {} if horizon is None and window else {"horizon": horizon or 1}
+    given, own = Facts(1, delta).assuming(asserted), build_bounds(bounds)
     table = blocks.selection_rows(losses, baseline, ignore, split)
-    base, tied = table.position(baseline), selection.leaders(by_candidate(table))
+    names, chosen_on = table.columns, np.ascontiguousarray(table.values.T)
+    base, tied = table.position(baseline), selection.leaders(chosen_on)
     winner = base if base in tied else int(tied[0])
     tables, later = [table], None
     if test is not None:
-        pair = list(dict.fromkeys([table.columns[winner], table.columns[base]]))
-        needed = max(horizon or 0, (given["window"] or 1) - 1)
-        later = blocks.later_rows(table, test, pair, needed, split)
+        pair = list(dict.fromkeys([names[winner], names[base]]))
+        apart = max(horizon or 0, (given.window or 1) - 1)
+        later = blocks.later_rows(table, test, pair, apart, split)
         tables.append(later.table)
+    within = checked_range(tables, range)
+    least_tau = 1.0 if tau is None else given.tau or 1.0
+    memory = max(horizon or 0, least_tau, 1)
 
-    terms = Terms(given, horizon or 0, _range(range, tables), split)
-    found = on_selection_rows(table, winner, base, terms, gap, seed)
-    if later is not None:
-        found |= on_test_rows(later, terms)
-    found |= {
-        "gain": 0.0 - found["difference"]["mean"],
-        "delta": delta,
-        "horizon": horizon,
-        "gap": gap,
-        "asserted": {"window": given["window"], "beta": _spelled(beta), "tau": given["tau"]},
-        "units": units,
-        "range": terms.within,
-        "range_declared": range is not None,
-        "split": None if split is None else split.to_dict(),
-        "seed": seed,
-    }
-    return Selection(make_record(found, tables, {} if provenance is None else provenance))
+    def bounds_on(
+        rows: Floats, first: int, second: int, gap: int | None, count: int
+    ) -> dict[str, Guarantee]:
+        priced = {"candidates": count, "gap": gap if given.beta else None}  # only beta prices a gap
+        facts = facts_about(summarised(rows[:1], within), delta).assuming(asserted | priced)
+        return guarantees(rows, first, second, within, facts, own, seed)
+
+    shares = delta / len(names), delta / (len(names) - 1)
+    risks, behind = scores(chosen_on, base, shares, within, memory)
+    close = selection.confidence_set(chosen_on, winner, delta, horizon or 0, least_tau, seed)
+    scored = map(Candidate, risks, behind, close.p_values.tolist())
+    candidates = dict(zip(names, scored, strict=True))
+    loss, difference, baseline_loss, held_out = risks[winner], behind[winner], risks[base], None
+    if later is not None:  # the winner is its first column, and the baseline its last
+        tested = np.ascontiguousarray(later.table.values.T)
+        risks, behind = scores(tested, len(tested) - 1, (delta, delta), within, memory)
+        loss, difference, baseline_loss = risks[0], behind[0], risks[-1]
+        # A fixed width serves the difference itself. Other intervals must hold for both at once.
+        alone, both = (bounds_on(tested, 0, len(tested) - 1, later.gap, k) for k in (1, 2))
+        both |= {k: each for k, each in alone.items() if each.fixed and k in built_in()}
+        found = {k: replace(each, excess_risk=None, ruled_out=None) for k, each in both.items()}
+        read = _rows(later.table, None if later.purged else split, "evaluate")
+        held_out = HeldOutRows(**vars(read), gap=later.gap, purged=later.purged, bounds=found)
+    read = _rows(table, split, "tune")
+    included = [name for name, each in candidates.items() if each.p_value >= delta]
+    how = close.method, close.batches, selection.RESAMPLES, close.tau, names[close.slowest]
+    spelled = str(as_beta(beta)) if isinstance(beta, str) else beta and "a function"
+    result = SelectionRecord(
+        selected=names[winner], baseline=names[base], tied=[names[i] for i in tied if i != winner],
+        loss=loss, difference=difference, baseline_loss=baseline_loss, in_sample=later is None,
+        gain=0.0 - (difference.mean or 0.0), confidence_set=Closest(included, *how),
+        bounds=bounds_on(chosen_on, winner, base, gap, len(names)), candidates=candidates,
+        selection=replace(read, remarks=read.remarks + remarks_on_defaults(own, given)),
+        test=held_out, delta=delta, horizon=horizon, gap=gap, units=units, seed=seed,
+        asserted={"window": given.window, "beta": spelled, "tau": tau and given.tau},
+        range=within[:2] if within else None, range_declared=range is not None,
+        split=None if split is None else split.to_dict(),
+    )  # fmt: skip
+    return Selection(make_record(result, tables, {} if provenance is None else provenance), result)
 
 
-def _given(delta: float, horizon: int | None, window: Any, beta: Any, tau: Any) -> Given:
-    """The user's assertions, checked, as the calculator takes them.
-
-    A label that uses times up to i + h is known when row i + h is predicted, so the martingale's
-    horizon is the label's. It is at least 1, because no row may be given its own loss.
-    """
-    facts = facts_from(1, {"window": window, "beta": beta, "tau": tau})
-    return {
-        "delta": delta,
-        "horizon": (facts.window if horizon is None else horizon) or 1,
-        "window": facts.window,
-        "beta": beta,
-        "tau": None if tau is None else facts.tau,
-    }
-
-
-def _spelled(beta: Beta | str | None) -> str | None:
-    if isinstance(beta, str):
-        return str(as_beta(beta))
-    return None if beta is None else "a function"
+def _rows(table: Table, split: NestedSplit | None, block: str) -> Rows:
+    dates = blocks.span_of(table) or (split and split.to_dict()[block]["dates"])
+    return Rows(len(table.values), dates or None, [table.describe(), *table.remarks])
 
 
 def _timing(split: Any, horizon: Any, gap: Any) -> tuple[int | None, int | None]:
@@ -120,25 +138,3 @@ def _timing(split: Any, horizon: Any, gap: Any) -> tuple[int | None, int | None]
         if value not in (None, wanted):
             raise InputError(f"{name} is {value}, but the split's is {wanted}. Leave {name} out")
     return own
-
-
-def _range(declared: Any, tables: Sequence[Table]) -> Range | None:
-    """The declared range, else [0, 1] if no loss contradicts it. Never the sample's own."""
-    ends = [0.0, 1.0] if declared is None else array("range", declared).tolist()
-    if len(ends) != 2 or not -blocks.LARGEST <= ends[0] < ends[1] <= blocks.LARGEST:
-        raise InputError(f"range must be the least and the greatest possible loss, not {declared}")
-    low, high = ends
-    for table in tables:
-        outside = (
-            np.abs(table.values - np.clip(table.values, low, high)) > ROUNDING * (high - low) / 2
-        )
-        if outside.any():
-            if declared is None:
-                return None
-            row, column = np.argwhere(outside)[0]
-            raise InputError(
-                f"{table.source}: {table.columns[column]!r} has the loss "
-                f"{table.values[row, column]}, outside the declared range {low:g} to {high:g}. "
-                "Declare all that a loss could be"
-            )
-    return low, high

@@ -1,6 +1,7 @@
 """The rows to select on, and the later rows to test on."""
 
 import bisect
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -10,12 +11,10 @@ import pandas as pd
 
 from ...generators.checks import Floats, InputError
 from ...sims.selection import MOST_CANDIDATES
-from ...sims.splits import NestedSplit
-from ..document import counted
+from ...sims.splitters.nested import NestedSplit
+from ..output.document import counted
 from ..reading import Table, read_table
-from ..reading.table import Dates
-
-LARGEST = 1e100
+from ..reading.table import Dates, NoRowsError
 
 _BLOCK_OF = {"selection": "tune", "test": "evaluate"}
 
@@ -23,7 +22,7 @@ _TELLING = 40
 """A run of rows with this many bits of surprise does not recur by chance."""
 
 
-class Later(NamedTuple):
+class HeldOut(NamedTuple):
     """The test rows that are used."""
 
     table: Table
@@ -56,11 +55,9 @@ def _read(source: Any, role: str, split: NestedSplit | None) -> Table:
     """The table of the selection or test block, which must be that block of the split."""
     try:
         table = read_table(source)
-    except InputError as error:
-        if not any(words in str(error) for words in (": it is empty.", ": it holds no numbers.")):
-            raise
+    except NoRowsError as error:
         raise InputError(f"risk undefined: the {role} block has no rows. {error}") from None
-    if table.source == "the data":
+    if not isinstance(source, str | os.PathLike | Table):
         table = replace(table, source=f"the {role} block")
     if split is not None:
         _check_against(table, getattr(source, "index", None), split, _BLOCK_OF[role])
@@ -81,9 +78,6 @@ def _usable(table: Table) -> Table:
             f"{table.source} has 1 usable row: uncertainty cannot be learned from this fold. "
             "Make it longer"
         )
-    if (huge := (np.abs(table.values) > LARGEST).any(axis=0)).any():
-        name = table.columns[huge.argmax()]
-        raise InputError(f"{table.source}: {name!r} has a loss beyond {LARGEST:g}. Rescale it")
     return table
 
 
@@ -117,7 +111,7 @@ def _check_against(table: Table, index: Any, split: NestedSplit, block: str) -> 
 
 def later_rows(
     chosen_on: Table, source: Any, names: Sequence[str], needed: int, split: NestedSplit | None
-) -> Later:
+) -> HeldOut:
     """The columns ``names`` of the test rows that lie over ``needed`` rows after ``chosen_on``."""
     test = _read(source, "test", split)
     pair = _matching(chosen_on, test, names)
@@ -136,7 +130,7 @@ def later_rows(
         pair = replace(pair, remarks=(*pair.remarks, remark))
     purged = max(0, needed - between)
     kept = _purged(pair, purged, needed) if purged else pair
-    return Later(_usable(kept), between + purged, purged)
+    return HeldOut(_usable(kept), between + purged, purged)
 
 
 def _matching(chosen_on: Table, test: Table, names: Sequence[str]) -> Table:

@@ -1,27 +1,30 @@
-"""The result of a selection: one dataset, which is all that is shown and all that is saved."""
+"""A selection as users hold it, and as the dataset that is saved."""
 
 import json
 import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from ...generators.checks import InputError
-from ..document import Document, Shown
+from ...sims.bounds.evaluate import Interval
+from ..output.atomic import claim
+from ..output.document import Document
+from ..output.printable import Printable, plain_data
 from ..reading import Table
 from ..reading.table import Dates
-from ..saving import writable
-from ..storage import FORMAT_VERSION, load, save, versions
+from ..results.migrate import upgraded
+from ..results.storage import FORMAT_VERSION, load, save, versions
 from .provenance import is_storable, pack, unpack
-from .wording import explain
+from .result import SelectionRecord
+from .text import explain
 
 
 def make_record(
-    found: dict[str, Any], tables: Sequence[Table], provenance: Mapping[str, Any]
+    found: SelectionRecord, tables: Sequence[Table], provenance: Mapping[str, Any]
 ) -> xr.Dataset:
     """The findings, the losses of the selection and test blocks, and the user's provenance."""
     notes, arrays = pack(provenance)
@@ -35,13 +38,13 @@ def make_record(
         record[f"{prefix}losses"] = (row, candidate), table.values, about
         if table.dates is not None:
             record.coords[f"{prefix}date"] = row, _lasting(table.dates)
-    p_values = [entry["p_value"] for entry in found["candidates"].values()]
+    p_values = [each.p_value for each in found.candidates.values()]
     record["p_value"] = "candidate", p_values, {"long_name": "p-value in the model confidence set"}
     return record.assign_attrs(
         format_version=FORMAT_VERSION,
-        selected=found["selected"],
-        baseline=found["baseline"],
-        selection=json.dumps(found, allow_nan=False),
+        selected=found.selected,
+        baseline=found.baseline,
+        selection=json.dumps(plain_data(found)),
         provenance=notes,
         versions=versions("numpy", "scipy", "arch", "xarray"),
     )
@@ -54,69 +57,58 @@ def _lasting(dates: Dates) -> Any:
     return dates if fits else np.datetime_as_string(dates, unit="auto")
 
 
-class Estimate(NamedTuple):
-    """A mean and its interval, which is infinite where nothing bounds it."""
+class Score(NamedTuple):
+    """The three numbers of an ``Interval``. An end that nothing bounds is infinite."""
 
-    mean: float
+    mean: float | None
     low: float
     high: float
 
+    @classmethod
+    def of(cls, found: Interval) -> "Score":
+        low, high = found.low, found.high
+        return cls(
+            found.mean, -math.inf if low is None else low, math.inf if high is None else high
+        )
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Selection(Shown):
+
+class Selection(Printable):
     """What ``select`` found. ``Selection(mc.load(path))`` opens a saved one."""
 
-    record: xr.Dataset
-
-    def __post_init__(self) -> None:
-        if "selection" not in getattr(self.record, "attrs", {}):
+    def __init__(self, record: xr.Dataset, found: SelectionRecord | None = None) -> None:
+        if "selection" not in getattr(record, "attrs", {}):
             raise InputError("this is not the record of a selection. Give mc.load(path) of one")
+        self.record = upgraded(record)
+        self.found = found or _read(self.record.attrs["selection"])
+        self.selected = self.found.selected
+        self.confidence_set = list(self.found.confidence_set.included)
+        """The candidates that cannot be told from the best, the winner included."""
+        self.loss = Score.of(self.found.loss)
+        """The winner's loss: on the test block, or else in sample with a simultaneous interval."""
+        self.difference = Score.of(self.found.difference)
+        """The winner's loss minus the baseline's, on the same rows as ``loss``."""
 
     def to_dict(self) -> dict[str, Any]:
         """Every finding and setting, in types that JSON holds."""
-        found: dict[str, Any] = json.loads(self.record.attrs["selection"])
-        return found
-
-    @property
-    def selected(self) -> str:
-        return str(self.record.attrs["selected"])
-
-    @property
-    def confidence_set(self) -> list[str]:
-        """The candidates that cannot be told from the best, the winner included."""
-        return list(self.to_dict()["confidence_set"]["included"])
-
-    @property
-    def loss(self) -> Estimate:
-        """The winner's loss: on the test block, or else in sample with a simultaneous interval."""
-        return self._estimate("loss")
-
-    @property
-    def difference(self) -> Estimate:
-        """The winner's loss minus the baseline's, on the same rows as ``loss``."""
-        return self._estimate("difference")
+        return dict(plain_data(self.found))
 
     @property
     def provenance(self) -> dict[str, Any]:
         return unpack(self.record.attrs["provenance"], self.record)
 
-    def _estimate(self, name: str) -> Estimate:
-        mean, low, high = map(self.to_dict()[name].get, Estimate._fields)
-        return Estimate(mean, -math.inf if low is None else low, math.inf if high is None else high)
-
     def document(self) -> Document:
-        return explain(self.to_dict())
+        return explain(self.found)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the record as netCDF. A file that holds anything else needs ``overwrite``."""
-        if overwrite or not writable(path).exists():
-            return save(self.record, path)
-        try:
-            same = load(path).identical(self.record)
-        except InputError:
-            same = False
-        if not same:
-            raise InputError(
-                f"{path} holds something other than this record. Choose another output, or "
-                "replace it with --overwrite (overwrite=True in Python)"
-            )
+        claim(path, lambda target: load(target).identical(self.record), overwrite)
+        save(self.record, path)
+
+
+def _read(text: str) -> SelectionRecord:
+    import pydantic
+
+    try:
+        return pydantic.TypeAdapter(SelectionRecord).validate_json(text)
+    except pydantic.ValidationError as error:
+        raise InputError(f"the record is damaged: {error}") from None

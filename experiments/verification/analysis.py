@@ -5,34 +5,36 @@ import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ...generators.ar import AR
-from ...generators.checks import InputError, number, whole
-from ...generators.losses import Losses
-from ...generators.overlap import Overlap
-from ...generators.refresh import Refresh
-from ...generators.regime import Regime
-from ...generators.scratch import Scratch
-from ...sims.bound import Bound
-from ...sims.bounds import built_in
-from ...sims.facts import DEPENDENCE
-from ...sims.families import families
-from ...sims.search import Search
-from ...sims.trials import NO_INTERVAL, Case, Trial, attempt, needs_simulation
-from ...sims.verdict import EXACT_DIGITS
-from ..backend import one_blas_thread
-from ..dataset import FAILED
-from ..runner import run_study
-from ..specs import build_bound
-from ..study import Study, listed
-from ..user_code import Files
+from ...generators.checks import InputError, listed, number, whole
+from ...generators.numerics.scratch import Scratch
+from ...generators.processes.ar import AR
+from ...generators.processes.overlap import Overlap
+from ...generators.processes.refresh import Refresh
+from ...generators.processes.regime import Regime
+from ...generators.source import Losses
+from ...sims.bounds.catalogue import applicable
+from ...sims.bounds.evaluate import Applied
+from ...sims.bounds.facts import DEPENDENCE
+from ...sims.bounds.protocol import Bound, declare
+from ...sims.engine.verdict import EXACT_DIGITS
+from ...sims.search.attempt import NO_INTERVAL, Case, Trial, attempt, needs_simulation
+from ...sims.search.hard_cases import families
+from ...sims.search.optimiser import Search
+from ..running.backend import one_blas_thread
+from ..running.runner import run_study
+from ..study.specs import build_bounds
+from ..study.study import Study
+from ..study.to_toml import study_to_toml
+from ..study.user_code import Files
 from .counterexample import confirmed
-from .result import SUITE, Verification, assumes_independence
-from .study_file import check_output
+from .result import SUITE, claim_counterexample
+from .text import Verification
 from .time_limit import Meter, Metered
 
 SIZES = (5, 50, 500, 5000)
@@ -46,8 +48,6 @@ EXACT_SECONDS, SIMULATED_SECONDS = 7.0, 30.0
 
 SUITE_REPS = 1024
 SUITE_LAW_BUDGET = 0.3
-RIVALS = ("moment", "blocking", "thinned", "window", "spectral", "best")
-"""The theorems that a slack is shown beside. The first averages all rows, and always applies."""
 
 
 def verify(
@@ -70,20 +70,21 @@ def verify(
     >>> verify("ess", n=1000, delta=0.01, effort=0.2).refuted
     True
     """
-    plain = _checked(build_bound(bound, built_in(), Files()))
-    given = bound["name"] if isinstance(bound, Mapping) else bound
+    files = Files()
+    plain = _checked(*build_bounds([bound], files))
     effort, seed = number("effort", effort, 0.1, 1000), whole("seed", seed, 0, 2**128 - 1)
     sizes = sorted({whole("n", size, 1, MAX_SIZE) for size in listed(n)})
     deltas = sorted({number("delta", d, 1e-100, 1, strict=True) for d in listed(delta)})[::-1]
     if len(sizes) * len(deltas) > MAX_GRID:
         raise InputError(f"give at most {MAX_GRID} pairs of n and delta: the search fills the gaps")
     if output is not None:
-        check_output(plain, given, output, overwrite)
+        study_to_toml(Study(AR(0), plain, n=1, files=files), Path.cwd())  # can it be named?
+        claim_counterexample(plain, output, overwrite)
 
     simulated = needs_simulation(plain)
     seconds = max(effort, 1) * (SIMULATED_SECONDS if simulated else EXACT_SECONDS)
-    meter = Meter(math.inf if plain.stem and not simulated else seconds / 2)
-    metered = Metered(plain.function, plain.options, plain.label, plain.stem, meter)
+    meter = Meter(math.inf if plain.built_in_name and not simulated else seconds / 2)
+    metered = Metered(plain.function, plain.options, plain.label, plain.built_in_name, meter)
     searching, fresh = (np.random.SeedSequence(seed).generate_state(1).item() + k for k in (0, 1))
     with one_blas_thread:
         study = Study(
@@ -107,7 +108,7 @@ def verify(
         finalists = _finalists(plain, trials)
         found = confirmed(plain, finalists, fresh, 0 if cut_short else effort)
         slack = None if found else _slack(study, suite)
-    result = Verification(plain, given, found, trials, slack, sizes, deltas, seed, cut_short)
+    result = Verification(plain, files, found, trials, slack, sizes, deltas, seed, cut_short)
     if found and output is not None:
         return replace(result, saved=result.save(output, overwrite=overwrite))
     return result
@@ -122,7 +123,7 @@ def _checked(bound: Bound) -> Bound:
 
 def _processes(independent: bool, simulated: bool) -> list[Any]:
     """The standard suite. A continuous loss has no exact law, so only simulation can use it."""
-    alone = [Regime([[1]], [0.5]), Regime([[1]], [0.02]), *[Refresh(0)] * simulated]
+    alone = [Regime([[1]], [0.5]), Regime([[1]], [0.02]), *([Refresh(0)] if simulated else [])]
     if independent:
         return alone
     return [
@@ -131,22 +132,22 @@ def _processes(independent: bool, simulated: bool) -> list[Any]:
         Regime([[0.95, 0.05], [0.05, 0.95]], [0, 1]),
         Regime([[0.98, 0.02], [0.05, 0.95]], [0.35, 0.65]),
         Regime([[0.1, 0.9], [0.9, 0.1]], [0, 1]),
-        *[AR(0.9), Refresh(0.8)] * simulated,
+        *([AR(0.9), Refresh(0.8)] if simulated else []),
     ]
 
 
 def _as_trials(study: Study, suite: xr.Dataset) -> Iterator[Trial]:
-    names = ("note", "verdict", "reps", "coverage", "exact_miss", "half_width")
+    names = ("status", "note", "verdict", "reps", "coverage", "exact_miss", "half_width")
     arrays: list[Any] = [suite[name].values[..., 0] for name in names]
     for p, i, d in np.ndindex(arrays[0].shape):
-        note, verdict, reps, coverage, exact, half_width = (array[p, i, d] for array in arrays)
-        process = study.subjects[p].source
+        status, note, verdict, reps, coverage, exact, half_width = (
+            array[p, i, d] for array in arrays
+        )
+        process = study.entries[p].source
         assert isinstance(process, Losses)
         case = Case(process, study.n[i], study.delta[d])
-        if verdict == "not applicable":
-            yield Trial(case, outcome="not applicable", reason=note)
-        elif note.startswith(FAILED):
-            yield Trial(case, outcome="failed", reason=note.removeprefix(FAILED))
+        if status != "done":
+            yield Trial(case, outcome=status, reason=note)
         elif math.isnan(half_width) and exact == 1:
             yield Trial(case, outcome="failed", reason=NO_INTERVAL)
         elif reps:
@@ -160,7 +161,7 @@ def _as_trials(study: Study, suite: xr.Dataset) -> Iterator[Trial]:
 def _check_ran(bound: Bound, trials: Mapping[str, list[Trial]], suite: xr.Dataset) -> None:
     """A bound that never gave an interval is bad input: there is nothing to refute."""
     every = [trial for some in trials.values() for trial in some]
-    tried = [trial for trial in every if trial.outcome == "tried"]
+    tried = [trial for trial in every if trial.outcome == "done"]
     covered = any(trial.miss < 1 - EXACT_DIGITS for trial in tried)
     if covered or (tried and suite.half_width.notnull().any()):
         return
@@ -182,7 +183,7 @@ def _finalists(bound: Bound, trials: Mapping[str, list[Trial]]) -> list[Trial]:
     for place, some in enumerate(trials.values()):
         if over := [trial for trial in some if trial.ratio > 1 + EXACT_DIGITS]:
             worst = max(over, key=lambda trial: trial.assured)
-            within = assumes_independence(bound) and worst.case.process.window == 1
+            within = bound.independent and worst.case.process.window == 1
             ranked.append((within, worst.assured * 0.97**place, -place, worst))
     return [worst for *_, worst in sorted(ranked, reverse=True)]
 
@@ -194,19 +195,23 @@ def _slack(study: Study, suite: xr.Dataset) -> xr.DataArray:
     """
     (bound,), n = study.bounds, max(study.n)
     deltas = list(dict.fromkeys([study.delta[0], study.delta[-1]]))
-    conditional = bound.declaration.target != "risk"
-    independent = all(subject.facts(n, 0.5).window == 1 for subject in study.subjects)
-    rivals = ("martingale",) if conditional else ("naive", "naive-kl") if independent else RIVALS
+    target, facts = bound.declaration.target, [entry.facts(n, deltas[0]) for entry in study.entries]
+    independent = target == "risk" and all(each.window == 1 for each in facts)
+
+    def is_rival(each: Applied) -> bool:
+        alike = each.bound.declaration.target == target and each.bound.independent == independent
+        return alike and each.standing == "theorem" and (each.fixed or independent)
+
+    rivals = {name: each.bound for f in facts for name, each in applicable(f, (), is_rival).items()}
+    all_rows = declare("heuristic", target=target)(lambda n: math.inf)
     beside = Study(
-        study.subjects, rivals, n=n, delta=deltas, reps=study.reps, seed=study.seed,
-        exact=SUITE_LAW_BUDGET,
+        study.entries, [all_rows, *rivals.values()], n=n, delta=deltas, reps=study.reps,
+        seed=study.seed, exact=SUITE_LAW_BUDGET,
     )  # fmt: skip
     theirs = run_study(beside, workers=1, progress=False).reset_coords(drop=True).sel(n=n)
     own = suite.half_width.reset_coords(drop=True).sel(n=n, delta=deltas)
-    if bound.name in rivals and not bound.stem:
+    if bound.name in rivals and not bound.built_in_name:
         own = own.assign_coords(bound=["yours"])
-    others = theirs.half_width.drop_sel(bound=own.bound.values, errors="ignore")
-    slack: xr.DataArray = xr.concat([own, others], "bound") / theirs.tightest.isel(
-        bound=0, drop=True
-    )
+    others = theirs.half_width[..., 1:].drop_sel(bound=own.bound.values, errors="ignore")
+    slack: xr.DataArray = xr.concat([own, others], "bound") / theirs.tightest[..., 0].variable
     return slack.rename("slack")

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import rel_entr
 
-from ...sims.bound import Bound
-from ...sims.trials import Case, Trial
-from ...sims.verdict import FALSE_REFUTATION, chance_of
-from ..runner import run_study
-from ..study import Study
+from ...sims.bounds.protocol import Bound
+from ...sims.engine.verdict import FALSE_REFUTATION, chance_of
+from ...sims.search.attempt import Case, Trial
+from ..running.runner import run_study
+from ..study.study import Study
 
 EVIDENCE = 30.0
 """Replicates are sized for a p-value near exp(-EVIDENCE), which leaves room for bad luck."""

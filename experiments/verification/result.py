@@ -1,41 +1,35 @@
-"""What ``verify`` found, in words and tables."""
+"""What ``verify`` found, and saving its counterexample as a study."""
 
-import math
+import contextlib
+import itertools
 import os
-import shlex
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+import tomli_w
 import xarray as xr
 
 from ...generators.checks import InputError
-from ...sims.bound import Bound
-from ...sims.bounds.basic import INDEPENDENT
-from ...sims.facts import DEPENDENCE
-from ...sims.trials import Case, Trial, needs_simulation
-from ...sims.verdict import FALSE_REFUTATION
-from ..document import Block, Document, Listing, Shown, counted, digits, standing_text
-from ..specs import Describer
+from ...sims.bounds.protocol import Bound
+from ...sims.search.attempt import Trial
+from ..output.atomic import claim, claim_output, resolved, write_output
+from ..study.study import Study
+from ..study.to_toml import study_to_toml
+from ..study.user_code import Files
 from .counterexample import Counterexample
-from .study_file import save
-from .time_limit import OUT_OF_TIME
 
 SUITE = "standard suite"
 
 
-def assumes_independence(bound: Bound) -> bool:
-    return bound.declaration.assumption.lower().startswith(INDEPENDENT)
-
-
 @dataclass(frozen=True, repr=False)
-class Verification(Shown):
+class VerificationRecord:
     """The outcome of ``verify``."""
 
     bound: Bound
-    given: Any
-    """The bound as the user named it."""
+    files: Files
+    """Where the user's code came from."""
     counterexample: Counterexample | None
     trials: Mapping[str, Sequence[Trial]]
     """Every case, under the standard suite or the name of its family."""
@@ -56,198 +50,46 @@ class Verification(Shown):
     def outside_assumption(self) -> bool:
         """Whether it declares independent rows, and the counterexample has dependent ones."""
         found = self.counterexample
-        return bool(found and assumes_independence(self.bound) and found.case.process.window != 1)
+        return bool(found and self.bound.independent and found.case.process.window != 1)
 
     def save(self, path: str | os.PathLike[str] | None = None, *, overwrite: bool = False) -> Path:
         """Save the counterexample as a study, by default as NAME-counterexample.toml."""
         if self.counterexample is None:
             raise InputError(f"{self.bound.name} is not refuted, so there is nothing to save")
-        return save(self.counterexample, self.bound, self.given, path, overwrite)
+        found, name = self.counterexample, self.bound.name
+        study = Study(
+            found.case.process, self.bound, n=found.case.n, delta=found.case.delta, reps=found.reps,
+            seed=found.seed, title=f"A counterexample to {name}", files=self.files,
+        )  # fmt: skip
+        text = study_to_toml(study, Path.cwd() if path is None else resolved(path).parent)
+        if path is None:
+            stem = re.sub(r"[^\w-]+", "-", name).strip("-")[:80] + "-counterexample"
+            names = (
+                Path(f"{stem}-{k}.toml" if k > 1 else f"{stem}.toml") for k in itertools.count(1)
+            )
+            path = next(p for p in names if not os.path.lexists(p) or _opens_with(p, text))
+        claim_counterexample(self.bound, path, overwrite)
+        write_output(path, text, ".toml", overwrite=overwrite)
+        return Path(path)
 
     def _with(self, outcome: str, where: str | None = None) -> list[Trial]:
         groups = self.trials.values() if where is None else [self.trials[where]]
-        found = (trial for group in groups for trial in group if trial.outcome == outcome)
-        return [trial for trial in found if OUT_OF_TIME not in trial.reason]
+        return [trial for group in groups for trial in group if trial.outcome == outcome]
 
     def _worst(self, where: str | None = None) -> Trial | None:
-        return max(self._with("tried", where), key=lambda trial: trial.assured, default=None)
-
-    def document(self) -> Document:
-        found = self.counterexample
-        blocks: list[Block] = [*(self._refutation(found) if found else self._survival())]
-        blocks += [self._scope(), self._tried()]
-        if self.slack is not None:
-            blocks += _slack_table(self.slack)
-        notes = "\n".join(f"- {note}" for note in self._notes())
-        return Document([*blocks, notes] if notes else blocks)
-
-    def _refutation(self, found: Counterexample) -> list[str]:
-        case, declared = found.case, self.bound.declaration
-        where = " on dependent rows" * self.outside_assumption
-        if found.exact:
-            evidence = f"with probability {digits(found.miss)} by the exact law"
-        else:
-            failures = round(found.miss * found.reps)
-            chance = f"p = {found.p_value:.1g}" if found.p_value > 1e-99 else "p < 1e-99"
-            evidence = f"in {failures:,} of {found.reps:,} fresh replicates ({chance})"
-        times = _ratio(found.miss / case.delta, found.exact)
-        first = f"{self.bound.name} is refuted{where}. It misses {evidence}: {times} times delta."
-        if found.undefined:
-            first += f" In {found.undefined:,} of them it gave no interval."
-        if found.undefined_at is not None:
-            first += f" At a mean of {found.undefined_at:g} it gives NaN, which counts as a miss."
-        source = next(k for k, some in self.trials.items() if any(t.case == case for t in some))
-        lines = [f"{first}\nThe counterexample is {case}, from the {source}."]
-        if found.exact and found.half_width < found.tightest:
-            lines[0] += (
-                f"\nThe half-width there is {digits(found.half_width)}, "
-                f"and the tightest fixed one that covers is {digits(found.tightest)}."
-            )
-        dependent = case.process.window != 1
-        if self.outside_assumption:
-            lines.append(
-                f"This lies outside its declared assumption ({declared.assumption}), so it does "
-                "not contradict the bound as stated. To test that, use --independent."
-            )
-        elif not dependent:
-            lines.append("The rows of the counterexample are independent.")
-        elif declared.assumption:
-            lines.append(
-                f"Its standing is {standing_text(declared.standing, declared.assumption)}. "
-                "The search does not read that assumption. It keeps to stationary processes, and "
-                "gives the bound true facts."
-            )
-        elif not set(DEPENDENCE) & set(self.bound.parameters):
-            lines.append("Its rows are dependent. To try independent rows only, use --independent.")
-        if self.saved:
-            command = f"mixcover run {shlex.quote(str(self.saved))}"
-            lines.append(f"It is saved as a study. To reproduce it:\n{command}")
-        return lines
-
-    def _survival(self) -> list[str]:
-        tried, worst = self._with("tried"), self._worst()
-        text = f"{self.bound.name} is not refuted in {counted(len(tried), 'case')}"
-        text += ", but it was too slow for the full search" * self.cut_short
-        text += ". That is evidence, not a proof."
-        if worst is None or not worst.miss:
-            return [f"{text} It never missed: check that it is not vacuous."]
-        times = _ratio(worst.ratio, not worst.reps)
-        text += f"\nAt worst it missed {times} times as often as delta allows: {worst.case}."
-        if any(trial.ratio > 1 for trial in tried if trial.reps):
-            text += " No ratio above 1 was confirmed on fresh replicates."
-        return [text]
-
-    def _scope(self) -> str:
-        method = "by simulation" if needs_simulation(self.bound) else "on exact laws"
-        n, delta = (
-            " to ".join(dict.fromkeys(f"{end:,g}" for end in (ends[0], ends[-1])))
-            for ends in (self.n, self.delta)
-        )
-        return f"Tried {method}, with n = {n} and delta = {delta} (seed {self.seed}):"
-
-    def _tried(self) -> Listing:
-        rows = []
-        for where in self.trials:
-            if worst := self._worst(where):
-                ratio, case = _ratio(worst.ratio, not worst.reps), worst.case
-                at = [f"{case.n:,}", f"{case.delta:g}"] if worst.miss else ["-", "-"]
-                rows.append([where, f"{len(self._with('tried', where)):,}", ratio, *at])
-            else:
-                rows.append([where, "0", "-", "-", "-"])
-        return Listing(["processes", "cases", "worst miss / delta", "at n", "delta"], rows)
-
-    def _notes(self) -> list[str]:
-        notes = []
-        if self.cut_short:
-            notes.append(
-                "The search was cut short by time, because the bound is slow, so the result may "
-                "differ between runs. Make the bound faster, lower --n, or raise --effort."
-            )
-        if failed := self._with("failed"):
-            notes.append(
-                f"It failed in {counted(len(failed), 'case')}, which count neither way. "
-                f"On {failed[0].case}: {failed[0].reason}"
-            )
-        if skipped := self._with("not applicable"):
-            notes.append(
-                f"It does not apply to {counted(len(skipped), 'case')}, "
-                f"such as {skipped[0].case}: {skipped[0].reason}."
-            )
-        if undecided := self._with("undecided"):
-            notes.append(f"The exact law was too costly in {counted(len(undecided), 'case')}.")
-        if self.bound.declaration.target != "risk":
-            notes.append("It is scored against each path's mean conditional risk, not the risk.")
-        if needs_simulation(self.bound):
-            notes.append(
-                "Ratios marked ~ are simulated, and the worst of many is too high by luck. Only "
-                f"fresh replicates refute, and they err at most {FALSE_REFUTATION:.0%} of the time."
-                " Simulation cannot see a slight excess, or much at a small delta."
-            )
-        return notes
-
-    def to_dict(self) -> dict[str, Any]:
-        found, slack = self.counterexample, self.slack
-        return {
-            "bound": self.bound.name,
-            "standing": self.bound.declaration.standing,
-            "assumption": self.bound.declaration.assumption,
-            "refuted": self.refuted,
-            "outside_assumption": self.outside_assumption,
-            "counterexample": found and _described(found),
-            "saved": self.saved and str(self.saved),
-            "method": "simulation" if needs_simulation(self.bound) else "exact",
-            "n": self.n,
-            "delta": self.delta,
-            "seed": self.seed,
-            "cut_short": self.cut_short,
-            "tried": {where: self._counts(where) for where in self.trials},
-            "slack": None if slack is None else slack.to_series().reset_index().to_dict("records"),
-            "notes": self._notes(),
-        }
-
-    def _counts(self, where: str) -> dict[str, Any]:
-        worst = self._worst(where)
-        others = ("not applicable", "failed", "undecided")
-        return {
-            "cases": len(self._with("tried", where)),
-            **{outcome.replace(" ", "_"): len(self._with(outcome, where)) for outcome in others},
-            "worst": worst and _case(worst.case, worst.miss),
-        }
+        return max(self._with("done", where), key=lambda trial: trial.assured, default=None)
 
 
-def _case(case: Case, miss: float) -> dict[str, Any]:
-    process = Describer()(case.process)
-    return {
-        "process": process, "n": case.n, "delta": case.delta, "miss": miss,
-        "ratio": miss / case.delta,
-    }  # fmt: skip
+def _opens_with(path: Path, text: str) -> bool:
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return file.read(len(text.encode())) == text.encode()
+    return False
 
 
-def _described(found: Counterexample) -> dict[str, Any]:
-    details = {name: value for name, value in vars(found).items() if name != "case"}
-    return _case(found.case, found.miss) | details
-
-
-def _ratio(ratio: float, exact: bool) -> str:
-    """With enough digits to show on which side of 1 it lies."""
-    if ratio and not exact:
-        return f"~{digits(ratio, 2)}"
-    return digits(ratio, 7 if abs(ratio - 1) < 0.01 else 3)
-
-
-def _slack_table(slack: xr.DataArray) -> list[Block]:
-    def cell(value: float) -> str:
-        return "vacuous" if value == math.inf else digits(value, 3)
-
-    rows: list[list[str]] = []
-    for delta in slack.delta.values:
-        at = zip(slack.process.values, slack.sel(delta=delta).values, strict=True)
-        known = [[label, *map(cell, row)] for label, row in at if not math.isnan(row[0])]
-        rows += [[f"delta = {delta:g}"], *known] if known else []
-    if not rows:
-        return []
-    return [
-        f"Slack at n = {slack.n.item():,}: the half-width over the tightest that covers, "
-        "around the mean of all rows.",
-        Listing(["process", *slack.bound.values], rows),
-    ]
+def claim_counterexample(bound: Bound, path: str | os.PathLike[str], overwrite: bool) -> None:
+    """Refuse to replace anything but an earlier counterexample to the same bound."""
+    if resolved(path).suffix == ".py":
+        raise InputError(f"the counterexample is a TOML study, so {path} cannot hold it")
+    title = tomli_w.dumps({"title": f"A counterexample to {bound.name}"})
+    claim(path, lambda target: _opens_with(target, title), overwrite)
+    claim_output(path, ".toml", overwrite)

@@ -10,12 +10,17 @@ from typing import Any
 import numpy as np
 
 from ...generators.checks import Floats, InputError
-from ...sims.bound import Bound, Interval, Limits, NotApplicableError, Rule
-from ...sims.facts import Beta, Facts
+from ...sims.bounds.facts import Beta, Facts
+from ...sims.bounds.failure import NotApplicableError
+from ...sims.bounds.protocol import Bound, Ends, Limits, Rule
+from ...sims.summary import Summary
 
-OUT_OF_TIME = "it ran out of time"
 _PAGE = 1024
 _WHOLE = (int, np.integer)
+
+
+class _OutOfTimeError(NotApplicableError):
+    status = "out of time"
 
 
 def _now() -> Floats:
@@ -46,7 +51,7 @@ class Meter:
     def check(self) -> None:
         if self.out_of_time:
             self.ran_out = True
-            raise NotApplicableError(OUT_OF_TIME)
+            raise _OutOfTimeError("it ran out of time")
 
     @contextlib.contextmanager
     def timing(self) -> Iterator[None]:
@@ -100,8 +105,8 @@ class Metered(Bound):
         return rule
 
     def interval(
-        self, arguments: Mapping[str, Any], summary: Any, rng: np.random.Generator | None
-    ) -> Interval:
+        self, arguments: Mapping[str, Any], summary: Summary, rng: np.random.Generator | None
+    ) -> Ends:
         with self.meter.timing():
             return super().interval(arguments, summary, rng)
 

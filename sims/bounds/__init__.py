@@ -1,14 +1,4 @@
-"""The built-in bounds: every function in this folder that is marked with ``declare``."""
+"""Bounds: their ``protocol``, the ``facts`` they may know, and how to ``evaluate`` one.
 
-import functools
-from collections.abc import Callable
-from typing import Any
-
-from ...generators.discovery import defined_in
-from ..bound import name_of
-
-
-@functools.cache
-def built_in() -> dict[str, Callable[..., Any]]:
-    """The built-in bounds by name."""
-    return {name_of(f): f for f in defined_in(__name__) if hasattr(f, "declaration")}
+Every function in this folder that is marked with ``declare`` is in the ``catalogue``.
+"""

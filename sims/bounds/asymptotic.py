@@ -9,9 +9,10 @@ import numpy as np
 
 from ...generators.checks import Floats, number, whole
 from .. import estimators
-from ..bound import Interval, Width, declare
+from ..estimators.resampling import resampled_means
 from ..summary import Summary
 from .basic import hoeffding
+from .protocol import Ends, Width, declare
 
 SHORT_MEMORY = "a stationary series, much longer than its memory"
 
@@ -31,21 +32,26 @@ def critical_value(delta: float, degrees: Any = None) -> Any:
     return -ndtri(delta / 2) if degrees is None else -stdtrit(degrees, delta / 2)
 
 
-def _around_mean(summary: Summary, critical: float, tau: Any) -> Interval:
+def _around_mean(summary: Summary, critical: float, tau: Any) -> Ends:
     defined = (summary.sd > 0) & (tau > NO_VARIATION)
     half_width = np.where(defined, critical * summary.sd * np.sqrt(tau / summary.n), np.nan)
     return summary.mean - half_width, summary.mean + half_width
 
 
-@declare("asymptotic", "independent rows")
-def normal(summary: Summary, delta: float) -> Interval:
+@declare("asymptotic", "independent rows", independent=True)
+def normal(summary: Summary, delta: float) -> Ends:
     """The textbook interval for independent rows: Student's t with n - 1 degrees of freedom."""
     degrees = max(summary.n - 1, 1)
     return _around_mean(summary, critical_value(delta, degrees), summary.n / degrees)
 
 
-@declare("heuristic", "n / (estimated tau) rows act as independent ones", name="ess-estimated")
-def ess_estimated(summary: Summary, delta: float, span: float = 1.0) -> Interval:
+@declare(
+    "heuristic",
+    "n / (estimated tau) rows act as independent ones",
+    name="ess-estimated",
+    bounded=True,
+)
+def ess_estimated(summary: Summary, delta: float, span: float = 1.0) -> Ends:
     """Hoeffding's interval at Geyer's n_eff, for values in a range of length ``span``."""
     count = estimators.n_eff(summary, estimators.geyer_tau(summary))
     return Width(number("span", span, 0, strict=True) * hoeffding(count, delta)).limits(
@@ -54,27 +60,27 @@ def ess_estimated(summary: Summary, delta: float, span: float = 1.0) -> Interval
 
 
 @declare("asymptotic", SHORT_MEMORY, name="ess-normal")
-def ess_normal(summary: Summary, delta: float) -> Interval:
+def ess_normal(summary: Summary, delta: float) -> Ends:
     """The normal interval at Geyer's n_eff, which is at most n."""
     count = estimators.n_eff(summary, estimators.geyer_tau(summary))
     return _around_mean(summary, critical_value(delta), summary.n / count)
 
 
 @declare("asymptotic", SHORT_MEMORY, name="newey-west")
-def newey_west(summary: Summary, delta: float, lags: int | None = None) -> Interval:
+def newey_west(summary: Summary, delta: float, lags: int | None = None) -> Ends:
     """The normal interval with Bartlett's weights on ``lags`` lags (default: the 1994 rule)."""
     return _around_mean(summary, critical_value(delta), estimators.newey_west_tau(summary, lags))
 
 
 @declare("asymptotic", SHORT_MEMORY)
-def ewc(summary: Summary, delta: float, cosines: int | None = None) -> Interval:
+def ewc(summary: Summary, delta: float, cosines: int | None = None) -> Ends:
     """The t interval from equally weighted cosines (default: floor(0.4 n^(2/3)) of them)."""
     critical = critical_value(delta, estimators.cosine_count(summary.n, cosines))
     return _around_mean(summary, critical, estimators.cosine_tau(summary, cosines))
 
 
 @declare("asymptotic", SHORT_MEMORY, name="batch-means")
-def batch_means(summary: Summary, delta: float, batches: int = estimators.BATCHES) -> Interval:
+def batch_means(summary: Summary, delta: float, batches: int = estimators.BATCHES) -> Ends:
     """The t interval from the means of ``batches`` equal stretches, around the mean of all rows."""
     critical = critical_value(delta, estimators.batch_count(summary.n, batches) - 1)
     return _around_mean(summary, critical, estimators.batch_means_tau(summary, batches))
@@ -87,7 +93,7 @@ def bootstrap(
     rng: np.random.Generator,
     resamples: int = 499,
     block_length: float | None = None,
-) -> Interval:
+) -> Ends:
     """The percentile interval of the stationary bootstrap (default: Politis-White's length).
 
     Its ends are the resampled means of rank (resamples + 1) delta / 2 from either side,
@@ -117,8 +123,6 @@ def _sorted_means(
     summary: Summary, rows: slice, lengths: Floats, seeds: Any, resamples: int
 ) -> Floats:
     """Resampled means of the standardised ``rows``. The latest are kept for the next delta."""
-    from ..resampling import resampled_means
-
     asked = (rows, lengths.tobytes(), seeds.tobytes(), resamples)
     kept, means = summary.answers.get(_sorted_means, (None, np.empty(0)))
     if kept != asked:

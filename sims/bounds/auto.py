@@ -4,24 +4,22 @@ import numpy as np
 
 from ...generators.checks import Floats, InputError
 from .. import estimators
-from ..bound import ROUNDING, Interval, declare
 from ..summary import Summary
 from .asymptotic import SHORT_MEMORY, critical_value
+from .protocol import ROUNDING, Ends, declare
 
 
 @declare("asymptotic", SHORT_MEMORY)
-def auto(summary: Summary, delta: float, bounded: bool = True) -> Interval:
+def auto(summary: Summary, delta: float, bounded: bool) -> Ends:
     """A t interval from as many cosines as the memory and the rarity of the losses allow.
 
     It takes Wilson's score form if the data is ``bounded``, which declares the range [0, 1].
     A path that is constant, or worth under six independent rows by Geyer's count, cannot be told
     from one with endless memory, and gets the whole range.
 
-    >>> auto(Summary(np.zeros((1, 250))), 0.05)
+    >>> auto(Summary(np.zeros((1, 250))), 0.05, bounded=True)
     (array([0.]), array([1.]))
     """
-    if not isinstance(bounded, bool | np.bool_):
-        raise InputError(f"bounded must be true or false, not {bounded!r}")
     if bounded and (summary.losses.min() < -ROUNDING or summary.losses.max() > 1 + ROUNDING):
         raise InputError("auto met values outside [0, 1]. Rescale them, or set bounded to false")
     degrees, each = np.unique(estimators.auto_cosines(summary), return_inverse=True)
@@ -33,7 +31,7 @@ def auto(summary: Summary, delta: float, bounded: bool = True) -> Interval:
     return np.where(enough, low, least), np.where(enough, high, most)
 
 
-def _score(summary: Summary, reach: Floats) -> Interval:
+def _score(summary: Summary, reach: Floats) -> Ends:
     """The risks r within ``reach`` standard deviations, if the variance scales as r (1 - r)."""
     mean, half_width = summary.mean, reach * summary.sd
     pull = half_width**2 / np.maximum(mean * (1 - mean), np.finfo(float).tiny)
@@ -41,7 +39,7 @@ def _score(summary: Summary, reach: Floats) -> Interval:
     return centre - half, centre + half
 
 
-def _skewed(summary: Summary, reach: Floats) -> Interval:
+def _skewed(summary: Summary, reach: Floats) -> Ends:
     """``reach`` standard deviations each way, and up to twice that on the side of the long tail.
 
     That end is the score form's to first order, with the variance's slope read from the skewness.

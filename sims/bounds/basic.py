@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..bound import declare
+from .protocol import declare
 
 INDEPENDENT = "independent rows"
 WINDOWED = "stationary, independent beyond the window"
@@ -30,7 +30,7 @@ def naive(n: int, delta: float) -> float:
     return float(hoeffding(n, delta))
 
 
-@declare("heuristic", "n / tau rows act as independent ones")
+@declare("heuristic", "n / tau rows act as independent ones", bounded=True)
 def ess(n: int, delta: float, tau: float) -> float:
     """Hoeffding's half-width at the effective sample size n / max(1, tau).
 

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from ..bound import NotApplicableError, Width, declare
-from ..facts import Beta
 from .basic import spectral_hoeffding, windowed_hoeffding
 from .blocking import thinned
+from .facts import Beta
+from .failure import NotApplicableError
 from .moment import moment
+from .protocol import Width, declare
 
 
 @declare("theorem", "that of the chosen bound")

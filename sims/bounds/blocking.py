@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...generators.checks import Floats, InputError, Integers, whole
-from ..bound import Width, declare
-from ..facts import Beta
 from .basic import hoeffding
+from .facts import Beta
+from .protocol import Width, declare
 
 Independent = Callable[[Any, Any], Any]
 """A half-width for independent rows, from arrays of their count and of delta."""

@@ -6,17 +6,17 @@ import math
 import numpy as np
 
 from ...generators.checks import Floats
-from ..bound import Interval, Limits, Rule, Width, declare
-from ..facts import Beta
 from .basic import INDEPENDENT, MARKOV, WINDOWED, naive, windowed_hoeffding
 from .blocking import MIXING, blocking, thinned
+from .facts import Beta
+from .protocol import Ends, Limits, Rule, Width, declare
 
 _TILTS = (1e-24, 50.0)  # the range that is searched
 _HALVINGS = 26  # of its logarithm. The error in a limit is of the order of the last step squared
 _OUTWARD = 1 - 1e-14
 
 
-def kl_limits(mean: Floats, level: float, spectral: float = 0.0) -> Interval:
+def kl_limits(mean: Floats, level: float, spectral: float = 0.0) -> Ends:
     """The ends of {r : I(mean, r) <= level}, rounded outward.
 
     I is the rate function of a two-state chain that holds its state with probability ``spectral``

@@ -6,9 +6,9 @@ import math
 import numpy as np
 
 from ...generators.checks import Integers
-from ..bound import declare
-from ..facts import MAX_ROWS, Beta
 from .blocking import MIXING
+from .facts import MAX_ROWS, Beta
+from .protocol import declare
 
 _EVERY_LAG = 4096
 _GROWTH = 1.001

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from ...generators.checks import Floats, whole
-from ..bound import declare
-from ..facts import Beta, Supremum
-from .basic import INDEPENDENT
+from .basic import INDEPENDENT, hoeffding
 from .blocking import MIXING, blocked
+from .facts import Beta, Supremum
+from .protocol import declare
 
 SIGN_VECTORS = 8
 MAX_SIGN_VECTORS = 256
@@ -16,8 +16,7 @@ MAX_SIGN_VECTORS = 256
 
 def _concentration(count: Any, delta: Any) -> Any:
     """3 sqrt(ln(1 / delta) / (2 count)), which is infinite where no delta is left."""
-    with np.errstate(divide="ignore"):
-        return 3 * np.sqrt(-np.log(np.maximum(delta, 0)) / (2.0 * count))
+    return 3 * hoeffding(count, 2 * delta)
 
 
 def _complexity(supremum: Supremum, rows: range, vectors: int, rng: np.random.Generator) -> Floats:

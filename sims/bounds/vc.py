@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...generators.checks import InputError
-from ..bound import Width, declare
-from ..facts import Beta
-from .basic import INDEPENDENT
+from .basic import INDEPENDENT, hoeffding
 from .blocking import MIXING, blocked
+from .facts import Beta
+from .protocol import Width, declare
 
 Growth = Callable[[int], float]
 
@@ -24,9 +24,7 @@ def uniform_deviation(growth: Growth, count: Any, delta: Any) -> Any:
     the upper tail of that deviation matters, so the bound is two-sided with ln(1 / delta).
     """
     logs = np.reshape([_log_growth(growth, int(k)) for k in np.ravel(count)], np.shape(count))
-    with np.errstate(divide="ignore"):
-        tail = -np.log(np.maximum(delta, 0))
-    return np.sqrt(2 * (math.log(2) + logs) / count) + np.sqrt(tail / (2.0 * count))
+    return np.sqrt(2 * (math.log(2) + logs) / count) + hoeffding(count, 2 * delta)
 
 
 def _log_growth(growth: Growth, count: int) -> float:

@@ -28,7 +28,7 @@ SWEEP = 30
 """A sweep over the whole law takes about this many times as many."""
 
 
-class Estimate(NamedTuple):
+class Approximation(NamedTuple):
     """A value and a bound on its error, or arrays of them."""
 
     value: Any
@@ -48,7 +48,7 @@ class Estimate(NamedTuple):
         return bool(np.all(self.accurate | self.negligible))
 
 
-Enough = Callable[[Estimate], bool]
+Enough = Callable[[Approximation], bool]
 
 
 class Counts:
@@ -68,9 +68,9 @@ class Counts:
         self.cost = min(fourier, self._recursion_cost)
 
     @functools.cached_property
-    def _whole(self) -> Estimate:
+    def _whole(self) -> Approximation:
         values = masses(self.chain, self.n)
-        return Estimate(values, values * recursion_error(self.chain, self.n))
+        return Approximation(values, values * recursion_error(self.chain, self.n))
 
     @property
     def _can_recur(self) -> bool:
@@ -80,14 +80,14 @@ class Counts:
         affordable = self._tilts.cost(len(self._tilts.window(theta))) <= self.budget
         return self._tilts.view(theta) if affordable else None
 
-    def mass(self, runs: Sequence[range], enough: Enough) -> Estimate:
+    def mass(self, runs: Sequence[range], enough: Enough) -> Approximation:
         """P(S is in one of the disjoint ``runs``), refined until it is ``enough``, if it can be."""
         for estimate in self._refinements(runs):
             if enough(estimate):
                 break
         return estimate
 
-    def _refinements(self, runs: Sequence[range]) -> Iterator[Estimate]:
+    def _refinements(self, runs: Sequence[range]) -> Iterator[Approximation]:
         if self._by_tilts:
             bulk = self._view(0.0)
             parts = [bulk.mass(run) if bulk else (0.0, 1.0) for run in runs]
@@ -137,29 +137,31 @@ class Counts:
         low, high = (int(np.searchsorted(v.cumsum(), outside / 2)) for v in (values, values[::-1]))
         return range(low, self.n + 1 - high)
 
-    def expectation(self, counts: range, weights: Floats) -> Estimate:
+    def expectation(self, counts: range, weights: Floats) -> Approximation:
         """The sum of ``weights`` times the probabilities of ``counts``."""
-        found = Estimate(0.0, math.inf)
+        found = Approximation(0.0, math.inf)
         if self._by_tilts and (view := self._view(0.0)):
             values = np.zeros(self.n + 1)
             values[view.window.start : view.window.stop] = view.tilted
             variation = weights.max() + abs(np.diff(weights)).sum()  # Abel's summation
             error = min(view.entry_error * weights.sum(), view.sum_error * variation)
             value = values[counts.start : counts.stop] @ weights
-            found = Estimate(value, error + 4 * TINY * weights.max())
+            found = Approximation(value, error + 4 * TINY * weights.max())
         if self._can_recur and not found.accurate:
-            found = Estimate(*(part[counts.start : counts.stop] @ weights for part in self._whole))
+            found = Approximation(
+                *(part[counts.start : counts.stop] @ weights for part in self._whole)
+            )
         return found
 
-    def pmf(self) -> Estimate:
+    def pmf(self) -> Approximation:
         """Every probability: by a sweep of tilts if that is cheaper and leaves no valley."""
         if not self._can_recur or self._recursion_cost > SWEEP * self.cost:
             swept = self._swept()
             if swept.settled or not self._can_recur:
                 return swept
-        return Estimate(self._whole.value, self._whole.error + UNDERFLOW)
+        return Approximation(self._whole.value, self._whole.error + UNDERFLOW)
 
-    def _swept(self) -> Estimate:
+    def _swept(self) -> Approximation:
         kept = self.bulk(UNDERFLOW)
         values, errors = np.zeros(self.n + 1), np.full(self.n + 1, UNDERFLOW)
         errors[kept.start : kept.stop] = 1.0
@@ -168,7 +170,7 @@ class Counts:
             found, error = view.masses()
             values[part] = np.where(error < errors[part], found, values[part])
             errors[part] = np.minimum(error, errors[part])
-        return Estimate(values, errors + UNDERFLOW)
+        return Approximation(values, errors + UNDERFLOW)
 
     def _sweep(self, counts: range) -> Iterator[View]:
         centre = round(self.n * self.chain.risk)
@@ -187,5 +189,5 @@ def _error(part: tuple[float, float]) -> float:
     return part[1]
 
 
-def _total(parts: Sequence[tuple[float, float]]) -> Estimate:
-    return Estimate(math.fsum(p[0] for p in parts), math.fsum(p[1] for p in parts) + UNDERFLOW)
+def _total(parts: Sequence[tuple[float, float]]) -> Approximation:
+    return Approximation(math.fsum(p[0] for p in parts), math.fsum(p[1] for p in parts) + UNDERFLOW)

@@ -16,7 +16,7 @@ import numpy as np
 
 from ...generators.chains import LossChain
 from ...generators.checks import Floats
-from ...generators.jit import kernel
+from ...generators.numerics.jit import kernel
 
 UNIT = 2.0**-53
 TINY = 1e-17

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...generators.checks import Floats, InputError, Integers, number, whole
-from ...generators.draw import Draw, Source
-from ...generators.losses import Losses, as_losses
-from ...generators.scratch import Scratch
-from .contest import EVENTS, MEASURES, Class, Contest, checked_event, sliced
+from ...generators.estimand import RISK
+from ...generators.numerics.scratch import Scratch
+from ...generators.source import Draw, Losses, Source, as_source
+from .contest import EVENTS, MEASURES, CandidateClass, Contest, checked_event, sliced
 from .parts import departures, joint_beta
 
 MAX_CANDIDATES = 100_000
@@ -29,13 +29,14 @@ class Candidates(Source):
     """
 
     kind = "candidates"
+    measures = MEASURES
     process: Any
     count: int = 10
     spread: float = 0.2
     event: str = "uniform"
 
     def __post_init__(self) -> None:
-        if not isinstance(stream := as_losses(self.process), Losses):
+        if not isinstance(stream := as_source(self.process), Losses):
             raise InputError(f"process must be a process, not the scenario {stream.label!r}")
         vars(self).update(
             process=stream,
@@ -71,16 +72,14 @@ class Candidates(Source):
         return self.count
 
     @property
-    def measures(self) -> tuple[str, ...]:
-        return MEASURES
-
-    @property
     def remarks(self) -> tuple[str, ...]:
         return tuple(self.process.remarks)
 
     def facts(self) -> dict[str, Any]:
         """beta is that of all the copies together. The other facts are the same for one and all."""
-        beta = joint_beta([(self.process.beta, self.count)])
+        beta = (
+            joint_beta([(self.process.beta, self.count)]) if self.process.base.knows_beta else None
+        )
         return {**self.process.facts(), "beta": beta, "candidates": self.count, "event": self.event}
 
     def coordinates(self) -> dict[str, Any]:
@@ -93,7 +92,7 @@ class Candidates(Source):
 
 
 @dataclass(frozen=True)
-class _Handicapped(Class):
+class _Handicapped(CandidateClass):
     copies: Draw
     scale: float
     handicaps: Floats
@@ -101,12 +100,12 @@ class _Handicapped(Class):
     @property
     def _cube(self) -> NDArray[Any]:
         """The copies, of shape (reps, candidates, n)."""
-        return self.copies.losses.reshape(-1, len(self.handicaps), self.copies.losses.shape[1])
+        return self.copies.values.reshape(-1, len(self.handicaps), self.copies.values.shape[1])
 
     def table(self, rows: range, horizon: int | None) -> tuple[Floats, Floats]:
         means, targets = (
             self.scale * values.reshape(-1, len(self.handicaps)) + self.handicaps
-            for values in np.broadcast_arrays(*self.copies.score(rows, horizon))
+            for values in np.broadcast_arrays(*self.copies.score(RISK, rows, horizon))
         )
         return means, targets
 

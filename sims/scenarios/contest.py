@@ -9,15 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...generators.checks import Floats, Integers, unknown
-from ...generators.draw import Draw
-from ..bound import ROUNDING
+from ...generators.estimand import Estimand
+from ...generators.source import Draw
+from ..bounds.protocol import ROUNDING
 
 EVENTS = {"uniform": "uniform bound", "oracle": "oracle inequality", "selected": "winner alone"}
 MEASURES = ("excess risk", "optimism", "largest deviation")
 
 
-class Class(ABC):
-    """Every candidate of a class, on one block of paths."""
+class CandidateClass(ABC):
+    """Every candidate of a class, on one chunk of paths."""
 
     @abstractmethod
     def table(self, rows: range, horizon: int | None) -> tuple[Floats, Floats]:
@@ -57,7 +58,7 @@ class Outcome(NamedTuple):
 class Contest(Draw):
     """The losses and risk of the selected candidate, scored on an ``event``."""
 
-    candidates: Class
+    candidates: CandidateClass
     event: str
     outcome: Outcome
     """Of selecting on all rows."""
@@ -65,7 +66,7 @@ class Contest(Draw):
     @classmethod
     def held(
         cls,
-        candidates: Class,
+        candidates: CandidateClass,
         n: int,
         event: str,
         conditional: Callable[[int], Floats | None] = Draw.conditional,
@@ -77,10 +78,10 @@ class Contest(Draw):
             candidates=candidates, event=event, outcome=won,
         )  # fmt: skip
 
-    def score(self, rows: range, horizon: int | None = None) -> tuple[Floats, Any]:
+    def score(self, estimand: Estimand, rows: range, horizon: int | None) -> tuple[Floats, Any]:
         """Select on ``rows``. The target is as far from the mean as the event needs eps to be."""
         won = self.outcome
-        if horizon is not None or len(rows) < self.losses.shape[1]:
+        if horizon is not None or len(rows) < self.values.shape[1]:
             won = Outcome.of(*self.candidates.table(rows, horizon))
         if self.event == "selected":
             return won.mean, won.risk

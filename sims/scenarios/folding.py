@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...generators.checks import Floats, InputError, Integers, whole
-from ..folds import MAX_SPLITS, Fold, Splitter
+from ..splitters.folds import MAX_SPLITS, CountedSplits, Fold, Splitter
 
 MAX_CELLS = 2 * 10**7
 """Splits times rows."""
@@ -18,7 +18,7 @@ _LONGEST = 20  # times the rows to test
 
 
 @dataclass(frozen=True)
-class ShuffledKFold:
+class ShuffledKFold(CountedSplits):
     """Folds that ignore time: the rows are dealt out at random, the same way on every call."""
 
     kind = "shuffled"
@@ -32,10 +32,6 @@ class ShuffledKFold:
         dealt = np.random.default_rng(0).permutation(len(X)) % self.n_splits
         for fold in range(self.n_splits):
             yield np.flatnonzero(dealt != fold), np.flatnonzero(dealt == fold)
-
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """The number of splits."""
-        return self.n_splits
 
 
 class Folds(NamedTuple):

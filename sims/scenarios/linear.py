@@ -12,9 +12,9 @@ from scipy.special import owens_t
 
 from ...generators.checks import Floats
 from ...generators.loss import Identity
-from ...generators.process import BuiltIn
-from ...generators.scratch import Scratch
-from ..bound import ROUNDING
+from ...generators.numerics.scratch import Scratch
+from ...generators.processes.base import BaseProcess
+from ..bounds.protocol import ROUNDING
 
 MAX_FEATURES = 10_000
 
@@ -29,8 +29,8 @@ class Sample(NamedTuple):
     @classmethod
     def of(
         cls,
-        process: BuiltIn,
-        noise: BuiltIn,
+        process: BaseProcess,
+        noise: BaseProcess,
         effects: Floats,
         shape: tuple[int, int],
         rng: np.random.Generator,
@@ -48,16 +48,16 @@ class Sample(NamedTuple):
         """1 or -1."""
         return np.where(self.outcome > 0, 1.0, -1.0)
 
-    def moments(self, averages: Floats) -> "Moments":
+    def moments(self, averages: Floats) -> "Averages":
         """Over each set of rows that a column of ``averages`` (rows, sets) averages."""
         labels = self.labels[:, None]
         mean = self.features @ averages
         variance = np.square(self.features) @ averages - mean * mean
         found = mean, variance, (self.features * labels) @ averages, labels @ averages
-        return Moments(*(np.moveaxis(values, 2, 0) for values in found))
+        return Averages(*(np.moveaxis(values, 2, 0) for values in found))
 
 
-class Moments(NamedTuple):
+class Averages(NamedTuple):
     """Means over sets of rows. Each is (sets, reps, features), or one set's (reps, features)."""
 
     mean: Floats
@@ -66,8 +66,8 @@ class Moments(NamedTuple):
     """Of feature times label."""
     label: Floats
 
-    def at(self, index: int) -> "Moments":
-        return Moments(*(values[index] for values in self))
+    def at(self, index: int) -> "Averages":
+        return Averages(*(values[index] for values in self))
 
     def agreement(self, centres: Floats) -> Floats:
         """The mean of label times (feature - centre). Labels that never change give exactly 0."""
@@ -82,7 +82,7 @@ class Classifier(NamedTuple):
     centres: Floats
 
     @classmethod
-    def fit(cls, training: Moments, scaling: Moments) -> "Classifier":
+    def fit(cls, training: Averages, scaling: Averages) -> "Classifier":
         """Standardise each feature by ``scaling``; its weight is its mean product with labels."""
         return cls(training.agreement(scaling.mean) / scaling.variance, scaling.mean)
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ...generators.ar import AR
 from ...generators.checks import InputError
-from ...generators.overlap import Overlap
-from ...generators.process import BuiltIn
-from ..facts import Beta, as_beta
+from ...generators.processes.ar import AR
+from ...generators.processes.base import BaseProcess
+from ...generators.processes.overlap import Overlap
+from ..bounds.facts import Beta, as_beta
 
 
 def is_gaussian(process: object) -> bool:
@@ -20,7 +20,7 @@ def is_gaussian(process: object) -> bool:
     )
 
 
-def check_gaussian(name: str, process: BuiltIn) -> None:
+def check_gaussian(name: str, process: BaseProcess) -> None:
     if not is_gaussian(process):
         raise InputError(
             f"{name} must be an AR or a Gaussian Overlap process, for the risk to have a closed "

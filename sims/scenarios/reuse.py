@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from ...generators.checks import Floats, InputError, number, unknown, whole
-from ...generators.draw import Draw, Source
-from ...generators.overlap import Overlap
-from ...generators.process import BuiltIn
-from ...generators.scratch import Scratch
-from ..folds import Splitter
+from ...generators.numerics.scratch import Scratch
+from ...generators.processes.base import BaseProcess
+from ...generators.processes.overlap import Overlap
+from ...generators.source import Draw, Source
+from ..splitters.folds import Splitter
 from .folding import Folding, Folds
 from .linear import MAX_FEATURES, Classifier, Sample, effects_of
 from .parts import check_gaussian, departures, joint_beta
@@ -35,9 +35,10 @@ class Reuse(Source):
     """
 
     kind = "reuse"
+    measures = REPORTED
     reused: Sequence[str] = ("coordinates", "tuning")
     splitter: Splitter | None = None
-    process: BuiltIn = Overlap(5)  # noqa: RUF009
+    process: BaseProcess = Overlap(5)  # noqa: RUF009
     features: int = 200
     informative: int = 5
     signal: float = 0.6
@@ -89,10 +90,6 @@ class Reuse(Source):
     @property
     def width(self) -> int:
         return 2 * self.features
-
-    @property
-    def measures(self) -> tuple[str, ...]:
-        return REPORTED
 
     def facts(self) -> dict[str, Any]:
         """What the reported rows choose among, if that is a finite set fixed before them."""

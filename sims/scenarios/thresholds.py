@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...generators.andrews import Andrews
 from ...generators.checks import Floats, InputError, Integers, number
-from ...generators.draw import Draw, Source
-from ...generators.jit import kernel
 from ...generators.loss import Identity, NormalCdf
-from ...generators.process import BuiltIn
-from ...generators.refresh import Refresh
-from ...generators.renewal import Renewal
-from ...generators.scratch import Scratch
-from .contest import EVENTS, MEASURES, Class, Contest, checked_event, sliced
+from ...generators.numerics.jit import kernel
+from ...generators.numerics.scratch import Scratch
+from ...generators.processes.andrews import Andrews
+from ...generators.processes.base import BaseProcess
+from ...generators.processes.refresh import Refresh
+from ...generators.processes.renewal import Renewal
+from ...generators.source import Draw, Source
+from .contest import EVENTS, MEASURES, CandidateClass, Contest, checked_event, sliced
 from .parts import departures, is_gaussian
 
 Bools = NDArray[np.bool_]
@@ -30,7 +30,9 @@ class Thresholds(Source):
     """
 
     kind = "thresholds"
-    process: BuiltIn
+    measures = MEASURES
+    width = 8
+    process: BaseProcess
     noise: float = 0.2
     boundary: float = 0.5
     event: str = "uniform"
@@ -57,14 +59,6 @@ class Thresholds(Source):
         return self.process
 
     @property
-    def width(self) -> int:
-        return 8
-
-    @property
-    def measures(self) -> tuple[str, ...]:
-        return MEASURES
-
-    @property
     def remarks(self) -> tuple[str, ...]:
         return self.process.remarks
 
@@ -84,7 +78,7 @@ def _patterns(rows: int) -> int:
     return rows + 1
 
 
-class _Cuts(Class):
+class _Cuts(CandidateClass):
     """Cut k of some rows calls the k lowest 0, and the rest 1. Equal rows cannot be parted."""
 
     def __init__(self, feature: Floats, labels: Bools, noise: float, boundary: float) -> None:

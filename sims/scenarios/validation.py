@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from ...generators.ar import AR
 from ...generators.checks import Floats, InputError, number, whole
-from ...generators.draw import Draw, Source
-from ...generators.overlap import Overlap
-from ...generators.process import BuiltIn
-from ...generators.scratch import Scratch
-from ..folds import Splitter
+from ...generators.numerics.scratch import Scratch
+from ...generators.processes.ar import AR
+from ...generators.processes.base import BaseProcess
+from ...generators.processes.overlap import Overlap
+from ...generators.source import Draw, Source
+from ..splitters.folds import Splitter
 from .folding import Folding, Folds, ShuffledKFold
 from .linear import MAX_FEATURES, Classifier, Sample, effects_of
 from .parts import check_gaussian, departures
 
-REPORTED = ("reported loss", "true risk", "optimism")
+REPORTED: tuple[str, ...] = ("reported loss", "true risk", "optimism")
 _PIECE = 2**20
 
 
@@ -31,12 +31,12 @@ def reported(losses: Floats, risk: Floats, **more: Floats) -> Draw:
 
 
 def in_pieces(draw: Callable[[int], Draw], reps: int, values: int) -> Draw:
-    """A block from a few replicates at a time: each holds ``values``, which n does not limit."""
+    """A chunk from a few replicates at a time: each holds ``values``, which n does not limit."""
     step = max(1, _PIECE // values)
     pieces = [draw(min(step, reps - first)) for first in range(0, reps, step)]
     measures = {k: np.concatenate([p.measures[k] for p in pieces]) for k in pieces[0].measures}
     return Draw(
-        np.concatenate([p.losses for p in pieces]), measures["true risk"], measures=measures
+        np.concatenate([p.values for p in pieces]), measures["true risk"], measures=measures
     )
 
 
@@ -50,9 +50,10 @@ class Splits(Source):
     """
 
     kind = "splits"
+    measures = REPORTED
     splitter: Splitter
-    process: BuiltIn = AR(0.95)  # noqa: RUF009
-    noise: BuiltIn = Overlap(20)  # noqa: RUF009
+    process: BaseProcess = AR(0.95)  # noqa: RUF009
+    noise: BaseProcess = Overlap(20)  # noqa: RUF009
     features: int = 20
     signal: float = 0.3
 
@@ -80,10 +81,6 @@ class Splits(Source):
     @property
     def width(self) -> int:
         return 2 * self.features
-
-    @property
-    def measures(self) -> tuple[str, ...]:
-        return REPORTED
 
     def facts(self) -> dict[str, Any]:
         """None: each fold's classifier is fitted on rows that other folds are tested on."""
@@ -121,9 +118,10 @@ class Leakage(Splits):
     """
 
     kind = "leakage"
+    measures = (*REPORTED, "out-of-time loss", "live risk")
     splitter: Splitter = ShuffledKFold()  # noqa: RUF009
-    process: BuiltIn = AR(0.5)  # noqa: RUF009
-    noise: BuiltIn = AR(0.0)  # noqa: RUF009
+    process: BaseProcess = AR(0.5)  # noqa: RUF009
+    noise: BaseProcess = AR(0.0)  # noqa: RUF009
     features: int = 5
     signal: float = 0.6
     leak: float = 0.8
@@ -146,12 +144,8 @@ class Leakage(Splits):
         return 3 * (self.features + 1)
 
     @property
-    def measures(self) -> tuple[str, ...]:
-        return (*REPORTED, "out-of-time loss", "live risk")
-
-    @property
     def remarks(self) -> tuple[str, ...]:
-        return ("a back-filled field looks good on every split",) * self.backfilled
+        return ("a back-filled field looks good on every split",) if self.backfilled else ()
 
     def _piece(self, folds: Folds, rng: np.random.Generator, scratch: Scratch, reps: int) -> Draw:
         n, start = len(folds.reported), folds.rows + (self.noise.window or 1) - 1

@@ -1,6 +1,6 @@
 """Twins: built-in processes fitted to one series, on which its intervals can be tried.
 
-``marginal`` gives a process the law of the series' values. ``families`` and ``regimes`` fit the
+``marginal`` gives a process the law of the series' values. ``fits`` and ``regimes`` fit the
 memory. ``resemblance`` tests each fit against the series.
 """
 
@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...generators.checks import Floats
-from ...generators.losses import Losses
-from .families import Fit, autoregressions, markov_chains, overlapping_windows
+from ...generators.source import Losses
+from .fits import Fit, autoregressions, markov_chains, overlapping_windows
 from .marginal import Marginal
 from .regimes import hidden_regimes
 from .resemblance import Resemblance, resemblance

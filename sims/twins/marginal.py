@@ -7,11 +7,10 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from ...generators.checks import Floats
-from ...generators.loss import Above
-from ...generators.losses import Losses
-from ...generators.process import BuiltIn
-from ...generators.regime import Regime
-from ...generators.steps import Steps
+from ...generators.loss import Above, Steps
+from ...generators.processes.base import BaseProcess
+from ...generators.processes.regime import Regime
+from ...generators.source import Losses
 
 _SLICES = 40
 
@@ -49,7 +48,7 @@ class Marginal:
         """The loss that gives a standard normal value this law."""
         return Steps(ndtri(self.below).tolist(), self.levels.tolist())
 
-    def on_gaussian(self, process: BuiltIn) -> Losses:
+    def on_gaussian(self, process: BaseProcess) -> Losses:
         steps = self.of_normal
         return Losses(process, Above(steps.thresholds[0]) if self.binary else steps)
 

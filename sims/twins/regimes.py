@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import expit, logit, ndtri
 
 from ...generators.checks import Floats
-from ...generators.jit import kernel
-from ...generators.losses import Losses
-from ...generators.regime import Regime
-from .families import Fit
+from ...generators.numerics.jit import kernel
+from ...generators.processes.regime import Regime
+from ...generators.source import Losses
+from .fits import Fit
 from .marginal import Marginal
 
 MOST_ROWS = 20_000

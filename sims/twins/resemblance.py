@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...generators.checks import Floats
-from ...generators.losses import Losses
+from ...generators.source import Losses
 from ..summary import Summary
 
 PATHS = 199

@@ -14,9 +14,9 @@ import pandas as pd
 from scipy.special import ndtri
 
 import mixcover as mc
-from mixcover.generators.losses import as_losses
-from mixcover.sims.bound import missed
-from mixcover.sims.bounds import built_in
+from mixcover.generators.source import as_source
+from mixcover.sims.bounds.catalogue import built_in
+from mixcover.sims.bounds.protocol import missed
 from mixcover.sims.summary import Summary
 
 DELTAS = (0.05, 0.01, 0.1)
@@ -108,7 +108,7 @@ def arviz_interval(summary, method):
 def measure(lengths, processes, reps):
     rng = np.random.default_rng(1)
     for name, n in itertools.product(processes, lengths):
-        process = as_losses(processes[name])
+        process = as_source(processes[name])
         summary = Summary(process.sample(n, reps, rng))
         bounds = {name: built_in()[name] for name in OURS}
         bounds["auto, unbounded"] = functools.partial(bounds["auto"], bounded=False)

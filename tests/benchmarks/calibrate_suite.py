@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 import mixcover as mc
-from mixcover.sims import diagnostics
+from mixcover.sims.estimators import diagnostics
 from mixcover.sims.summary import Summary
 from mixcover.sims.twins import fit_twins
 

@@ -18,10 +18,10 @@ import peers
 import threadpoolctl
 
 import mixcover as mc
-from mixcover.generators.draw import Draw
-from mixcover.generators.noise import Noise
-from mixcover.generators.scratch import Scratch
-from mixcover.sims.streams import Stream
+from mixcover.generators.numerics.noise import Noise
+from mixcover.generators.numerics.scratch import Scratch
+from mixcover.generators.source import Draw
+from mixcover.sims.engine.streams import Stream
 
 MIXCOVER = Path(sys.executable).with_name("mixcover")
 SIZES = (20, 2000, 100_000, 10**7)

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 import pytest
-from after_selection import DELTA, blocks, paired_coverage, set_coverage
+from after_selection import DELTA, blocks, ends, paired_coverage, set_coverage
 from scipy import stats
 
 import mixcover as mc
 from mixcover.sims import selection
+from mixcover.sims.bounds.evaluate import Range
 
 
 def least(reps):
@@ -46,7 +47,7 @@ def test_paired_intervals_cover_after_selection_and_the_controls_do_not(setting)
 def test_sparse_differences_are_covered(n, worse, better):
     draws = stats.norm.cdf(mc.Overlap(3).sample(n, 500, np.random.default_rng(n)))
     first, second = 1.0 * (draws < worse), 1.0 * (draws > 1 - better)
-    low, high = selection.paired_intervals(first, second, DELTA, (0, 1), 3)
+    low, high = ends(selection.paired_intervals(first, second, DELTA, Range(0, 1), 3))
     assert np.mean((low <= worse - better) & (worse - better <= high)) >= least(500)
 
 
@@ -55,14 +56,22 @@ def test_a_constant_difference_gets_the_whole_range_despite_rounding(shift):
     base = np.random.default_rng(0).random(500)
     other = (base + 0.7 + shift - 0.7)[None]
     assert np.ptp(other - base) > 0
-    assert np.ravel(selection.paired_intervals(other, base, DELTA, (-1, 2), 1)).tolist() == [-3, 3]
-    assert np.isinf(selection.paired_intervals(other, base, DELTA, None, 1)).all()
+    assert np.ravel(
+        ends(selection.paired_intervals(other, base, DELTA, Range(-1, 2), 1))
+    ).tolist() == [
+        -3,
+        3,
+    ]
+    assert np.isinf(ends(selection.paired_intervals(other, base, DELTA, None, 1))).all()
 
 
 def test_rows_too_few_for_the_horizon_get_the_whole_range():
     losses = np.random.default_rng(0).random((1, 100))
-    assert np.ptp(selection.risk_intervals(losses, DELTA, (0, 1), 1)) < 0.3
-    assert np.ravel(selection.risk_intervals(losses, DELTA, (0, 1), 20)).tolist() == [0, 1]
+    assert np.ptp(ends(selection.risk_intervals(losses, DELTA, Range(0, 1), 1))) < 0.3
+    assert np.ravel(ends(selection.risk_intervals(losses, DELTA, Range(0, 1), 20))).tolist() == [
+        0,
+        1,
+    ]
 
 
 def test_the_set_keeps_equal_candidates_where_ignoring_dependence_does_not(monkeypatch):

@@ -9,6 +9,7 @@ import numpy as np
 import mixcover as mc
 from mixcover.sims import selection
 from mixcover.sims.bounds.asymptotic import normal
+from mixcover.sims.bounds.evaluate import Range
 from mixcover.sims.summary import Summary
 
 DELTA = 0.05
@@ -20,6 +21,10 @@ SETTINGS = {  # process, horizon, loss, range, rows in each block
     "0/1 at a rate of 2%, windows of 5": (mc.Overlap(5), 5, lambda x: x > 2.054, (0, 1), 500),
     "Squared, AR(0.7)": (mc.AR(0.7), 0, np.square, None, 500),
 }
+
+
+def ends(intervals):
+    return np.transpose([each.ends for each in intervals])
 
 
 def blocks(setting, candidates, reps, rng):
@@ -39,11 +44,13 @@ def paired_coverage(setting, reps, candidates=20, seed=1):
         if winner := selection.leaders(early)[0]:
             pairs.append([early[winner], early[0], late[winner], late[0]])
     chosen, base, tested, tested_base = np.stack(pairs, axis=1)
-    known = within, max(horizon, 1)
+    known = within and Range(*within), max(horizon, 1)
     intervals = {
-        "test": selection.paired_intervals(tested, tested_base, DELTA, *known),
-        "simultaneous": selection.paired_intervals(chosen, base, DELTA / (candidates - 1), *known),
-        "plain in-sample": selection.paired_intervals(chosen, base, DELTA, *known),
+        "test": ends(selection.paired_intervals(tested, tested_base, DELTA, *known)),
+        "simultaneous": ends(
+            selection.paired_intervals(chosen, base, DELTA / (candidates - 1), *known)
+        ),
+        "plain in-sample": ends(selection.paired_intervals(chosen, base, DELTA, *known)),
         "t on test": normal(Summary(tested - tested_base), DELTA),
     }
     return {name: np.mean((low <= 0) & (high >= 0)) for name, (low, high) in intervals.items()}

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 import mixcover as mc
-from mixcover.generators.scratch import Scratch
+from mixcover.generators.estimand import RISK
+from mixcover.generators.numerics.scratch import Scratch
 
 Z = 5.0
 MEMORY = 60
@@ -150,7 +151,7 @@ def check_forecasts(case):
                 assert_mean(error * known, 0, f"forecast of {stream.label}")
             for known in (before, before == now[:, 1:]):
                 assert_mean(error[:, 1:] * (known - known.mean()), 0, f"forecast of {stream.label}")
-            mean, target = draw.score(range(9), horizon)
+            mean, target = draw.score(RISK, range(9), horizon)
             unforeseen = error.sum(axis=1) + (paths.losses[:, :horizon] - stream.risk).sum(axis=1)
             assert np.allclose(9 * (mean - target), unforeseen)
         for horizon in (9, case.process.window or 100):

@@ -1,0 +1,1 @@
+"""Every bound that some facts allow, with no data and no simulation."""

@@ -1,0 +1,149 @@
+"""From facts to every bound that they allow, and back from a half-width to the rows it takes."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+
+from ...generators.checks import InputError, listed, number, whole
+from ...sims.bounds.blocking import shared_by, trade_off
+from ...sims.bounds.catalogue import (
+    applicable,
+    is_theorem_for_dependent_rows,
+    narrowest,
+    remarks_on_defaults,
+)
+from ...sims.bounds.evaluate import Applied, explained
+from ...sims.bounds.facts import Beta, Facts
+from ...sims.bounds.protocol import Bound
+from ...sims.bounds.sample_size import fewest_rows
+from .text import Calculation, RowsNeeded
+
+_MULTIPLES = (0.4, 0.6, 0.8, 1, 1.2, 1.6, 2, 4)  # of the chosen block length, in the trade-off
+
+
+class Given(TypedDict, total=False):
+    """The facts that ``calculate`` and ``rows_needed`` take."""
+
+    delta: float
+    beta: Beta | str | None
+    tau: float | None
+    window: int | None
+    spectral: float | None
+    horizon: int | None
+    candidates: int
+    gap: int | None
+    vc_dimension: int | None
+    estimated: Sequence[str]
+
+
+def _facts(n: int, given: Given) -> Facts:
+    asserted: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    if "gap" in asserted and not asserted.keys() & {"beta", "window"}:
+        raise InputError("the cost of a gap is beta(gap + 1), so it needs beta, or a window")
+    bare, estimated = Facts(n, asserted.pop("delta", 0.05)), listed(asserted.pop("estimated", ()))
+    if (dimension := asserted.pop("vc_dimension", None)) is not None:
+        dimension = whole("vc_dimension", dimension, 1, 100_000)
+        bare = replace(bare, growth=functools.partial(_sauer, dimension))
+    return bare.assuming(asserted, estimated)
+
+
+def _sauer(dimension: int, rows: int) -> int:
+    """The most patterns that a class of this VC dimension gives to so many rows."""
+    total = term = 1
+    for k in range(min(dimension, rows)):
+        term = term * (int(rows) - k) // (k + 1)
+        total += term
+    return total
+
+
+def _applicable(
+    facts: Facts, mean: float | None, block_length: int | None, own: Any
+) -> dict[str, Applied]:
+    """The bounds that need no more of the data than ``mean``, and the user's ``own``."""
+    if block_length is not None and facts.beta is None:
+        raise InputError("a block length needs beta, or a window")
+    if own := listed(own):
+        from ..study.specs import build_bounds  # it loads SciPy, which nothing else here needs
+
+        own = build_bounds(own)
+
+    def wanted(each: Applied) -> bool:
+        return each.fixed or (each.rule is not None and mean is not None and each.rows.step == 1)
+
+    return applicable(facts, own, wanted, block_length=block_length)
+
+
+def calculate(
+    n: int,
+    *,
+    mean: float | None = None,
+    block_length: int | None = None,
+    bounds: Any = (),
+    **given: Unpack[Given],
+) -> Calculation:
+    """Every built-in bound that the ``given`` facts allow, and any further ``bounds``.
+
+    With ``mean``, the mean loss of all n rows, it also gives intervals. A theorem that reads a fact
+    named in ``estimated`` is reported as a heuristic.
+
+    >>> round(calculate(2000, beta="exp:0.35").bounds["blocking"].half_width, 6)
+    0.222846
+    """
+    facts = _facts(n, given)
+    mean = None if mean is None else number("mean", mean, 0, 1)
+    applied = _applicable(facts, mean, block_length, bounds)
+    found = {name: each.at(mean) for name, each in applied.items()}
+    theorems = [
+        each
+        for each in applied.values()
+        if each.fixed and each.standing == "theorem" and is_theorem_for_dependent_rows(each)
+    ]
+    best, rows = narrowest(theorems, mean), []
+    if "blocking" in found and (chosen := found["blocking"].block_length):
+        left = applied["blocking"].arguments
+        lengths = np.unique(np.clip(np.rint(np.multiply(_MULTIPLES, chosen)), 1, facts.n // 2))
+        table = trade_off(
+            facts.n, left["delta"], left["beta"], lengths, shared_by(facts.candidates)
+        )
+        rows = [table.row(index) for index in range(len(lengths))]
+    remarks = remarks_on_defaults((each.bound for each in applied.values()), facts)
+    return Calculation(
+        facts, mean, found, best.bound.name if best else None, bool(theorems), rows, remarks
+    )
+
+
+def rows_needed(
+    half_width: float,
+    *,
+    mean: float | None = None,
+    block_length: int | None = None,
+    bounds: Any = (),
+    **given: Unpack[Given],
+) -> RowsNeeded:
+    """How many rows each bound needs for this half-width. The arguments are ``calculate``'s.
+
+    >>> rows_needed(0.05).rows["naive"]
+    738
+    """
+    half_width = number("half_width", half_width, 0, 1, strict=True)
+    mean = None if mean is None else number("mean", mean, 0, 1)
+    least = 1 if block_length is None else 2 * whole("block_length", block_length, 1)
+    facts = _facts(max(least, 1000), given)
+    applied = _applicable(facts, mean, block_length, bounds)
+
+    def rows_for(bound: Bound) -> int | None:
+        def width_at(n: int) -> float:
+            with explained(bound):
+                each = Applied(bound, replace(facts, n=n))
+            if each.rule is not None and each.rows.step > 1 and not each.fixed:
+                return math.inf
+            return math.inf if (found := each.at(mean).half_width) is None else found
+
+        return fewest_rows(width_at, half_width, 2 * bound.options.get("block_length", 0) or 1)
+
+    rows = {name: rows_for(each.bound) for name, each in applied.items()}
+    return RowsNeeded(half_width, facts.delta, rows, applied)

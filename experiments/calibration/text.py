@@ -1,0 +1,164 @@
+"""A calibration as a document: the answer, then what stands behind it."""
+
+import functools
+import math
+from collections.abc import Iterable
+
+from ...sims.bounds.evaluate import Interval
+from ..output.document import (
+    Document,
+    Element,
+    Heading,
+    Listing,
+    Picture,
+    bullets,
+    by_standing,
+    counted,
+    digits,
+)
+from ..output.printable import Printable
+from . import figures
+from .answer import against_text, answer_text, count_text
+from .result import CalibrationRecord
+from .twin_study import twin_rows
+
+
+class Calibration(CalibrationRecord, Printable):
+    """What ``calibrate`` returns. Print it for the answer in words. ``save_html`` adds figures."""
+
+    def document(self) -> Document:
+        return _document(self)
+
+
+def _document(result: CalibrationRecord) -> Document:
+    table = result.series.table
+    elements: list[Element] = [answer_text(result)]
+    if result.against is not None:
+        elements.append(against_text(result, result.against))
+    if result.remarks:
+        elements += [Heading("Remarks"), *bullets(result.remarks)]
+    elements += [Heading("What was read"), table.describe(), *bullets(table.remarks)]
+    elements.append(
+        Picture(functools.partial(figures.plot_series, result), "The series and its mean.")
+    )
+    return [*elements, *_memory(result), *_twins(result), *_intervals(result)]
+
+
+def _memory(result: CalibrationRecord) -> list[Element]:
+    estimates, beta = result.memory.estimates, result.memory.beta
+    if not estimates:
+        return []
+    rows = [
+        ["n_eff", *(count_text(estimate.n_eff) for estimate in estimates.values())],
+        ["tau", *(f"{estimate.tau:,.2f}" for estimate in estimates.values())],
+    ]
+    elements: list[Element] = [Heading("Memory"), Listing(["estimator", *estimates], rows)]
+    if not beta:
+        return elements
+    rows = [
+        ["estimated beta(a)", *(f"{row.beta:.3f}" for row in beta)],
+        ["noise floor", *(f"{row.noise_floor:.3f}" for row in beta)],
+    ]
+    return [
+        *elements,
+        Listing(["lag a", *(f"{row.lag:,}" for row in beta)], rows),
+        "Independent rows would give about the floor, and dependent ones a higher floor. So this "
+        "estimate can reveal memory, but no theorem is fed with it.",
+        Picture(
+            functools.partial(figures.plot_beta, result), "Estimated beta(a) and its noise floor."
+        ),
+        Picture(
+            functools.partial(figures.plot_autocorrelations, result),
+            "The autocorrelation of the series, and of a long path of each twin.",
+        ),
+    ]
+
+
+def _twins(result: CalibrationRecord) -> list[Element]:
+    if not result.twins:
+        return []
+    rows, rejections = [], []
+    for twin in result.twins:
+        p_value, feature, deviation = twin.resemblance
+        tau, verdict = digits(twin.stream.tau, 3), "passed" if twin.passed else "rejected"
+        rows.append([twin.name, twin.description, tau, f"{p_value:.3f}", verdict])
+        if not twin.passed:
+            side = "lower" if deviation > 0 else "higher"
+            rejections.append(f"The {twin.name} twin has a {side} {feature} than the series.")
+    fitted = twin_rows(result.series)
+    scaled = (
+        f" To save time they are fitted to the latest {fitted:,} rows." if fitted < result.n else ""
+    )
+    return [
+        Heading("Twins"),
+        "Processes fitted to the series. Each is rejected if the series stands out among its paths."
+        + scaled,
+        Listing(["twin", "fit", "tau", "p", "check"], rows),
+        *bullets(rejections),
+    ]
+
+
+def _ends(result: CalibrationRecord, interval: Interval) -> list[str]:
+    if result.series.is_vacuous(interval.ends):
+        return ["undefined" if interval.low is None else "vacuous", ""]
+    return [result.series.spelled(end) for end in interval.ends]
+
+
+def _intervals(result: CalibrationRecord) -> list[Element]:
+    twins = [twin.name for twin in result.twins if twin.passed]
+    rows = [
+        (
+            each,
+            [
+                *_ends(result, each),
+                *(f"{each.coverage[t]:.2f}" if t in each.coverage else "-" for t in twins),
+            ],
+        )
+        for each in result.intervals.values()
+    ]
+    elements: list[Element] = [Heading(f"Intervals at delta = {result.delta:g}")]
+    if result.problems:
+        elements.append("For reference. The data cannot back the assumption of any of these.")
+    elif twins:
+        elements.append(
+            "The last columns are how often each interval covers the true mean of a twin."
+        )
+    return [
+        *elements,
+        by_standing(["interval", "low", "high", *(f"on {twin}" for twin in twins)], rows),
+        *bullets(_footnotes(result)),
+        Picture(
+            functools.partial(figures.plot_intervals, result),
+            "Every interval that is not vacuous, and in brackets its least coverage on the twins.",
+        ),
+    ]
+
+
+def _footnotes(result: CalibrationRecord) -> Iterable[str]:
+    trial = result.trial
+    if trial.reps:
+        reps, fewer = trial.reps["auto"], trial.reps["bootstrap"]
+        error = 2 * math.sqrt(result.delta * (1 - result.delta))
+        yield (
+            f"Coverage is from {reps:,} paths of {counted(trial.rows, 'row')} for each twin, with "
+            f"seed {result.seed}. Near {1 - result.delta:.10g} it is good to "
+            f"+-{error / reps**0.5:.1g}."
+            + (
+                f" For bootstrap: {fewer:,} paths, +-{error / fewer**0.5:.1g}."
+                if fewer < reps
+                else ""
+            )
+        )
+    if result.fitted_from is not None:
+        yield (
+            f"The fitted memory is that of the {result.fitted_from.name} twin, the most cautious "
+            "that passed. On each twin those bounds know its true memory, so their coverage leaves "
+            "out the error of the fit."
+        )
+    for name, interval in result.intervals.items():
+        if "step" in interval.details and interval.fixed and interval.half_width:
+            yield f"{name} averages evenly spaced rows alone, so it has another centre."
+        if interval.target == "conditional":
+            yield f"{name} is about the mean conditional risk of these rows, not the risk."
+    if resamples := result.bounds["bootstrap"].options.get("resamples"):
+        yield f"To save time, bootstrap has {resamples} resamples."

@@ -1,0 +1,133 @@
+"""Try the intervals on fitted twins, within a fixed budget of work."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ...sims import estimators
+from ...sims.bounds.evaluate import Applied, Range, summarised
+from ...sims.bounds.facts import Facts
+from ...sims.bounds.protocol import Bound
+from ...sims.engine.verdict import FALSE_REFUTATION, chance_of
+from ...sims.twins import Twin, fit_twins
+from ..running.runner import run_study
+from ..series.series import Series
+from ..study.study import ProcessEntry, Study
+from ..study.user_code import Files
+
+TWIN_ROWS = (20_000, 100_000)
+"""Of a longer series the latest rows are fitted: between so many, by its memory."""
+REPS = (200, 2000)
+_VALUES = 5_000_000  # simulated for each twin
+_BLOCKS = 80_000_000  # resampled for each twin
+_LEAST_BOOTSTRAP_REPS = 40
+_RESAMPLES = 499
+_SHRINKS = (1.5, 2, 3, 5, 10, 25, 100, 1e3, 1e4, 1e6)  # of delta, to widen auto
+
+
+@dataclass(frozen=True)
+class TwinStudy:
+    """What the twins that passed showed. With none of them, there is nothing in it."""
+
+    rows: int = 0
+    study: Study | None = None
+    reps: dict[str, int] = field(default_factory=dict)
+    coverage: dict[str, dict[str, float]] = field(default_factory=dict)
+    """By interval, then by twin."""
+    auto_fails_on: str | None = None
+    """The worst twin, if auto falls short on one by more than simulation error."""
+    safe_delta: float | None = None
+    """If so, a smaller delta at which auto reached the wanted coverage on every twin."""
+
+
+def twin_rows(series: Series) -> int:
+    """How many rows are fitted and simulated: enough for 200 independent rows, or 30 clusters."""
+    summary = series.summary
+    tau = max(estimators.auto_tau(summary).item(), 1)
+    wanted = tau * (200 + 30 * estimators.skewness(summary).item() ** 2)
+    return min(series.n, int(np.clip(round(wanted, -3), *TWIN_ROWS)))
+
+
+def bootstrap_blocks(series: Series) -> float:
+    """The blocks in one resample, which is what it costs."""
+    length = estimators.politis_white_length(series.summary).item()
+    return 1 if math.isnan(length) else series.n / length
+
+
+def _scale(series: Series) -> Range:
+    """What twins have as [0, 1]. With no range it is the sample's own, which only sets a scale."""
+    values = series.summary.losses
+    return Range(0, 1) if series.bounded else Range(values.min(), values.max())
+
+
+def find_twins(series: Series, horizon: int | None, seed: int) -> list[Twin]:
+    latest = summarised(series.summary.losses[0, -twin_rows(series) :], _scale(series)).losses
+    return fit_twins(latest, horizon, np.random.default_rng(seed)) if np.ptp(latest) else []
+
+
+def _carries_over(bound: Bound, series: Series, facts: Facts) -> bool:
+    """Whether a bound is the same on the twins' scale, as one of a user's may not be."""
+    if series.bounded or bound.built_in_name:
+        return True
+    applied, scale = Applied(bound, facts), _scale(series)
+    moved = applied.on(summarised(series.summary.losses, scale))[0].ends
+    own = np.subtract(applied.on(series.summary)[0].ends, scale.low) / scale.span
+    return bool(np.allclose(moved, own, rtol=0, atol=1e-7))
+
+
+def try_on_twins(
+    series: Series,
+    twins: list[Twin],
+    bounds: Mapping[str, Bound],
+    asserted: Mapping[str, Any],
+    facts: Facts,
+    files: Files,
+    seed: int,
+) -> TwinStudy:
+    """Bounds are told the ``asserted`` facts and what those imply, or else each twin's own."""
+    if not twins:
+        return TwinStudy()
+    rows, delta = twin_rows(series), facts.delta
+    reps = int(np.clip(round(_VALUES / rows, -2), *REPS))
+    implied = {"beta": "poly:0", "tau": facts.tau, "horizon": facts.horizon} if facts.window else {}
+    assume = {**implied, **asserted, **({} if series.bounded else {"bounded": False})}
+    entries = [ProcessEntry(twin.stream, assume, twin.name) for twin in twins]
+    bounds = {name: bound for name, bound in bounds.items() if _carries_over(bound, series, facts)}
+
+    def study_of(names: Iterable[str], **changes: Any) -> Study:
+        settings: Any = {
+            "n": rows,
+            "delta": delta,
+            "reps": reps,
+            "seed": seed,
+            "exact": False,
+        } | changes
+        title = "Which intervals cover on the twins of a series?"
+        return Study(
+            entries, [bounds[name] for name in names], **settings, title=title, files=files
+        )
+
+    def run(names: list[str], **changes: Any) -> xr.Dataset:
+        result = run_study(study_of(names, **changes), progress=False)
+        return result.isel(n=0).assign_coords(bound=names)
+
+    study = study_of(bounds)
+    affordable = _BLOCKS / (_RESAMPLES * bootstrap_blocks(series) * rows / series.n)
+    bootstrap_reps = int(np.clip(round(affordable, -1), _LEAST_BOOTSTRAP_REPS, reps))
+    counts = dict.fromkeys(bounds, reps) | {"bootstrap": bootstrap_reps}
+    found: dict[str, xr.DataArray] = {}
+    for count in set(counts.values()):
+        result = run([name for name in counts if counts[name] == count], reps=count).isel(delta=0)
+        found |= {name: result.coverage.sel(bound=name) for name in result.bound.values}
+    coverage = {name: found[name].to_series().dropna().to_dict() for name in bounds}
+    worst = min(coverage["auto"], key=coverage["auto"].__getitem__)
+    failures = round(reps * (1 - coverage["auto"][worst]))
+    if chance_of(failures, reps, delta) > FALSE_REFUTATION / len(twins):
+        return TwinStudy(rows, study, counts, coverage)
+    least = run(["auto"], delta=[delta / shrink for shrink in _SHRINKS]).coverage.min("process")
+    safe = least.delta.values[least.values.ravel() >= 1 - delta].tolist()
+    return TwinStudy(rows, study, counts, coverage, worst, safe[0] if safe else None)

@@ -1,0 +1,1 @@
+"""Showing and writing: documents, their media, and files that are whole or untouched."""

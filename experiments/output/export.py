@@ -1,0 +1,72 @@
+"""Tables for other programs. In each format, a user's text stays text."""
+
+import re
+from typing import Any
+
+from .document import Listing, one_line
+
+LONG_TABLE = 45
+"""A LaTeX table of more rows than this is a longtable, which breaks across pages."""
+
+_FORMULA = re.compile(r"^(?=\s*[=+\-@]|[\t\r\n])")
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "#$%&_{}"}
+    | {character: f"{{{character}}}" for character in "[*"}  # or the \\ before reads them
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"}
+)
+
+
+def as_csv(frame: Any) -> str:
+    """A DataFrame at full precision. Text that a spreadsheet would run gets an apostrophe."""
+
+    def inert(cell: Any) -> Any:
+        return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell
+
+    texts = {name: frame[name].map(inert) for name in frame.select_dtypes(exclude="number")}
+    safe = frame.assign(**texts).rename(columns=inert)
+    return str(safe.to_csv(index=False, lineterminator="\r\n"))
+
+
+def as_markdown(listing: Listing) -> str:
+    """A pipe table. It has no spanning cells, so a heading fills the first cell of its row."""
+    width = len(listing.columns)
+
+    def line(cells: Any) -> str:
+        return f"| {' | '.join(cells)} |\n"
+
+    def escaped(cells: Any) -> list[str]:
+        return [_MARKDOWN.sub(r"\\\g<0>", one_line(cell).strip()) for cell in cells]
+
+    rule = ["--:" if listing.is_numeric(column) else ":--" for column in range(width)]
+    rows = [
+        escaped(row) if len(row) == width else [f"**{escaped(row)[0]}**", *[""] * (width - 1)]
+        for row in listing.rows
+    ]
+    return "".join(map(line, [escaped(listing.columns), rule, *rows]))
+
+
+def as_latex(listing: Listing) -> str:
+    r"""A booktabs table to ``\input``."""
+    width, long = len(listing.columns), len(listing.rows) > LONG_TABLE
+
+    def line(row: Any) -> str:
+        cells = [re.sub("-(?=-)", "-{}", one_line(cell).translate(_LATEX)) for cell in row]
+        if len(row) < width:
+            return rf"\addlinespace\multicolumn{{{width}}}{{l}}{{{cells[0]}}} \\"
+        return " & ".join(cells) + r" \\"
+
+    environment = "longtable" if long else "tabular"
+    sides = "".join("r" if listing.is_numeric(column) else "l" for column in range(width))
+    lines = [
+        rf"% Needs \usepackage{{booktabs{',longtable' if long else ''}}}",
+        rf"\begin{{{environment}}}{{{sides}}}",
+        r"\toprule",
+        line(listing.columns),
+        r"\midrule" + (r"\endhead" if long else ""),
+        *map(line, listing.rows),
+        r"\bottomrule",
+        rf"\end{{{environment}}}",
+    ]
+    return "\n".join(lines) + "\n"

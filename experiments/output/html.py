@@ -1,0 +1,53 @@
+"""A document as HTML: a whole page, or a fragment for a notebook."""
+
+import base64
+import functools
+import itertools
+from pathlib import Path
+
+import jinja2
+
+from .document import Document, Heading, Picture
+
+
+def page(document: Document) -> str:
+    """A self-contained page. A heading at the very top is its title."""
+    first = next(iter(document), None)
+    title = first.text if isinstance(first, Heading) else "mixcover"
+    return _template().render(elements=document, title=title, whole_page=True)
+
+
+def fragment(document: Document) -> str:
+    """HTML that takes its font and colours from the page around it."""
+    return _template().render(elements=document, whole_page=False)
+
+
+def _passages(text: str) -> list[tuple[bool, list[str]]]:
+    """The runs of lines in a paragraph, and whether each is a list."""
+    runs = itertools.groupby(filter(None, text.split("\n")), lambda line: line.startswith("- "))
+    return [(listed, [line.removeprefix("- ") for line in lines]) for listed, lines in runs]
+
+
+def _image(picture: Picture) -> str:
+    """A data URL. As an image, an SVG shares no ids or styles with the page and runs nothing."""
+    from .style import rendered
+
+    svg = rendered(picture.draw, "svg", live_text=True)
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+
+
+@functools.cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "passages": _passages,
+        "image": _image,
+        "kind": lambda element: type(element).__name__,
+    }
+    return environment.get_template("page.html.jinja")

@@ -1,0 +1,54 @@
+"""A document as plain text."""
+
+import io
+import textwrap
+
+from .document import Code, Heading, Listing, one_line
+
+WIDTH = 100
+
+
+def _wrapped(text: str, indent: str = "") -> str:
+    lines = (one_line(line) for line in text.split("\n"))
+    return "\n".join(
+        textwrap.fill(
+            line,
+            WIDTH,
+            subsequent_indent=indent or ("  " if line.startswith("- ") else ""),
+            break_on_hyphens=False,
+        )
+        for line in lines
+    )
+
+
+def as_text(element: str | Heading | Listing | Code) -> str:
+    if isinstance(element, str):
+        return _wrapped(element)
+    if isinstance(element, Heading):
+        return _wrapped(element.text) + "\n" + "-" * min(len(element.text), WIDTH)
+    if isinstance(element, Code):
+        lines = element.text.expandtabs().splitlines()
+        return "\n".join(f"    {one_line(line)}".rstrip() for line in lines)
+    return _table_as_text(element)
+
+
+def _table_as_text(listing: Listing) -> str:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    # Rich has no spanning rows, so each heading is left as a marked row and put in afterwards.
+    mark, table = "\u2063", Table(box=None, pad_edge=False, header_style="")
+    for index, name in enumerate(listing.columns):
+        side = "right" if listing.is_numeric(index) else "left"
+        table.add_column(Text(one_line(name)), justify=side, overflow="fold")  # type: ignore[arg-type]
+    headings = iter([row[0] for row in listing.rows if len(row) == 1])
+    for row in listing.rows:
+        cells = [one_line(cell).replace(mark, "") for cell in row]
+        table.add_row(*map(Text, cells if len(row) > 1 else [mark]))
+    out = io.StringIO()
+    Console(file=out, width=WIDTH, color_system=None, force_jupyter=False).print(table)
+    return "\n".join(
+        "\n" + _wrapped(next(headings), "  ") if line.strip() == mark else line.rstrip()
+        for line in out.getvalue().splitlines()
+    )

@@ -1,0 +1,143 @@
+"""A result as a page, as figure files, and as tables for other programs."""
+
+import functools
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import xarray as xr
+
+from ...generators.checks import InputError, unknown
+from ..output.atomic import claim_output, resolved, spare, write_output
+from ..output.document import Document, Element, Heading, Picture
+from ..output.export import as_csv, as_latex, as_markdown
+from ..output.printable import Printable
+from ..results.access import Result, frame, whole_grid
+from ..results.layout import TABLES
+from .reproduce import reproduction, study_file
+from .summary import findings, measures_table, notes, results_table, tables
+
+MOST_ROWS = 1500
+EXTENSIONS = (".html", ".csv", ".md", ".tex", ".toml")
+FIGURE_FORMATS = ("pdf", "svg", "png")
+
+_COVERAGE = (
+    "Coverage against {}. Below the nominal line a bound misses more often than it says. "
+    "Bands and bars, where wider than the marks, are the simulation's 95% Clopper-Pearson limits. "
+    "A study with no simulation shows its exact coverage."
+)
+_MISS = (
+    "The actual miss probability against the nominal one: exact where it is known, else simulated, "
+    "with 95% limits. Above the line a bound misses too often. An arrow marks an upper limit: "
+    "no miss was seen, or the probability is below the scale."
+)
+_SLACK = (
+    "Slack: each half-width over the tightest fixed one that would cover. Where no exact law is "
+    "known, the tightest is estimated from the simulation. Infinite half-widths are left out."
+)
+_MEASURES = "The mean of each measure against {}, beside the truth where it is known."
+_BETA = "beta(a): how far rows a apart are from independent. Only built-in processes are drawn."
+_BLOCKING = (
+    "The blocking bound's half-width at each block length, from the true beta. In the shaded zone "
+    "it is vacuous: the surcharge uses up delta, or the interval at the risk holds [0, 1]."
+)
+
+
+def report(result: Result) -> "Report":
+    """The findings, figures and tables of a result, a selection from one, or its file.
+
+    It shows itself in a notebook, and ``save`` writes it.
+    """
+    source = None if isinstance(result, xr.Dataset) else resolved(result)
+    return Report(whole_grid(result), source)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Report(Printable):
+    dataset: xr.Dataset
+    source: Path | None = None
+    """The file of the result, which is never written over."""
+
+    def document(self) -> Document:
+        dataset, pictures = self.dataset, self.pictures.values()
+        elements: list[Element] = [Heading(dataset.attrs.get("title") or "Coverage study")]
+        elements += findings(dataset)
+        elements += [Heading("Figures"), *pictures] if pictures else []
+        elements += [Heading("Results"), *tables(dataset, MOST_ROWS), *notes(dataset)]
+        return [*elements, Heading("How to reproduce this"), *reproduction(dataset)]
+
+    @functools.cached_property
+    def pictures(self) -> dict[str, Picture]:
+        """The figures that this result has data for, by the names of their files."""
+        from .figures import mixing, results
+
+        dataset, several = self.dataset, {d for d, size in self.dataset.sizes.items() if size > 1}
+        charts = {"coverage": (results.coverage_chart(dataset), _COVERAGE)}
+        if several >= {"process", "n"}:
+            charts["coverage-n"] = results.coverage_chart(dataset, "n"), _COVERAGE
+        if "delta" in several:
+            charts["miss"] = results.miss_chart(dataset), _MISS
+        charts["slack"] = results.slack_chart(dataset), _SLACK
+        if "measure" in dataset.dims:
+            charts["measures"] = results.measures_chart(dataset), _MEASURES
+            if several >= {"process", "n"}:
+                charts["measures-n"] = results.measures_chart(dataset, "n"), _MEASURES
+        pictures = {
+            name: Picture(chart.draw, caption.format(chart.x_name))
+            for name, (chart, caption) in charts.items()
+            if not chart.is_empty
+        }
+        if (processes := mixing.mixings(dataset)).shown:
+            pictures["beta"] = Picture(lambda ax: mixing.plot_beta(processes, ax=ax), _BETA)
+            if dataset.block_length.notnull().any() and dataset.n.max() >= mixing.LEAST_ROWS:
+                pictures["blocking"] = Picture(
+                    lambda ax: mixing.plot_blocking(processes, ax=ax), _BLOCKING
+                )
+        return pictures
+
+    def save(
+        self, path: str | os.PathLike[str], *, table: str = "results", overwrite: bool = False
+    ) -> None:
+        """Write what the extension names: the page (.html), the study file (.toml), or a table.
+
+        The table, "results" or "measures", is written whole: as .csv, with every variable at full
+        precision, or as .md or .tex, with the digits that the simulation supports.
+        """
+        extension = Path(path).suffix.lower()
+        spare([self.source], path)
+        if extension not in EXTENSIONS:
+            raise InputError(
+                f"cannot tell what to write to {path}: end it in {', '.join(EXTENSIONS)}"
+            )
+        if table not in TABLES:
+            raise unknown("table", table, TABLES)
+        if table == "measures" and "measure" not in self.dataset.dims:
+            raise InputError("this result has no measures. Export its results instead")
+        if extension == ".html":
+            return self.save_html(path, overwrite=overwrite)
+        if extension == ".toml":
+            text = study_file(self.dataset)
+        elif extension == ".csv":
+            text = as_csv(frame(self.dataset, table))
+        else:
+            listing = (results_table if table == "results" else measures_table)(self.dataset)
+            text = (as_markdown if extension == ".md" else as_latex)(listing)
+        write_output(path, text, extension, overwrite=overwrite)
+
+    def save_figures(
+        self, folder: str | os.PathLike[str], format: str = "pdf", *, overwrite: bool = False
+    ) -> list[Path]:
+        """Write each figure of the page into ``folder``, as "pdf", "svg" or "png"."""
+        from ..output.style import rendered
+
+        if (kind := format.lower()) not in FIGURE_FORMATS:
+            raise unknown("figure format", format, FIGURE_FORMATS)
+        if not self.pictures:
+            raise InputError("this result has nothing to draw")
+        paths = [Path(folder, f"{name}.{kind}") for name in self.pictures]
+        spare([self.source], *paths)
+        for path in paths:
+            claim_output(path, f".{kind}", overwrite)
+        for path, picture in zip(paths, self.pictures.values(), strict=True):
+            write_output(path, rendered(picture.draw, kind), f".{kind}", overwrite=overwrite)
+        return paths

@@ -1,0 +1,1 @@
+"""Saved results. Nothing here loads numba or Dask."""

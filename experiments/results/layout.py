@@ -1,0 +1,51 @@
+"""The dimensions and variables of a study's result."""
+
+DIMS: tuple[str, ...] = ("process", "n", "delta", "bound")
+
+LONG_NAMES = {
+    "process": "process and loss",
+    "n": "rows in a path",
+    "delta": "nominal miss probability",
+    "bound": "bound",
+    "measure": "measure",
+    "kind": "kind of process",
+    "loss": "loss",
+    "risk": "true risk",
+    "tau": "integrated autocorrelation time of the loss",
+    "beta_kind": "whether the beta of the losses is exact, an upper bound or not known",
+    "remark": "remark on the process",
+    "assumed": "the facts that bounds were told in place of the true ones",
+    "off_target": "whether the simulation contradicts the declared truth",
+    "independent": "whether the bound assumes independent rows",
+    "overridden": "defaults of the bound that gave way to facts",
+    "status": "done, not applicable or failed",
+    "law": "exact, none or too costly; empty if no exact law was sought",
+    "measure_status": "done, not applicable or failed",
+    "standing": "theorem, asymptotic or heuristic",
+    "assumption": "what the bound assumes",
+    "target": "what the interval is scored against",
+    "reps": "replicates",
+    "misses": "replicates whose target lies strictly outside the closed interval",
+    "undefined": "replicates whose interval has a NaN end",
+    "vacuous": "replicates whose interval contains the whole range",
+    "coverage": "share of replicates that cover",
+    "coverage_low": "lower 95% Clopper-Pearson limit of coverage",
+    "coverage_high": "upper 95% Clopper-Pearson limit of coverage",
+    "half_width": "mean half-width of the finite intervals, before clipping",
+    "tightest": "smallest fixed half-width that would cover",
+    "slack": "half_width / tightest",
+    "exact_miss": "miss probability from the exact law",
+    "verdict": "verdict",
+    "block_length": "block length, or spacing of the rows kept",
+    "first_miss": "number of the first replicate that missed, or -1",
+    "note": "why the bound is not applicable, failed, or has no exact miss probability",
+    "measure_mean": "mean of the measure over the replicates where it is defined",
+    "measure_sd": "standard deviation of the measure between replicates",
+    "measure_se": "standard error of measure_mean",
+    "measure_truth": "the true value that the measure estimates",
+    "measure_reps": "replicates where the measure is defined",
+    "measure_note": "why the measure is not applicable, or failed",
+}
+
+PER_BOUND = ("standing", "assumption", "target", "independent", "overridden")
+TABLES = {"results": DIMS, "measures": ("process", "n", "measure")}

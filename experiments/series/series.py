@@ -1,0 +1,104 @@
+"""A user's series, and the range that its values can take."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...generators.checks import InputError, number
+from ...sims.bounds.evaluate import Range, summarised
+from ...sims.bounds.protocol import ROUNDING
+from ...sims.summary import Summary
+from ..reading import Table, read_table
+
+MAX_MAGNITUDE = 1e100
+_WIDEST = 1e9  # times the values' size: the most that a range may reach below them
+
+
+@dataclass(frozen=True)
+class Series:
+    """``summary`` is of the values moved from the range ``within`` to [0, 1], if they have one."""
+
+    table: Table
+    summary: Summary
+    within: Range | None
+
+    @property
+    def n(self) -> int:
+        return self.summary.n
+
+    @property
+    def mean(self) -> float:
+        return float(self.table.values.mean())
+
+    @property
+    def bounded(self) -> bool:
+        return self.within is not None
+
+    @property
+    def constant(self) -> bool:
+        return not self.summary.sd[0] > 0
+
+    @property
+    def span(self) -> float:
+        return self.within.span if self.within else 1.0
+
+    def is_vacuous(self, ends: tuple[float, float]) -> bool:
+        """Whether an interval rules out next to nothing."""
+        return not ends[1] - ends[0] < (0.99 * self.span if self.bounded else math.inf)
+
+    def spelled(self, value: float) -> str:
+        """A value to the digits that the standard error of independent rows would support."""
+        error = (
+            self.span
+            * (float(self.summary.sd[0]) or 0.1 * (self.bounded or abs(self.mean) or 1))
+            / math.sqrt(self.n)
+        )
+        decimals = 1 - math.floor(math.log10(error / 3))
+        if -4 <= decimals <= 9:
+            return f"{value:z,.{max(decimals, 0)}f}"
+        return (
+            f"{value:.{min(max(decimals + math.floor(math.log10(abs(value) or error)), 1), 15)}e}"
+        )
+
+    def place(self, row: int) -> str:
+        """Where the row with this index stands, for a reader."""
+        if self.table.dates is None:
+            return f"row {row + 1:,}"
+        return str(np.datetime_as_string(self.table.dates[row], unit="auto"))
+
+
+def read_series(source: Any, column: str | None, declared: Any) -> Series:
+    table = read_table(source).column(column)
+    within = checked_range([table], declared)
+    return Series(table, summarised(table.values.T, within), within)
+
+
+def checked_range(tables: Sequence[Table], declared: Any) -> Range | None:
+    """The ``declared`` range, else [0, 1] if no value contradicts it. Never the sample's own."""
+    if declared is not None and np.shape(declared) != (2,):
+        raise InputError(f"range must be two numbers, low and high, not {declared!r}")
+    ends = (0, 1) if declared is None else declared
+    low, high = (number("range", end, -MAX_MAGNITUDE, MAX_MAGNITUDE) for end in ends)
+    if low >= high:
+        raise InputError(f"range must rise from low to high, not from {low:g} to {high:g}")
+    inside = True
+    for table in tables:
+        extremes = np.array([table.values.min(axis=0), table.values.max(axis=0)])
+        outside = np.abs(extremes - extremes.clip(low, high)) > ROUNDING * (high - low) / 2
+        if (faulty := np.abs(extremes) > MAX_MAGNITUDE if declared is None else outside).any():
+            side, at = np.argwhere(faulty)[0]
+            why = f"outside the declared range {low:g} to {high:g}. Give all that a value can be"
+            why = f"beyond {MAX_MAGNITUDE:g}. Rescale it" if declared is None else why
+            raise InputError(
+                f"{table.source}: {table.columns[at]!r} has the value {extremes[side, at]}, {why}"
+            )
+        if declared is not None and extremes.min() - low > _WIDEST * np.abs(extremes).max() > 0:
+            raise InputError(
+                f"the range {low:g} to {high:g} is so wide that the values of {table.source} are "
+                "lost in rounding. Narrow it, or leave it out"
+            )
+        inside &= not outside.any()
+    return Range(low, high, declared is not None) if inside else None

@@ -1,0 +1,1 @@
+"""What a study is, and its forms: objects, plain tables and TOML."""

@@ -1,0 +1,1 @@
+"""Random numbers, compiled loops and quadrature, for processes and estimators."""

@@ -1,0 +1,1 @@
+"""The built-in processes, one to a file, and in ``base`` what a process is."""

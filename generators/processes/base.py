@@ -1,0 +1,196 @@
+"""What a process is: one protocol, and a base that fills in all that is optional."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..chains import LossChain
+from ..checks import Floats, InputError, Integers, number, whole
+from ..loss import Identity, Loss, checked_values
+from ..numerics.scratch import Scratch
+
+MAX_VALUES = 2**31
+
+
+@runtime_checkable
+class Process(Protocol):
+    """A stationary process. Only ``sample`` is required.
+
+    It may also have ``beta(lags)``, ``beta_is_exact``, ``window``, ``spectral``, ``label`` and
+    ``remarks``. If its values are losses in [0, 1], it has their ``risk``, and perhaps their
+    ``tau`` and ``chains()``.
+    """
+
+    def sample(self, n: int, reps: int, rng: np.random.Generator) -> Floats:
+        """Independent paths, of shape (reps, n), each stationary from its first row."""
+
+
+class Paths(NamedTuple):
+    """Simulated losses, of shape (reps, n), and the states that they came from."""
+
+    losses: NDArray[Any]
+    states: Any = None
+
+
+class Moments(NamedTuple):
+    """The mean of a loss, and its integrated autocorrelation time if that can be computed."""
+
+    risk: float
+    tau: float | None
+
+
+class BaseProcess(ABC):
+    """A ``Process`` with every optional member, as ``as_process`` makes of any.
+
+    A study names a built-in one by ``kind``, and its fields are the study's keys.
+    """
+
+    kind: ClassVar[str]
+    is_checked: ClassVar[bool] = True
+    """Whether its truth is computed, not declared, and no path depends on how many follow it."""
+
+    @property
+    @abstractmethod
+    def label(self) -> str: ...
+
+    @property
+    def beta_is_exact(self) -> bool:
+        """False where ``beta`` is an upper bound."""
+        return False
+
+    @property
+    def knows_beta(self) -> bool:
+        return type(self)._beta is not BaseProcess._beta
+
+    @abstractmethod
+    def simulate(
+        self, n: int, reps: int, rng: np.random.Generator, loss: Loss, scratch: Scratch
+    ) -> Paths:
+        """``loss`` along ``reps`` paths. A path must not depend on how many follow it."""
+
+    def _beta(self, lags: Integers) -> Floats:
+        """beta at a flat, non-empty array of positive lags."""
+        raise InputError(f"the beta of {self.label} is not known")
+
+    @abstractmethod
+    def moments(self, loss: Loss) -> Moments:
+        """The risk and tau of ``loss`` on this process."""
+
+    @property
+    def values_are_losses(self) -> bool:
+        return False
+
+    @property
+    def window(self) -> int | None:
+        """Rows this far apart are independent."""
+        return None
+
+    @property
+    def spectral(self) -> float | None:
+        """The norm, on functions of mean zero, of a Markov chain whose output this is."""
+        return None
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """What a reader of results on this process must be told."""
+        return ()
+
+    def chains(self, loss: Loss) -> Iterator[LossChain]:
+        """The losses as the output of a finite chain: exactly, ever more finely, or not at all."""
+        return iter(())
+
+    def forecasts(self, paths: Paths, loss: Loss, horizon: int) -> Floats | None:
+        """E[L_{t + horizon} | the states up to t] at every t, or None if it is not known."""
+        return None
+
+    def sample(self, n: int, reps: int = 1, rng: np.random.Generator | int | None = None) -> Floats:
+        """Independent paths, of shape (reps, n), each stationary from its first row."""
+        paths = self.simulate(
+            *checked_shape(n, reps), np.random.default_rng(rng), Identity(), Scratch()
+        )
+        return paths.losses.astype(float, copy=False)
+
+    def beta(self, lags: ArrayLike) -> Any:
+        """The beta-mixing coefficient at one lag, or at an array of lags. beta(0) is 1."""
+        given = np.asarray(lags)
+        integral = given.dtype.kind in "iu" or (given.dtype.kind == "f" and not (given % 1).any())
+        if not integral or (given < 0).any() or (given > 2**62).any():
+            raise InputError("a lag must be a whole number from 0 to 2^62")
+        values = np.ones(given.shape)
+        if (positive := given > 0).any():
+            values[positive] = np.clip(self._beta(given[positive].astype(np.int64)), 0, 1)
+        return values if values.ndim else float(values)
+
+    def _settle(self, **fields: Any) -> None:
+        """Replace fields of a frozen dataclass by their checked, canonical values."""
+        vars(self).update(fields)
+
+
+@dataclass(frozen=True)
+class _Completed(BaseProcess):
+    """A user's process, with a default for each member that it lacks."""
+
+    own: Any
+    is_checked = False
+
+    def __post_init__(self) -> None:
+        if self.knows_beta:
+            self._settle(beta=self.own.beta)
+
+    @property
+    def label(self) -> str:
+        return str(getattr(self.own, "label", type(self.own).__name__))
+
+    beta_is_exact = property(lambda self: bool(getattr(self.own, "beta_is_exact", False)))
+    knows_beta = property(lambda self: getattr(self.own, "beta", None) is not None)
+    values_are_losses = property(lambda self: hasattr(self.own, "risk"))
+    window = property(lambda self: getattr(self.own, "window", None))
+    spectral = property(lambda self: getattr(self.own, "spectral", None))
+    remarks = property(lambda self: tuple(getattr(self.own, "remarks", ())))
+
+    def simulate(
+        self, n: int, reps: int, rng: np.random.Generator, loss: Loss, scratch: Scratch
+    ) -> Paths:
+        try:
+            values = np.asarray(self.own.sample(n, reps, rng))
+        except Exception as error:
+            raise InputError(f"sample() of {self.label} raised {error!r}") from error
+        values = checked_values(values, (reps, n), f"sample() of {self.label}")
+        return Paths(loss.apply(values, scratch))
+
+    def moments(self, loss: Loss) -> Moments:
+        if not (self.values_are_losses and isinstance(loss, Identity)):
+            raise InputError(
+                f"the risk of {self.label} is not known. Declare it, as in "
+                "Losses(process, loss, risk=0.5), or give a process of losses a .risk"
+            )
+        return Moments(number("risk", self.own.risk, 0, 1), getattr(self.own, "tau", None))
+
+    def chains(self, loss: Loss) -> Iterator[LossChain]:
+        if isinstance(loss, Identity) and hasattr(self.own, "chains"):
+            yield from self.own.chains()
+
+
+def as_process(process: Any) -> BaseProcess:
+    """Any ``Process``, ours or a user's, with every optional member."""
+    if isinstance(process, type) or not isinstance(process, Process):
+        raise InputError(
+            f"{process!r} is not a process: it must be an object with sample(n, reps, rng)"
+        )
+    return process if isinstance(process, BaseProcess) else _Completed(process)
+
+
+def checked_shape(n: int, reps: int) -> tuple[int, int]:
+    n, reps = whole("n", n, 1), whole("reps", reps, 0)
+    if n * reps > MAX_VALUES:
+        raise InputError(f"{reps:,} paths of {n:,} rows are over the limit of 2^31 values at once")
+    return n, reps
+
+
+def spelled(*values: float, between: str = ", ") -> str:
+    """Numbers for a label."""
+    return between.join(f"{value:.6g}" for value in values)

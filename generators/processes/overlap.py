@@ -1,0 +1,150 @@
+"""Overlapping windows: the returns over a horizon, taken at every step."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import gammaln
+
+from ..chains import LossChain, coin_window_chains, gaussian_ar1_chains
+from ..checks import Floats, Integers, unknown, whole
+from ..loss import Above, Loss
+from ..numerics.jit import kernel
+from ..numerics.noise import Noise
+from ..numerics.scratch import Scratch
+from .base import BaseProcess, Moments, Paths
+
+MAX_HORIZON = 10_000
+_CHUNK = 2**15  # Gaussian increments drawn at a time
+
+
+@dataclass(frozen=True)
+class Overlap(BaseProcess):
+    """Sums of ``horizon`` consecutive increments, "gaussian" or "coin", scaled to variance 1.
+
+    >>> Overlap(5).beta([4, 5])
+    array([1., 0.])
+    """
+
+    kind = "overlap"
+    horizon: int
+    increments: str = "gaussian"
+
+    def __post_init__(self) -> None:
+        increments = str(self.increments).lower()
+        if increments not in ("gaussian", "coin"):
+            raise unknown("increments", self.increments, ("gaussian", "coin"))
+        self._settle(horizon=whole("horizon", self.horizon, 1, MAX_HORIZON), increments=increments)
+
+    @property
+    def _coin(self) -> bool:
+        return self.increments == "coin"
+
+    @property
+    def _levels(self) -> Floats:
+        """The value of a window of coins with 0, 1, ... heads."""
+        return (2 * np.arange(self.horizon + 1) - self.horizon) / math.sqrt(self.horizon)
+
+    @property
+    def label(self) -> str:
+        return f"Overlap({self.horizon}{', coin' if self._coin else ''})"
+
+    @property
+    def beta_is_exact(self) -> bool:
+        return not self._coin or self.horizon == 1
+
+    @property
+    def window(self) -> int:
+        return self.horizon
+
+    @property
+    def spectral(self) -> float | None:
+        return 0.0 if self.horizon == 1 else None
+
+    def _beta(self, lags: Integers) -> Floats:
+        return (lags < self.horizon).astype(float)
+
+    def simulate(
+        self, n: int, reps: int, rng: np.random.Generator, loss: Loss, scratch: Scratch
+    ) -> Paths:
+        noise, span = Noise(rng), n + self.horizon - 1
+        if self._coin:
+            coins = np.unpackbits(noise.words((reps + 1) * span // 64 + 1, scratch).view(np.uint8))
+            heads = _window_sums(coins, self.horizon, scratch)[: reps * span].reshape(reps, span)
+            return Paths(loss.look_up(self._levels, heads[:, :n], scratch))
+        values, step = scratch.array("values", (reps, n)), max(1, _CHUNK // span)
+        for first in range(0, reps, step):
+            sums = values[first : first + step]
+            increments = noise.normal(scratch.array("increments", (len(sums), span)))
+            _slide(increments, 1 / math.sqrt(self.horizon), sums)
+        return Paths(loss.apply(values, scratch))
+
+    def moments(self, loss: Loss) -> Moments:
+        h = self.horizon
+        if not self._coin:
+            return Moments(loss.under_normal()[0], loss.gaussian_tau(1 - np.arange(1, h) / h))
+        # Two windows that share j coins have covariance Var E[loss | those j coins].
+        given, laws = loss(self._levels), _coin_laws(h)
+        if given.min() == given.max():
+            return Moments(float(given[0]), 1.0)
+        risk = float(given @ (law := next(laws)))
+        given -= risk
+        variance, covariance = float(given**2 @ law), 0.0
+        for law in laws:
+            given = (given[:-1] + given[1:]) / 2
+            covariance += float(given**2 @ law)
+        return Moments(risk, 1 + 2 * covariance / variance if variance else 1.0)
+
+    def chains(self, loss: Loss) -> Iterator[LossChain]:
+        if self._coin and np.isin(losses := loss(self._levels), (0, 1)).all():
+            yield from coin_window_chains(self.horizon, losses)
+        elif self.horizon == 1 and isinstance(loss, Above):
+            yield from gaussian_ar1_chains(0.0, loss.threshold)
+
+
+def _coin_laws(coins: int) -> Iterator[Floats]:
+    """The laws of the number of heads among ``coins``, ``coins - 1``, ..., 1 fair coins."""
+    log_factorials = gammaln(np.arange(1, coins + 2))
+    for count in range(coins, 0, -1):
+        logs = -log_factorials[: count + 1] - log_factorials[count::-1]
+        law = np.exp(logs - logs.max())
+        yield law / law.sum()
+
+
+def _window_sums(coins: NDArray[np.uint8], window: int, scratch: Scratch) -> NDArray[Any]:
+    """Sums of ``window`` consecutive coins, by doubling: each pass adds bytes in SIMD lanes."""
+    sums: NDArray[Any] = coins
+    length, names, kind = 1, itertools.cycle(("sums", "more sums")), np.min_scalar_type(window)
+
+    def extended(by: NDArray[Any]) -> NDArray[Any]:
+        out = scratch.array(next(names), by[length:].shape, kind)
+        np.add(sums[: out.size], by[length:], out=out, dtype=kind)
+        return out
+
+    for bit in f"{window:b}"[1:]:
+        sums, length = extended(sums), 2 * length
+        if bit == "1":
+            sums, length = extended(coins), length + 1
+    return sums
+
+
+@kernel
+def _slide(increments: Floats, scale: float, out: Floats) -> None:
+    reps, n = out.shape
+    lead = increments.shape[1] - n
+    for path in range(reps):
+        leaving, entering, row = increments[path], increments[path, lead:], out[path]
+        total = 0.0
+        for early in range(lead):
+            total += leaving[early]
+        for pair in range(n // 2):  # two steps for each addition that the next must wait for
+            t, after = np.uint64(2 * pair), np.uint64(2 * pair + 1)
+            change = entering[t] - leaving[t] + entering[after]
+            row[t], row[after] = scale * (total + entering[t]), scale * (total + change)
+            total += change - leaving[after]
+        if n % 2:
+            row[n - 1] = scale * (total + entering[n - 1])

@@ -1,0 +1,92 @@
+"""The refresh chain, whose beta is exactly geometric."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..chains import LossChain, independent_chain
+from ..checks import Floats, Integers, number
+from ..loss import Above, Loss
+from ..numerics.jit import kernel
+from ..numerics.noise import Noise
+from ..numerics.scratch import Scratch
+from .base import BaseProcess, Moments, Paths, spelled
+
+MAX_HOLD = 0.999999
+
+
+@dataclass(frozen=True)
+class Refresh(BaseProcess):
+    """Keep the value with probability ``r``, else draw a new one, uniform on [0, 1].
+
+    beta(a) = r^a, and so is the autocorrelation of every loss.
+
+    >>> Refresh(0.5).beta([1, 3])
+    array([0.5  , 0.125])
+    """
+
+    kind = "refresh"
+    values_are_losses = True
+    beta_is_exact = True
+    r: float
+
+    def __post_init__(self) -> None:
+        self._settle(r=number("r", self.r, 0, MAX_HOLD))
+
+    @property
+    def label(self) -> str:
+        return f"Refresh({spelled(self.r)})"
+
+    @property
+    def window(self) -> int | None:
+        return 1 if self.r == 0 else None
+
+    @property
+    def spectral(self) -> float:
+        return self.r
+
+    def _beta(self, lags: Integers) -> Floats:
+        return np.power(self.r, lags, dtype=float)
+
+    def simulate(
+        self, n: int, reps: int, rng: np.random.Generator, loss: Loss, scratch: Scratch
+    ) -> Paths:
+        values = Noise(rng).uniform(scratch.array("values", (reps, n)))
+        _hold(self.r, values, values.view(np.int64))
+        return Paths(loss.apply(values, scratch))
+
+    def moments(self, loss: Loss) -> Moments:
+        risk, variance = loss.under_uniform()
+        return Moments(risk, (1 + self.r) / (1 - self.r) if variance else 1.0)
+
+    def chains(self, loss: Loss) -> Iterator[LossChain]:
+        if isinstance(loss, Above):
+            clear = min(max(loss.threshold, 0.0), 1.0)
+            law = np.array([clear, 1 - clear])
+            if self.r == 0 or not law.all():
+                yield independent_chain(1 - clear, clear)
+            else:
+                yield LossChain(law, self.r * np.eye(2) + (1 - self.r) * law, np.arange(2.0))
+
+    def forecasts(self, paths: Paths, loss: Loss, horizon: int) -> Floats:
+        kept = self.r**horizon
+        forecasts: Floats = kept * paths.losses + (1 - kept) * loss.under_uniform()[0]
+        return forecasts
+
+
+@kernel
+def _hold(r: float, paths: Floats, bits: Integers) -> None:
+    """Turn uniform noise into paths, in place. A draw above r, rescaled, is the fresh value.
+
+    Any other draw rescales to a negative number, whose sign bit picks the held value without a
+    branch. ``bits`` is ``paths``, seen as integers.
+    """
+    for path in range(len(paths)):
+        row, row_bits = paths[path, 1:], bits[path, 1:]
+        for t in range(row.size):
+            row[t] = (row[t] - r) / (1 - r)
+        held = bits[path, 0]
+        for t in range(row.size):
+            keep = row_bits[t] >> 63
+            row_bits[t] = held = (held & keep) | (row_bits[t] & ~keep)

@@ -1,0 +1,160 @@
+"""Regime switching: a finite Markov chain sets the law of each row."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from ..chains import LossChain
+from ..checks import Floats, InputError, Integers, array
+from ..loss import Above, Identity, Loss
+from ..numerics.jit import kernel
+from ..numerics.markov import Markov
+from ..numerics.noise import Noise
+from ..numerics.scratch import Scratch
+from ..numerics.walk import Outcomes, Walk, outputs
+from .base import BaseProcess, Moments, Paths, spelled
+
+
+@dataclass(frozen=True)
+class Regime(BaseProcess):
+    """A hidden chain, with ``transition[i][j]`` = P(i -> j).
+
+    Each state gives a 0/1 loss with its ``loss_rates``, or a Gaussian value with its ``means`` and
+    ``sds`` (1 by default).
+
+    >>> chain = Regime([[0.95, 0.05], [0.05, 0.95]], loss_rates=[0, 1])
+    >>> round(chain.beta(10), 6), chain.beta_is_exact
+    (0.174339, True)
+    """
+
+    kind = "regime"
+    transition: Sequence[Sequence[float]]
+    loss_rates: Sequence[float] | None = None
+    means: Sequence[float] | None = None
+    sds: Sequence[float] | None = None
+
+    def __post_init__(self) -> None:
+        given = self.chain.given
+        if self.values_are_losses == (self.means is not None or self.sds is not None):
+            raise InputError("a regime process takes either loss_rates, or means and sds")
+        defaults = {"loss_rates": 0} if self.values_are_losses else {"means": 0, "sds": 1}
+        for name, default in defaults.items():
+            value = getattr(self, name)
+            values = array(name, [default] * len(given) if value is None else value)
+            if len(values) != len(given):
+                raise InputError(f"{name} needs one value for each of the {len(given)} states")
+            if name == "loss_rates" and not ((values >= 0) & (values <= 1)).all():
+                raise InputError(f"loss_rates must lie in [0, 1], not {values.tolist()}")
+            if name == "sds" and not (values > 0).all():
+                raise InputError(f"sds must be above 0, not {values.tolist()}")
+            self._settle(**{name: tuple(values.tolist())})
+        self._settle(transition=tuple(map(tuple, given.tolist())))
+
+    @functools.cached_property
+    def chain(self) -> Markov:
+        return Markov(self.transition)
+
+    @property
+    def values_are_losses(self) -> bool:
+        return self.loss_rates is not None
+
+    @property
+    def label(self) -> str:
+        states = len(self.transition)
+        if states == 2:
+            switches = spelled(self.transition[0][1], self.transition[1][0], between="/")
+            parts = [f"switch {switches}"]
+        else:
+            parts = [f"{states} states" if states > 1 else "1 state"]
+        for name, values in (("rates", self.loss_rates), ("means", self.means), ("sds", self.sds)):
+            if values is not None and states <= 3 and (name != "sds" or set(values) != {1}):
+                parts.append(f"{name} {spelled(*values, between='/')}")
+        return f"Regime({', '.join(parts)})"
+
+    @property
+    def beta_is_exact(self) -> bool:
+        """beta is that of the hidden chain: exact only if the output reveals the state."""
+        return self.chain.independent or sorted(self.loss_rates or ()) == [0, 1]
+
+    @property
+    def window(self) -> int | None:
+        return 1 if self.chain.independent else None
+
+    @property
+    def spectral(self) -> float:
+        return self.chain.spectral
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        if self.chain.period == 1:
+            return ()
+        return (f"the chain is periodic (period {self.chain.period}), so beta does not decay",)
+
+    def _beta(self, lags: Integers) -> Floats:
+        return self.chain.beta(lags)
+
+    def simulate(
+        self, n: int, reps: int, rng: np.random.Generator, loss: Loss, scratch: Scratch
+    ) -> Paths:
+        outcomes = _walk(self).run(n, reps, Noise(rng), scratch)
+        if self.means is not None and self.sds is not None:
+            values = Noise(rng).normal(scratch.array("words", (reps, n)))  # those are spent
+            means, sds = np.repeat([self.means, self.sds], 2, axis=1)
+            _shift(means, sds, outcomes.reshape(-1), values.reshape(-1))
+            return Paths(loss.apply(values, scratch), outcomes)
+        ones = outputs(outcomes, scratch)
+        if isinstance(loss, Identity):
+            return Paths(ones.view(bool), outcomes)
+        return Paths(loss.look_up(np.arange(2.0), ones, scratch), outcomes)
+
+    def _by_state(self, loss: Loss) -> tuple[Floats, Floats]:
+        """The mean and variance of the loss in each state."""
+        if self.means is None or self.sds is None:
+            rates, (at_zero, at_one) = np.asarray(self.loss_rates), loss([0, 1])
+            jump = at_one - at_zero
+            return at_zero + jump * rates, jump**2 * rates * (1 - rates)
+        means, variances = np.transpose(list(map(loss.under_normal, self.means, self.sds)))
+        return means, variances
+
+    def moments(self, loss: Loss) -> Moments:
+        means, variances = self._by_state(loss)
+        law = self.chain.stationary
+        if means.min() == means.max():
+            return Moments(float(means[0]), 1.0)
+        risk = float(law @ means)
+        variance = float(law @ (variances + (means - risk) ** 2))
+        if variance < 1e-290:
+            raise InputError("the losses are too small to square: rescale them")
+        return Moments(risk, 1 + 2 * self.chain.long_run_covariance(means) / variance)
+
+    def chains(self, loss: Loss) -> Iterator[LossChain]:
+        if self.loss_rates is not None and np.isin(ends := loss([0, 1]), (0, 1)).all():
+            shares = np.array([1 - np.array(self.loss_rates), self.loss_rates])
+            rates, clear = ends @ shares, (1 - ends) @ shares
+        elif self.loss_rates is None and isinstance(loss, Above):
+            excess = (np.array(self.means) - loss.threshold) / np.array(self.sds)
+            rates, clear = ndtr(excess), ndtr(-excess)
+        else:
+            return
+        yield LossChain(self.chain.stationary, self.chain.transition, rates, clear_rates=clear)
+
+    def forecasts(self, paths: Paths, loss: Loss, horizon: int) -> Floats:
+        ahead = np.linalg.matrix_power(self.chain.transition, horizon) @ self._by_state(loss)[0]
+        forecasts: Floats = ahead[paths.states // 2]
+        return forecasts
+
+
+@functools.lru_cache(maxsize=8)  # not kept on the process: a study may hold thousands
+def _walk(process: Regime) -> Walk:
+    rates = np.asarray(process.loss_rates or np.zeros(len(process.transition)))
+    return Walk(process.chain.stationary, process.chain.transition, rates)
+
+
+@kernel
+def _shift(means: Floats, sds: Floats, outcomes: Outcomes, values: Floats) -> None:
+    for i in range(values.size):
+        outcome = np.uint64(outcomes[i])
+        values[i] = means[outcome] + sds[outcome] * values[i]

@@ -1,0 +1,88 @@
+"""The built-in bounds, and which of them apply. A bound is chosen by what it declares."""
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ...generators.discovery import defined_in
+from .evaluate import Applied, explained
+from .facts import Facts
+from .failure import NotApplicableError
+from .protocol import Bound, name_of, overridden_text
+
+
+@functools.cache
+def built_in() -> dict[str, Callable[..., Any]]:
+    """The built-in bounds by name."""
+    functions = filter(inspect.isfunction, defined_in(__package__))
+    return {name_of(f): f for f in functions if hasattr(f, "declaration")}
+
+
+def applicable(
+    facts: Facts,
+    own: Sequence[Bound] = (),
+    wanted: Callable[[Applied], bool] = lambda applied: True,
+    **options: Any,
+) -> dict[str, Applied]:
+    """The ``wanted`` built-in bounds that the facts allow, and then the user's ``own``, by name.
+
+    Each built-in one gets those ``options`` that it takes. A user's own must apply.
+    """
+    found = {}
+    for name, function in built_in().items():
+        taken = {
+            k: v for k, v in options.items() if v is not None and k in Bound(function).parameters
+        }
+        bound = Bound(function, taken, name, name)
+        with contextlib.suppress(NotApplicableError):
+            # A gap that uses up delta would hide what else the bound needs.
+            if wanted(applied := Applied(bound, replace(facts, gap=None))):
+                found[name] = applied if facts.gap is None else Applied(bound, facts)
+    for bound in own:
+        while bound.name in found and bound.built_in_name != bound.name:
+            bound = replace(bound, label=f"your {bound.name}")
+        with explained(bound):
+            found[bound.name] = found.get(bound.name) or Applied(bound, facts)
+    return found
+
+
+def is_theorem_for_dependent_rows(applied: Applied) -> bool:
+    """Whether it is declared as one, about the risk. Fed an estimate, it is still a heuristic."""
+    said = applied.bound.declaration
+    return said.standing == "theorem" and said.target == "risk" and not applied.bound.independent
+
+
+def narrowest(theorems: Iterable[Applied], mean: float | None) -> Applied | None:
+    """The one that would be narrowest at ``mean``, of those that are not vacuous there.
+
+    Of equal ones, it is the one that is most directly about what the user asserts.
+    """
+    ranked = [
+        (
+            round(found.half_width, 12),
+            "chosen" in found.details,
+            len(each.used - each.facts.asserted),
+            place,
+            each,
+        )
+        for place, each in enumerate(theorems)
+        if each.rule is not None and (each.fixed if mean is None else each.rows.step == 1)
+        if (found := each.at(mean)).half_width is not None
+    ]
+    return min(ranked)[-1] if ranked else None
+
+
+def remarks_on_defaults(bounds: Iterable[Bound], facts: Facts) -> list[str]:
+    """A sentence for each of a user's bounds whose own default gives way to a fact."""
+    found = {bound.name: ", ".join(bound.overridden(facts)) for bound in bounds}
+    return [overridden_text(name, defaults) for name, defaults in found.items() if defaults]
+
+
+def theorem_for(facts: Facts, mean: float) -> Applied | None:
+    """The built-in theorem to use on a mean near ``mean``. Known facts go before estimates."""
+    theorems = applicable(facts, wanted=is_theorem_for_dependent_rows).values()
+    known = [each for each in theorems if each.standing == "theorem"]
+    return narrowest(known or theorems, mean)

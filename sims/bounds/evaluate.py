@@ -1,0 +1,189 @@
+"""The one way from a bound and facts to an interval with its standing."""
+
+import contextlib
+import functools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from ...generators.checks import Floats, InputError
+from ...generators.estimand import RISK, Estimand
+from ..summary import Summary, read_only
+from .facts import DEPENDENCE, Facts
+from .failure import Failure, NotApplicableError
+from .protocol import Bound, Ends, Standing, Target, Width
+
+
+class Range(NamedTuple):
+    """Values cannot leave [low, high]. That is ``declared``, or else guessed from the sample."""
+
+    low: float
+    high: float
+    declared: bool = True
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low
+
+    def __str__(self) -> str:
+        guess = "" if self.declared else ", a guess from the sample"
+        return f"values stay in [{self.low:g}, {self.high:g}]{guess}"
+
+
+def summarised(values: Floats, within: Range | None) -> Summary:
+    """Paths as bounds are given them: moved to [0, 1] if they have a range, else as they are."""
+    if within is None:
+        return Summary(read_only(np.ascontiguousarray(values).view()), Estimand())
+    return Summary(read_only(np.ascontiguousarray((values - within.low) / within.span).clip(0, 1)))
+
+
+def facts_about(summary: Summary, delta: float) -> Facts:
+    """What is known of such paths before a user asserts anything."""
+    return Facts(summary.n, delta, bounded=summary.estimand == RISK, estimand=summary.estimand)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Interval:
+    """One interval, on the data's own scale. Its ends are None where there are none."""
+
+    name: str | None = None
+    mean: float | None = None
+    """The mean of the ``rows`` that it averages."""
+    low: float | None = None
+    high: float | None = None
+    half_width: float | None = None
+    """Before the ends are clipped to the range. None if the interval is vacuous or undefined."""
+    standing: Standing | Literal["none"] = "none"
+    assumption: str = ""
+    target: Target = "risk"
+    rows: int = 0
+    fixed: bool = False
+    """Whether the width is the same whatever the data."""
+    details: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """NaN where it is undefined."""
+        return (math.nan,) * 2 if self.low is None or self.high is None else (self.low, self.high)
+
+    @property
+    def block_length(self) -> int | None:
+        return self.details.get("block_length")
+
+
+class Applied:
+    """A bound that has been given its facts: all that is settled before any data is seen.
+
+    It raises what the bound does, and ``NotApplicableError`` if the facts do not allow it.
+    """
+
+    def __init__(self, bound: Bound, facts: Facts) -> None:
+        self.bound, self.facts = bound, bound.told(facts)
+        self.rule = None if bound.data_driven else bound.rule(facts)
+        self.rows = (self.rule and self.rule.rows) or range(facts.n)
+        self.horizon = self.facts.horizon if bound.declaration.target == "conditional" else None
+        if self.rule is None:
+            _ = self.arguments
+
+    @functools.cached_property
+    def arguments(self) -> dict[str, Any]:
+        return self.bound.arguments(self.facts)
+
+    @property
+    def fixed(self) -> bool:
+        return isinstance(self.rule, Width)
+
+    @property
+    def used(self) -> set[str]:
+        """The facts on dependence that it rests on, the one that prices a gap included."""
+        facts, used = self.facts, self.arguments.keys() & {*DEPENDENCE, "horizon"}
+        if facts.gap is not None and self.bound.pays_for_gap:
+            free = facts.gap + 1 >= (facts.window or math.inf) and "window" not in facts.estimated
+            used.add("window" if free else "beta")
+        return used
+
+    @property
+    def standing(self) -> Standing:
+        """The declared standing, except that a bound fed an estimate is a heuristic."""
+        return "heuristic" if self.used & self.facts.estimated else self.bound.declaration.standing
+
+    def _assumption(self, within: Range | None) -> str:
+        """What it declares, the facts that it rests on, and the range if it needs one."""
+        facts, said = self.facts, self.bound.declaration
+        given = self.used & (facts.asserted | facts.estimated)
+        implied = self.used - given and "window" in facts.asserted
+        parts = [
+            said.assumption,
+            *map(facts.spelled, sorted(given | {"window"} if implied else given)),
+        ]
+        return "; ".join(filter(None, [*parts, str(within) if within and said.bounded else ""]))
+
+    def on(self, summary: Summary, within: Range | None = None, seed: int = 0) -> list[Interval]:
+        """Its interval on each path. ``summary`` is ``summarised(values, within)``."""
+        with explained(self.bound):
+            means = summary.estimand.estimate(summary.losses, self.rows)
+            if self.rule is None:
+                ends = self.bound.interval(self.arguments, summary, np.random.default_rng(seed))
+            else:
+                ends = self.rule.limits(means)
+        return self._intervals(means, ends, within, self._assumption(within))
+
+    def at(self, mean: float | None) -> Interval:
+        """Its interval for losses in [0, 1] of which only the ``mean`` is known, or not even that.
+
+        The rows that it leaves out may hold anything, so the interval allows for that.
+        """
+        ends, share = np.full(2, math.nan), len(self.rows) / self.facts.n
+        with explained(self.bound):
+            if self.rule is None:
+                raise NotApplicableError("needs the data, so the calculator cannot evaluate it")
+            if mean is not None and self.rows.step == 1:
+                low, high = self.rule.limits(np.clip([mean - (1 - share), mean], 0, share) / share)
+                ends = np.array([low[0], high[1]])
+            elif not self.fixed:
+                raise NotApplicableError("needs the mean of the rows that it averages")
+        centre = np.array([mean if share == 1 else None], float)
+        said = self.bound.declaration.assumption
+        return self._intervals(centre, (ends[:1], ends[1:]), Range(0, 1), said)[0]
+
+    def _intervals(
+        self, means: Floats, ends: Ends, within: Range | None, assumption: str
+    ) -> list[Interval]:
+        low, high = ends
+        with np.errstate(invalid="ignore"):
+            half = np.where(
+                isinstance(self.rule, Width), getattr(self.rule, "half_width", 0), (high - low) / 2
+            )
+        vacuous = half >= (1 if within else math.inf)
+        if within:
+            vacuous |= (low <= 0) & (high >= 1) & (not self.fixed)
+            low, high, means = within.low + within.span * np.clip([low, high, means], 0, 1)
+            half = within.span * half
+        table = np.column_stack([means, low, high, np.where(vacuous, np.nan, half.clip(0))])
+        table[np.isnan(low) | np.isnan(high), 1:3] = np.nan
+        cells = table.astype(object)
+        cells[np.isnan(table)] = None
+        details = dict(self.rule.details) if self.rule else {}
+        common: dict[str, Any] = {
+            "name": self.bound.name, "standing": self.standing, "assumption": assumption,
+            "target": self.bound.declaration.target, "rows": len(self.rows), "fixed": self.fixed,
+            "details": details | ({"step": self.rows.step} if self.rows.step > 1 else {}),
+        }  # fmt: skip
+        return [
+            Interval(mean=mean, low=low, high=high, half_width=half_width, **common)
+            for mean, low, high, half_width in cells.tolist()
+        ]
+
+
+@contextlib.contextmanager
+def explained(bound: Bound) -> Iterator[None]:
+    """Outside a study there is no other cell to go on to: what a bound raises is bad input."""
+    try:
+        yield
+    except Exception as error:
+        why = Failure.of(error, bound.name)
+        failed = "failed: " if why.status == "failed" else ""
+        raise InputError(f"{bound.name} {failed}{why.reason}") from error

@@ -1,0 +1,354 @@
+"""The one mechanism for bounds: a plain function whose parameter names say what it may know."""
+
+import functools
+import inspect
+import math
+import numbers
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeVar, get_args
+
+import numpy as np
+
+from ...generators.checks import Floats, InputError, is_number, unknown
+from ...generators.estimand import RISK, Estimand
+from ..summary import Summary
+from .facts import ASSUMABLE, DATA, DEPENDENCE, KNOWN, ON_REQUEST, Facts
+from .failure import NotApplicableError
+
+F = TypeVar("F", bound=Callable[..., Any])
+Standing = Literal["theorem", "asymptotic", "heuristic"]
+Target = Literal["risk", "conditional"]
+Ends = tuple[Floats, Floats]
+
+ROUNDING = 1e-12
+"""The relative difference that float rounding may explain."""
+
+
+_OFFERED = (*KNOWN, "mean", *DATA)
+_REQUIRED = inspect.Parameter.empty
+
+
+@dataclass(frozen=True)
+class Width:
+    """An interval of fixed half-width around the mean of ``rows`` (all rows by default).
+
+    An infinite half-width is a vacuous bound. ``details`` are shown beside it.
+    """
+
+    half_width: float
+    rows: range | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+    def limits(self, mean: Floats) -> Ends:
+        return mean - self.half_width, mean + self.half_width
+
+    def __float__(self) -> float:
+        return float(self.half_width)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """An interval whose ends are ``function(mean)``, for an array of means of ``rows``."""
+
+    function: Callable[[Floats], Any]
+    rows: range | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)
+    estimand: Estimand = RISK
+
+    def limits(self, mean: Floats) -> Ends:
+        return as_ends(self.function(mean), mean, self.estimand)
+
+
+Rule = Width | Limits
+"""What is left of a bound once the facts are in: a map from one mean to an interval."""
+
+
+def as_ends(returned: Any, centre: Floats, estimand: Estimand) -> Ends:
+    """Check what a bound returned: ``(low, high)``, or half-widths around ``centre``.
+
+    One number for a whole batch is refused unless it is no limit at all. It would come from pooling
+    the paths, as a forgotten ``axis=1`` does, and would seem to cover.
+    """
+    if returned is None:
+        raise TypeError("it returned None, not (low, high)")
+    if not isinstance(returned, tuple | list) and np.ndim(returned) != 2:
+        half_widths = _each_path(returned, centre, least=estimand.high - estimand.low)
+        return centre - half_widths, centre + half_widths
+    if len(returned) != 2:
+        raise TypeError(f"it must return (low, high), not {len(returned)} things")
+    low, high = returned
+    return _each_path(low, centre, most=estimand.low), _each_path(high, centre, least=estimand.high)
+
+
+def _each_path(
+    returned: Any, mean: Floats, least: float = math.inf, most: float = -math.inf
+) -> Floats:
+    """One value for each path. A single one serves only from ``least`` up, or ``most`` down."""
+    values = np.asarray(returned, dtype=float)
+    if values.shape != mean.shape and (values.ndim or most < values < least):
+        raise TypeError(
+            f"it must give one value for each path, in arrays of shape {mean.shape}, not "
+            f"{values.shape}. Reduce losses with axis=1"
+        )
+    return np.broadcast_to(values, mean.shape)
+
+
+def tolerance(estimate: Floats | float, target: Floats | float) -> Any:
+    """A target this near an end of an interval is on it: rounding must not decide a tie."""
+    sizes = ROUNDING * np.abs(estimate - target) + 1e-14 * np.abs(target)
+    return np.where(np.isfinite(sizes), sizes, 0.0)
+
+
+def missed(low: Floats, high: Floats, target: Floats | float, estimate: Floats | float) -> Any:
+    """Whether ``target`` lies outside each closed interval. An empty one misses everything."""
+    near = tolerance(estimate, target)
+    return (target < low - near) | (target > high + near)
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What a bound says of itself. The fields are the arguments of ``declare``."""
+
+    standing: Standing = "heuristic"
+    assumption: str = ""
+    name: str | None = None
+    target: Target = "risk"
+    independent: bool | None = None
+    bounded: bool = False
+
+
+def declare(
+    standing: Standing,
+    assumption: str = "",
+    *,
+    name: str | None = None,
+    target: Target = "risk",
+    independent: bool | None = None,
+    bounded: bool | None = None,
+) -> Callable[[F], F]:
+    """Declare a bound's standing. A bound that declares nothing is a heuristic.
+
+    ``assumption`` is for the reader, and decides nothing. ``target="conditional"`` scores it
+    against the mean of E[L_t | all up to t - horizon]. ``independent`` says that it assumes
+    independent rows: by default, a theorem about the risk does if it asks for no fact on
+    dependence. ``bounded`` says that it needs values in [0, 1]: by default, a theorem does.
+    """
+    if standing not in get_args(Standing):
+        raise unknown("standing", standing, get_args(Standing))
+    if target not in get_args(Target):
+        raise unknown("target", target, get_args(Target))
+    if standing == "theorem" and not assumption:
+        raise InputError('a theorem names its assumption: declare("theorem", "independent rows")')
+
+    needs_range = standing == "theorem" if bounded is None else bounded
+    declaration = Declaration(standing, assumption, name, target, independent, needs_range)
+
+    def attach(function: F) -> F:
+        vars(function)["declaration"] = declaration
+        return function
+
+    return attach
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    """The name that a bound goes by in studies and results."""
+    if isinstance(function, functools.partial):
+        return name_of(function.func) + _spelled(function.keywords)
+    declared = getattr(function, "declaration", Declaration()).name
+    return declared or str(getattr(function, "__name__", type(function).__name__))
+
+
+def _spelled(options: Mapping[str, Any]) -> str:
+    listed = ", ".join(f"{name}={value}" for name, value in sorted(options.items()))
+    return f"({listed})" if options else ""
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A bound function with its options. An option named after a fact replaces that fact."""
+
+    function: Callable[..., Any]
+    options: Mapping[str, Any] = field(default_factory=dict)
+    label: str | None = None
+    built_in_name: str | None = None
+    """The name of a built-in function."""
+
+    def __post_init__(self) -> None:
+        settable = [name for name in self.parameters if name in ASSUMABLE or name not in self.asks]
+        for option in self.options.keys() - set(settable):
+            stem = self.built_in_name or name_of(self.function)
+            raise unknown(f"option of {stem}", option, settable)
+        for name, default in self.parameters.items():
+            if default is _REQUIRED and name not in self.asks and name not in self.options:
+                why = "The true risk is never on offer. " if name == "risk" else ""
+                raise InputError(
+                    f"{self.name} asks for {name!r}, which is not a fact. {why}"
+                    f"Give it a default, or use: {', '.join(_OFFERED)}"
+                )
+
+    @functools.cached_property
+    def parameters(self) -> dict[str, Any]:
+        """Each parameter that is still open, with its default."""
+        fixed = self.function.keywords if isinstance(self.function, functools.partial) else {}
+        return {
+            name: parameter.default
+            for name, parameter in inspect.signature(self.function).parameters.items()
+            if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+            and name not in fixed
+        }
+
+    @functools.cached_property
+    def asks(self) -> frozenset[str]:
+        """The parameters that are facts or data. The rest are options."""
+        offered = self.parameters.keys() & _OFFERED
+        return frozenset(
+            name for name in offered if name not in ON_REQUEST or self.parameters[name] is _REQUIRED
+        )
+
+    @functools.cached_property
+    def name(self) -> str:
+        return self.label or (self.built_in_name or name_of(self.function)) + _spelled(self.options)
+
+    @property
+    def declaration(self) -> Declaration:
+        function = getattr(self.function, "func", self.function)
+        return getattr(function, "declaration", Declaration())
+
+    @property
+    def data_driven(self) -> bool:
+        """Whether the bound needs more of the data than one mean."""
+        return not self.asks.isdisjoint(DATA)
+
+    @property
+    def independent(self) -> bool:
+        """Whether it assumes independent rows."""
+        said = self.declaration
+        blind = said.standing == "theorem" and said.target == "risk" and not self.pays_for_gap
+        return blind if said.independent is None else said.independent
+
+    @property
+    def pays_for_gap(self) -> bool:
+        return self.declaration.target == "risk" and not self.asks.isdisjoint(DEPENDENCE)
+
+    def told(self, facts: Facts) -> Facts:
+        """``facts``, with those that its options replace."""
+        return facts.assuming({k: v for k, v in self.options.items() if k in self.asks})
+
+    def overridden(self, facts: Facts) -> list[str]:
+        """Its defaults, such as "window = 20", that give way to a different fact."""
+        names = () if self.built_in_name else sorted(self.asks.intersection(ASSUMABLE))
+        return [
+            f"{name} = {default:g}"
+            for name in names
+            if is_number(default := self.parameters[name]) and name not in self.options
+            if getattr(facts, name) not in (None, default)
+        ]
+
+    def arguments(self, facts: Facts) -> dict[str, Any]:
+        """The facts and options to call the function with.
+
+        The gap after training costs beta(gap + 1) of delta, unless the bound assumes independence
+        or has a conditional target. A function that does not ask how many candidates there are,
+        nor for their ``supremum``, gets its share of delta: the union bound.
+        """
+        facts, asked = self.told(facts), self.asks
+        known = {name: getattr(facts, name) for name in KNOWN}
+        if not facts.estimand.is_mean and (self.declaration.bounded or "losses" not in asked):
+            raise NotApplicableError(f"is for a mean, not a {facts.estimand.name}")
+        if self.declaration.bounded and not facts.bounded:
+            raise NotApplicableError("needs values in a known range")
+        if facts.growth is not None and not {"growth", "supremum"} & asked:
+            raise NotApplicableError("does not hold over an infinite class")
+        if "supremum" in asked and facts.event is None:
+            raise NotApplicableError("needs the losses of every candidate")
+        if {"mean", "losses", "summary"} & asked:
+            _check_own_width(facts)
+        if facts.gap is not None and self.pays_for_gap:
+            if facts.beta is None:
+                raise NotApplicableError("needs beta to price the gap after training")
+            known["delta"] -= float(facts.beta(facts.gap + 1))
+        if not {"candidates", "supremum"} & asked:
+            known["delta"] /= facts.candidates
+        arguments = {k: v for k, v in self.options.items() if k not in asked}
+        for name in (name for name in KNOWN if name in asked):
+            if known[name] is not None:
+                arguments[name] = known[name]
+            elif self.parameters[name] is _REQUIRED:
+                raise NotApplicableError(f"needs {name}")
+        return arguments
+
+    def rule(self, facts: Facts) -> Rule:
+        """Evaluate a bound that is not data-driven."""
+        arguments = self.arguments(facts)
+        if arguments.get("delta", 1) <= 0:
+            return Width(math.inf)
+        if "mean" in self.asks:
+            rule: Rule = Limits(functools.partial(_at_mean, self.function, arguments))
+        else:
+            rule = _checked(_called(self.function, **arguments), facts.n)
+        if isinstance(rule, Width):
+            return rule
+        _check_own_width(facts)
+        return replace(rule, estimand=facts.estimand)
+
+    def interval(
+        self, arguments: Mapping[str, Any], summary: Summary, rng: np.random.Generator | None
+    ) -> Ends:
+        """Evaluate a data-driven bound on some paths, given its ``arguments``."""
+        if arguments.get("delta", 1) <= 0:
+            return Width(math.inf).limits(summary.estimate)
+        return as_ends(self._call(arguments, summary, rng), summary.estimate, summary.estimand)
+
+    def measure(
+        self, arguments: Mapping[str, Any], summary: Summary, rng: np.random.Generator | None
+    ) -> Floats:
+        """Evaluate a function that gives one number for each path, such as an estimator."""
+        return _each_path(self._call(arguments, summary, rng), summary.mean)
+
+    def _call(
+        self, arguments: Mapping[str, Any], summary: Summary, rng: np.random.Generator | None
+    ) -> Any:
+        """Call the function with ``arguments`` and with the data that it asks for."""
+        data = {"summary": summary, "rng": rng, "losses": summary.losses, "mean": summary.mean}
+        asked = {name: value for name, value in data.items() if name in self.asks}
+        return _called(self.function, **arguments, **asked)
+
+
+def _check_own_width(facts: Facts) -> None:
+    """An interval that is shaped by one candidate's losses says nothing of the others."""
+    if facts.event not in (None, "selected"):
+        raise NotApplicableError(f"the {facts.event} event needs one half-width for all candidates")
+
+
+def _called(function: Callable[..., Any], /, **arguments: Any) -> Any:
+    try:
+        return function(**arguments)
+    except SystemExit as stop:  # it would end the command as a success
+        raise RuntimeError("it called exit()").with_traceback(stop.__traceback__) from None
+
+
+def _at_mean(function: Callable[..., Any], arguments: Mapping[str, Any], mean: Floats) -> Any:
+    return _called(function, **arguments, mean=mean)
+
+
+def _checked(returned: Any, n: int) -> Rule:
+    if isinstance(returned, np.ndarray) and returned.size == 1:
+        returned = returned.item()
+    if isinstance(returned, numbers.Real):
+        returned = Width(float(returned))
+    if not isinstance(returned, Width | Limits):
+        raise TypeError(f"it must return a half-width, not {type(returned).__name__}")
+    if isinstance(returned, Width) and returned.half_width < 0:
+        raise ValueError(f"it returned the negative half-width {returned.half_width}")
+    rows = returned.rows
+    if rows is not None and not (isinstance(rows, range) and rows and 0 <= rows[0] <= rows[-1] < n):
+        raise ValueError(f"its rows must be a rising, non-empty range within range({n})")
+    return returned
+
+
+def overridden_text(name: str, defaults: str) -> str:
+    return (
+        f"{name} was given the fact in place of its own default {defaults}. To keep that, rename "
+        "the parameter, or give it as an option."
+    )

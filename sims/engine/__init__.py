@@ -1,0 +1,1 @@
+"""Simulate replicates, score intervals on them, and judge the counts."""

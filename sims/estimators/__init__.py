@@ -1,0 +1,3 @@
+"""Estimates from the data alone. Those of ``memory`` are public under this name."""
+
+from .memory import *  # noqa: F403

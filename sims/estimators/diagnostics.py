@@ -1,0 +1,108 @@
+"""Whether one series can carry an interval at all: is it stationary, and long enough?"""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ...generators.checks import Floats
+from .. import estimators
+from ..summary import Summary
+
+LEAST_ROWS = 20
+LEAST_N_EFF = 15
+"""Fewer independent rows than this cannot be told from a random walk."""
+
+SHIFT_EVIDENCE = 14.0
+"""Twice the log-likelihood ratio from which a trend or a break is reported."""
+
+_COSINES = 48
+_REVERSIONS = np.geomspace(12, 2000, 16)  # how often a stationary series forgets its level
+_BREAKS = np.linspace(0.05, 0.95, 91)
+
+
+class Shift(NamedTuple):
+    """A change in the mean: a break after ``row`` rows, or a trend if that is None."""
+
+    evidence: float
+    row: int | None
+
+
+def likeliest_shift(values: Floats) -> Shift:
+    """The trend or single break that best explains a series which is not constant.
+
+    The slowest cosine coefficients of a stationary series are nearly independent and normal, with
+    variances in proportion to 1 / (c^2 + (pi j)^2) if it forgets its level c times. The evidence is
+    twice the log of the likelihood ratio for adding a shift, with c fitted on both sides. So strong
+    memory is not taken for a shift, and a shift does not hide by inflating the estimated memory.
+    """
+    from scipy import fft
+
+    n = len(values)
+    j = np.arange(1, min(_COSINES, n // 2) + 1)
+    rows, angle = np.unique(np.rint(n * _BREAKS).clip(1, n - 1)), np.pi * j / (2 * n)
+    line = j % 2 * np.cos(angle) / np.sin(angle) ** 2
+    shapes = np.vstack([line, np.sin(2 * np.outer(rows, angle)) / np.sin(angle)])
+    found = fft.dct(Summary(values[None]).standard[0], norm="ortho")[j]
+    weights = _REVERSIONS[:, None] ** 2 + (np.pi * j) ** 2
+    weights /= np.exp(np.log(weights).mean(axis=1, keepdims=True))  # equal determinants
+    total = weights @ found**2
+    left = total[:, None] - (weights * found @ shapes.T) ** 2 / (weights @ shapes.T**2)
+    # A periodic series has almost no slow variation, and the little that it has is no shift.
+    floor = 1e-3 * len(j)
+    evidence = (len(j) - 2) * np.log((total.min() + floor) / (left.min(axis=0) + floor))
+    best = int(evidence[1:].argmax())
+    if evidence[0] + 4 >= evidence[1 + best]:  # a break had its date to choose
+        return Shift(float(evidence.max()), None)
+    return Shift(float(evidence[1 + best]), int(rows[best]))
+
+
+class Length(NamedTuple):
+    """How the length of a series compares with its memory and the rarity of its large values."""
+
+    too_short: bool
+    wanders: bool
+    """It is too short because of its memory, as a price level always is."""
+    rare: bool
+    """A few rows carry its variation."""
+    rows_wanted: int
+
+
+def judge_length(summary: Summary) -> Length:
+    """A path that is not constant needs an n_eff of 15 + 2 skewness^2, and is advised 4 times that.
+
+    For a rare 0/1 loss, skewness^2 is near 1 / mean: it needs more than two separate clusters.
+    """
+    count = float(estimators.n_eff(summary, estimators.geyer_tau(summary))[0])
+    rarity = 2 * float(estimators.skewness(summary)[0]) ** 2
+    tau, few = summary.n / count, summary.n < LEAST_ROWS
+    return Length(
+        too_short=few or count < LEAST_N_EFF + rarity,
+        wanders=not few and count < LEAST_N_EFF and tau > 3,
+        rare=rarity > LEAST_N_EFF,
+        rows_wanted=math.ceil(4 * tau * (LEAST_N_EFF + rarity)),
+    )
+
+
+def lag_beyond(
+    summary: Summary, lags: Iterable[int], beta: Callable[[int], float] = lambda _: 0.0
+) -> int | None:
+    """The first of ``lags`` at which one path is plainly more correlated than ``beta`` allows.
+
+    Losses in [0, 1] have a covariance of at most beta / 2. The excess must be as unlikely as 4 of
+    Bartlett's standard errors. Its tail is taken in Bennett's form, since a few large products can
+    carry the sum: two rare losses may well lie close by chance.
+    """
+    n, path, variance = summary.n, summary.standard[0], float(summary.sd[0]) ** 2
+    variance = max(variance, 1e-300)
+    lags = [lag for lag in lags if 4 * lag <= n and beta(lag) < 2 * variance]
+    rho = estimators.autocorrelations(summary, max(lags, default=0))[0]
+    for lag in lags:
+        excess = max(abs(rho[lag]) - beta(lag) / (2 * variance), 0)
+        bartlett = 2 * (rho[:lag] ** 2).sum() - 1
+        largest = max(np.abs(path[lag:] * path[:-lag]).max(), 1)
+        u = excess * largest / bartlett
+        if n * bartlett / largest**2 * ((1 + u) * math.log1p(u) - u) > 4**2 / 2:
+            return lag
+    return None

@@ -1,0 +1,167 @@
+"""Sums of products along each path: directly for near lags, by FFT for far ones."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...generators.checks import Floats, Integers
+from ...generators.numerics.jit import kernel, summing_kernel
+
+SWEEP = 12
+"""Lags found in one sweep along a path: their running sums just fit the SIMD registers."""
+
+DIRECT = 50 * SWEEP
+"""Past this many sums an FFT is cheaper."""
+
+PAD = 16
+"""Zeros on either side of a path, so that a sweep needs no care at the ends."""
+
+FFT_ROWS = 2**19
+"""The most rows, and lags, in one FFT. It caps the memory that a long path needs."""
+
+
+@summing_kernel
+def mean_cubes(paths: Floats) -> Floats:
+    reps, n = paths.shape
+    out = np.empty(reps)
+    for row in range(reps):
+        total = 0.0
+        for t in range(n):
+            total += paths[row, t] ** 3
+        out[row] = total / n
+    return out
+
+
+@summing_kernel
+def _sweep(left: Floats, right: Floats, first: int, step: int, out: Floats) -> None:
+    """``out[j]`` is the sum of left[t] right[t + first + j step], for padded paths.
+
+    Three shifts of ``left`` meet four of ``right``: twelve products for seven loads.
+    Unsigned indices spare the test for a negative one, which would stop SIMD.
+    """
+    at, ahead, gap = np.uint64(PAD), np.uint64(first), np.uint64(step)
+    two, three, four = gap + gap, gap + gap + gap, gap + gap + gap + gap
+    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = s8 = s9 = s10 = s11 = 0.0
+    for count in range(len(left) - 2 * PAD - first):
+        t = at + np.uint64(count)
+        u = t + ahead
+        a, b, c = left[t], left[t - four], left[t - four - four]
+        w, x, y, z = right[u], right[u + gap], right[u + two], right[u + three]
+        s0, s4, s8 = s0 + a * w, s4 + b * w, s8 + c * w
+        s1, s5, s9 = s1 + a * x, s5 + b * x, s9 + c * x
+        s2, s6, s10 = s2 + a * y, s6 + b * y, s10 + c * y
+        s3, s7, s11 = s3 + a * z, s7 + b * z, s11 + c * z
+    out[0], out[1], out[2], out[3], out[4], out[5] = s0, s1, s2, s3, s4, s5
+    out[6], out[7], out[8], out[9], out[10], out[11] = s6, s7, s8, s9, s10, s11
+
+
+@summing_kernel
+def _near_autocorrelations(paths: Floats, out: Floats) -> None:
+    reps, n = paths.shape
+    padded, sums = np.zeros(n + 2 * PAD), np.empty(SWEEP)
+    for row in range(reps):
+        for t in range(n):
+            padded[PAD + t] = paths[row, t]
+        for first in range(0, out.shape[1], SWEEP):
+            _sweep(padded, padded, first, 1, sums)
+            for j in range(min(SWEEP, out.shape[1] - first)):
+                out[row, first + j] = sums[j] / n
+
+
+def _far_autocorrelations(path: Floats, first: int, count: int) -> Floats:
+    """Autocorrelations at ``count`` lags from ``first``, a stretch of the path at a time."""
+    from scipy import fft
+
+    rows = min(len(path) - first, max(count, 2**15))
+    size = fft.next_fast_len(rows + count, real=True)
+    spectrum = np.zeros(size // 2 + 1, dtype=complex)
+    for start in range(0, len(path) - first, rows):
+        later = fft.rfft(path[start + first : start + first + rows + count], size)
+        spectrum += fft.rfft(path[start : start + rows], size).conj() * later
+    found: Floats = fft.irfft(spectrum, size)[:count] / len(path)
+    return found
+
+
+def lagged_products(paths: Floats, count: int) -> Floats:
+    """The autocorrelations of standardised paths at lags 0 to ``count - 1``, with divisor n."""
+    if count > DIRECT:
+        return np.array([_far_autocorrelations(path, 0, count) for path in paths])
+    out = np.empty((len(paths), count))
+    _near_autocorrelations(paths, out)
+    return out
+
+
+@summing_kernel
+def _near_pairs(paths: Floats, totals: Floats, least: Floats) -> None:
+    """Sum Geyer's pairs. ``least`` is their running minimum: positive if there are more to come.
+
+    A pair of autocovariances is one sum, of x[t] (x[t + 2j] + x[t + 2j + 1]).
+    """
+    reps, n = paths.shape
+    single, double, sums = np.zeros(n + 2 * PAD), np.zeros(n + 2 * PAD), np.empty(SWEEP)
+    for row in range(reps):
+        for t in range(n):
+            single[PAD + t] = paths[row, t]
+        for t in range(n):
+            double[PAD + t] = single[PAD + t] + single[PAD + t + 1]
+        total, lowest, first = 0.0, math.inf, 0
+        while lowest > 0 and first < 2 * DIRECT:
+            _sweep(single, double, first, 2, sums)
+            for j in range(SWEEP):
+                lowest = max(0.0, min(lowest, sums[j]))
+                total += lowest
+            first += 2 * SWEEP
+        totals[row], least[row] = total / n, lowest / n
+
+
+def _far_pairs(path: Floats) -> Iterator[Floats]:
+    """The pairs that ``_near_pairs`` leaves, in ever longer runs."""
+    first = 2 * DIRECT
+    while first < len(path):
+        count = min(16 * first, FFT_ROWS, 2 * math.ceil((len(path) - first) / 2))
+        yield _far_autocorrelations(path, first, count).reshape(-1, 2).sum(axis=1)
+        first += count
+
+
+def monotone_pairs(paths: Floats) -> Floats:
+    """The sum of the running minima of rho(2j) + rho(2j + 1), while they stay positive."""
+    totals, least = np.empty(len(paths)), np.empty(len(paths))
+    _near_pairs(paths, totals, least)
+    for row in np.flatnonzero(least > 0):
+        for pairs in _far_pairs(paths[row]):
+            minima = np.minimum.accumulate(pairs.clip(0, least[row]))
+            totals[row] += minima.sum()
+            least[row] = minima[-1]
+            if not least[row]:
+                break
+    return totals
+
+
+@kernel
+def bartlett(paths: Floats, lags: Integers) -> Floats:
+    """Bartlett's weighted sum of autocorrelations, at a cost that does not grow with ``lags``.
+
+    It is the sum of squares of all moving sums of lags + 1 rows, with zeros beyond the ends,
+    over n (lags + 1). So rounding cannot make it negative.
+    """
+    reps, n = paths.shape
+    out, one = np.empty(reps), np.uint64(1)
+    for row in range(reps):
+        width = min(lags[row] + 1, n)
+        moving = squares = 0.0
+        for t in range(width):
+            moving += paths[row, t]
+            squares += moving * moving
+        middle = (n - width) // 2 * 2
+        for half in range(middle // 2):  # two steps at once halve the wait for each sum
+            old, new = np.uint64(2 * half), np.uint64(2 * half + width)
+            step = paths[row, new] - paths[row, old]
+            between = moving + step
+            moving += step + (paths[row, new + one] - paths[row, old + one])
+            squares += between * between + moving * moving
+        for t in range(middle, n):
+            moving += (paths[row, t + width] if t + width < n else 0.0) - paths[row, t]
+            squares += moving * moving
+        out[row] = squares / n / (lags[row] + 1)
+    return out

@@ -1,0 +1,263 @@
+"""Estimates of memory from the data alone: one value for each path of a ``Summary``.
+
+tau is the long-run variance over the variance. A constant path has none, and gets NaN.
+"""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from ...generators.checks import Floats, whole
+from ..summary import Summary, shared
+from .lags import bartlett, lagged_products, mean_cubes, monotone_pairs
+
+BATCHES = 8
+"""The default number of batch means."""
+
+LEAST_N_EFF = 6
+"""The independent rows behind each cosine of ``auto``. With fewer, a path is too short for it."""
+
+MAX_BINS = 1000
+
+WHOLE_DCT = 2**20
+"""Longer paths are transformed a stretch at a time, to save memory."""
+
+
+def n_eff(summary: Summary, tau: Floats) -> Floats:
+    """The effective sample size n / tau, kept between 1 and n.
+
+    >>> alternating = Summary(np.array([[0.0, 1.0] * 50]))
+    >>> n_eff(alternating, geyer_tau(alternating))
+    array([100.])
+    """
+    return summary.n / np.clip(tau, 1, summary.n)
+
+
+def _where_varying(summary: Summary, values: Any) -> Floats:
+    return np.where(summary.sd > 0, values, np.nan)
+
+
+@shared
+def autocorrelations(summary: Summary, lags: int) -> Floats:
+    """Autocorrelations at lags 0 to ``lags``, with divisor n: shape (reps, lags + 1)."""
+    found = lagged_products(summary.standard, whole("lags", lags, 0, 10**7) + 1)
+    found[summary.sd == 0] = np.nan
+    return found
+
+
+@shared
+def geyer_tau(summary: Summary) -> Floats:
+    """Geyer's initial monotone sequence: -1 + 2 sum (rho(2j) + rho(2j + 1)), and at least 0.
+
+    The pairs are replaced by their running minima, and stop at the first that is not positive.
+    """
+    return _where_varying(summary, np.maximum(2 * monotone_pairs(summary.standard) - 1, 0))
+
+
+@shared
+def newey_west_lags(summary: Summary) -> Floats:
+    """The lags of Newey and West's 1994 rule: floor(1.1447 (n (s1 / s0)^2)^(1/3)), below n.
+
+    s0 and s1 sum rho(j) and |j| rho(j) over |j| <= floor(4 (n / 100)^(2/9)).
+    """
+    n = summary.n
+    pilot = next(p for p in itertools.count() if (p + 1) ** 9 * 100**2 > 4**9 * n**2)
+    rho = autocorrelations(summary, pilot)[:, 1:]
+    s0, s1 = 1 + 2 * rho.sum(axis=1), 2 * (rho * np.arange(1, pilot + 1)).sum(axis=1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return _where_varying(summary, np.fmin(1.1447 * np.cbrt(n * (s1 / s0) ** 2), n - 1) // 1)
+
+
+@shared
+def newey_west_tau(summary: Summary, lags: int | None = None) -> Floats:
+    """1 + 2 sum (1 - j / (lags + 1)) rho(j) over j <= ``lags`` (default: ``newey_west_lags``).
+
+    >>> pairs = Summary(np.array([[1.0, 1.0, 0.0, 0.0] * 5]))
+    >>> (newey_west_tau(pairs, lags=2) * pairs.sd**2).round(6)
+    array([0.116667])
+    """
+    if lags is None:
+        each = np.nan_to_num(newey_west_lags(summary)).astype(np.int64)
+    else:
+        each = np.full(len(summary.losses), whole("lags", lags, 0, 10**12))
+    return _where_varying(summary, bartlett(summary.standard, each))
+
+
+def cosine_count(n: int, cosines: int | None = None) -> int:
+    """How many cosines a path of n rows gets: by default floor(0.4 n^(2/3)), and 1 to n - 1.
+
+    >>> cosine_count(200), cosine_count(1000)
+    (13, 40)
+    """
+    if cosines is None:
+        near = round(0.4 * n ** (2 / 3))
+        cosines = max(1, near - (125 * near**3 > 8 * n**2))
+    return max(1, min(whole("cosines", cosines, 1), n - 1))
+
+
+def _low_cosines(path: Floats, count: int) -> Floats:
+    """Orthonormal DCT-II coefficients 1 to ``count``, by Bluestein's chirp over stretches."""
+    from scipy import fft
+
+    def turned(quarters: Any) -> Any:
+        return np.exp(0.5j * np.pi / n * (quarters % (4 * n)))
+
+    n, k, rows = len(path), np.arange(1, count + 1), max(WHOLE_DCT // 8, count)
+    size = fft.next_fast_len(rows + count)
+    chirp, spread = turned(np.arange(rows) ** 2), turned(-(np.arange(2 - rows, count + 1) ** 2))
+    response, total = fft.fft(spread, size), np.zeros(count)
+    for start in range(0, n, rows):
+        stretch = path[start : start + rows]
+        mixed = fft.ifft(fft.fft(stretch * chirp[: len(stretch)], size) * response)
+        total += (mixed[rows - 1 : rows - 1 + count] * turned(k * (k + 2 * start + 1))).real
+    return total * math.sqrt(2 / n)
+
+
+@shared
+def cosine_powers(summary: Summary, count: int) -> Floats:
+    """Squares of the first ``count`` cosine coefficients after the constant, over the variance."""
+    from scipy import fft
+
+    if summary.n > WHOLE_DCT:
+        return np.array([_low_cosines(path, count) for path in summary.standard]) ** 2
+    if summary.n == 1:
+        return np.zeros((len(summary.losses), count))
+    step = max(1, 2**15 // summary.n)  # a few paths at a time, so that the work stays in cache
+    tiles = np.split(summary.standard, range(step, len(summary.losses), step))
+    return np.vstack([fft.dct(tile, norm="ortho")[:, 1 : count + 1] ** 2 for tile in tiles])
+
+
+@shared
+def cosine_tau(summary: Summary, cosines: int | None = None) -> Floats:
+    """The equal-weighted cosine estimate: the mean of the first ``cosines`` powers."""
+    powers = cosine_powers(summary, cosine_count(summary.n, cosines))
+    return _where_varying(summary, powers.mean(axis=1))
+
+
+def batch_count(n: int, batches: int = BATCHES) -> int:
+    """How many batches a path of n rows gets: no more than it has rows."""
+    return min(whole("batches", batches, 2), n)
+
+
+@shared
+def batch_means_tau(summary: Summary, batches: int = BATCHES) -> Floats:
+    """The batch length times the variance of the batch means, over the variance.
+
+    Batches are equally long, so the last n mod ``batches`` rows are in none.
+    """
+    count = batch_count(summary.n, batches)
+    length = summary.n // count
+    means = summary.standard[:, : count * length].reshape(-1, count, length).mean(axis=2)
+    return _where_varying(summary, length * means.var(axis=1) * count / max(count - 1, 1))
+
+
+@shared
+def skewness(summary: Summary) -> Floats:
+    """The third central moment over the cube of ``summary.sd``."""
+    return _where_varying(summary, mean_cubes(summary.standard))
+
+
+def _auto_most(n: int) -> int:
+    return cosine_count(n, min(4 + cosine_count(n) // 5, 32))
+
+
+@shared
+def auto_cosines(summary: Summary) -> Floats:
+    """The cosines (degrees of freedom) of ``auto``: 1 + n_eff / (6 + skewness^2).
+
+    That is rounded down, and at most 4 + 0.08 n^(2/3) and 32. Each cosine then spans several
+    times Geyer's tau. For a rare 0/1 loss skewness^2 is near 1 / mean, so this counts the
+    independent clusters of losses. A constant path gets 1.
+    """
+    backed = n_eff(summary, geyer_tau(summary)) / (LEAST_N_EFF + skewness(summary) ** 2)
+    return np.minimum(1 + np.nan_to_num(backed) // 1, _auto_most(summary.n))
+
+
+@shared
+def auto_tau(summary: Summary) -> Floats:
+    """The estimate behind ``auto``, which errs on the long side.
+
+    It is the mean of the first ``auto_cosines`` powers, and at least 3/4 of the mean of the first
+    four: a faint, slow component shows there after Geyer's sum has stopped.
+    """
+    most, used = _auto_most(summary.n), auto_cosines(summary)
+    powers = cosine_powers(summary, max(most, cosine_count(summary.n)))[:, :most]  # as ewc's
+    chosen = (powers * (np.arange(most) < used[:, None])).sum(axis=1) / used
+    return _where_varying(summary, np.maximum(chosen, 0.75 * powers[:, :4].mean(axis=1)))
+
+
+@shared
+def politis_white_length(summary: Summary) -> Floats:
+    """The mean block length for the stationary bootstrap (Politis-White, with Patton's mend).
+
+    It is (n (G / S)^2)^(1/3), from 1 to min(3 sqrt(n), n / 3), where S and G sum rho(j) and
+    |j| rho(j) under a flat-top window. The window is twice as long as the lag from which
+    ``run`` autocorrelations in a row are insignificant.
+    """
+    n = summary.n
+    run = max(5, len(str(n)) - 1)
+    most = math.isqrt(n - 1) + 1 + run
+    rho = autocorrelations(summary, most)
+    small = np.abs(rho[:, :-1]) < 2 * math.sqrt(math.log10(n) / n)
+    quiet: Any = np.lib.stride_tricks.sliding_window_view(small, run, axis=1).all(axis=2)
+    window = np.where(quiet.any(axis=1), np.clip(2 * quiet.argmax(axis=1), 2, most), most)
+    lag = np.arange(1, most + 1)
+    weighted = rho[:, 1:] * np.clip(2 - 2 * lag / window[:, None], 0, 1)
+    s, g = 1 + 2 * weighted.sum(axis=1), 2 * (weighted * lag).sum(axis=1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        length = np.fmin(np.cbrt(n * (g / s) ** 2), math.ceil(min(3 * math.sqrt(n), n / 3)))
+    return _where_varying(summary, np.maximum(length, 1))
+
+
+def _bin_numbers(summary: Summary, bins: int) -> Any:
+    """Each row's bin, of ``bins`` that are as near equally likely as ties allow.
+
+    A tied value goes whole to the bin of its middle rank, so 0/1 losses always fill two.
+    """
+    bins = whole("bins", bins, 2, MAX_BINS)
+    key = (_bin_numbers, bins)
+    if key not in summary.answers:
+        numbers = np.zeros(summary.losses.shape, dtype=np.int16)
+        ranks = np.arange(1, bins) * summary.n / bins
+        for path, out in zip(summary.losses, numbers, strict=True):
+            ordered = np.sort(path)
+            edges = ordered[ranks.astype(int)]
+            middle = (ordered.searchsorted(edges) + ordered.searchsorted(edges, "right")) / 2
+            edges = np.where(middle < ranks, np.nextafter(edges, np.inf), edges)
+            out[:] = edges.searchsorted(path, "right")
+        summary.answers[key] = numbers
+    return summary.answers[key]
+
+
+def _pair_tables(summary: Summary, lag: int, bins: int) -> Any:
+    """For each path, the joint table of bins ``lag`` rows apart, and its two margins."""
+    lag, bins = whole("lag", lag, 1), whole("bins", bins, 2, MAX_BINS)
+    for path in _bin_numbers(summary, bins):
+        cells = path[:-lag].astype(np.intp) * bins + path[lag:]
+        joint = np.bincount(cells, minlength=bins**2).reshape(bins, bins) / max(len(cells), 1)
+        yield joint, joint.sum(axis=1), joint.sum(axis=0)
+
+
+def histogram_beta(summary: Summary, lag: int = 1, bins: int = 4) -> Floats:
+    """Half the L1 distance between the table of binned rows ``lag`` apart and independence.
+
+    It sees single rows, not whole pasts, and never falls below ``beta_noise_floor`` for long:
+    it can reveal memory, but no theorem may be fed with it. NaN if no rows are that far apart.
+    """
+    tables = _pair_tables(summary, lag, bins)
+    found = [np.abs(joint - np.outer(early, late)).sum() / 2 for joint, early, late in tables]
+    return _where_varying(summary, found if lag < summary.n else np.nan)
+
+
+def beta_noise_floor(summary: Summary, lag: int = 1, bins: int = 4) -> Floats:
+    """The mean of ``histogram_beta`` on independent rows with each path's own bin frequencies.
+
+    For N pairs it is (sum sqrt(p (1 - p)))^2 / sqrt(2 pi N), or (K - 1) / sqrt(2 pi N) for
+    K equally likely bins. Dependent rows have a higher floor.
+    """
+    tables = _pair_tables(summary, lag, bins)
+    found = [math.prod(np.sqrt(np.abs(p * (1 - p))).sum() for p in both) for _, *both in tables]
+    pairs = summary.n - lag if lag < summary.n else np.nan
+    return _where_varying(summary, np.array(found) / math.sqrt(2 * math.pi * pairs))

@@ -1,0 +1,1 @@
+"""The search for a process on which a bound misses too often."""
