@@ -54,10 +54,9 @@ def risk_intervals(
     summary = summarised(losses, within)
     found = Applied(Bound(auto), facts_about(summary, delta)).on(summary, within)
     low, high = within[:2] if within else (-math.inf, math.inf)
-    enough = summary.n >= estimators.LEAST_N_EFF * memory
-    return [
-        each if enough else replace(each, low=low, high=high, half_width=None) for each in found
-    ]
+    if summary.n >= estimators.LEAST_N_EFF * memory:
+        return found
+    return [replace(each, low=low, high=high, half_width=None) for each in found]
 
 
 def paired_intervals(

@@ -9,18 +9,13 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 
 from ...generators.checks import InputError, listed, number, whole
+from ...sims.bounds import catalogue
 from ...sims.bounds.blocking import shared_by, trade_off
-from ...sims.bounds.catalogue import (
-    applicable,
-    is_theorem_for_dependent_rows,
-    narrowest,
-    remarks_on_defaults,
-)
 from ...sims.bounds.evaluate import Applied, explained
 from ...sims.bounds.facts import Beta, Facts
 from ...sims.bounds.protocol import Bound
 from ...sims.bounds.sample_size import fewest_rows
-from .text import Calculation, RowsNeeded
+from .result import Calculation, RowsNeeded
 
 _MULTIPLES = (0.4, 0.6, 0.8, 1, 1.2, 1.6, 2, 4)  # of the chosen block length, in the trade-off
 
@@ -74,7 +69,7 @@ def _applicable(
     def wanted(each: Applied) -> bool:
         return each.fixed or (each.rule is not None and mean is not None and each.rows.step == 1)
 
-    return applicable(facts, own, wanted, block_length=block_length)
+    return catalogue.applicable(facts, own, wanted, block_length=block_length)
 
 
 def calculate(
@@ -97,23 +92,17 @@ def calculate(
     mean = None if mean is None else number("mean", mean, 0, 1)
     applied = _applicable(facts, mean, block_length, bounds)
     found = {name: each.at(mean) for name, each in applied.items()}
-    theorems = [
-        each
-        for each in applied.values()
-        if each.fixed and each.standing == "theorem" and is_theorem_for_dependent_rows(each)
-    ]
-    best, rows = narrowest(theorems, mean), []
+    dependent = filter(catalogue.is_theorem_for_dependent_rows, applied.values())
+    theorems = [each for each in dependent if each.fixed and each.standing == "theorem"]
+    best, rows = catalogue.narrowest(theorems, mean), []
     if "blocking" in found and (chosen := found["blocking"].block_length):
-        left = applied["blocking"].arguments
+        left, independent = applied["blocking"].arguments, shared_by(facts.candidates)
         lengths = np.unique(np.clip(np.rint(np.multiply(_MULTIPLES, chosen)), 1, facts.n // 2))
-        table = trade_off(
-            facts.n, left["delta"], left["beta"], lengths, shared_by(facts.candidates)
-        )
+        table = trade_off(facts.n, left["delta"], left["beta"], lengths, independent)
         rows = [table.row(index) for index in range(len(lengths))]
-    remarks = remarks_on_defaults((each.bound for each in applied.values()), facts)
-    return Calculation(
-        facts, mean, found, best.bound.name if best else None, bool(theorems), rows, remarks
-    )
+    remarks = catalogue.remarks_on_defaults((each.bound for each in applied.values()), facts)
+    narrowest = best.bound.name if best else None
+    return Calculation(facts, mean, found, narrowest, bool(theorems), rows, remarks)
 
 
 def rows_needed(

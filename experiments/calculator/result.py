@@ -1,15 +1,18 @@
-"""What the calculator finds."""
+"""What the calculator finds, with its words and tables."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ...sims.bounds.evaluate import Applied, Interval
 from ...sims.bounds.facts import Facts
-from ..output.printable import plain_data
+from ..output.document import Document, Heading, Listing, bullets, digits, standing_text
+from ..output.printable import Printable, plain_data
 
 
 @dataclass(frozen=True, repr=False)
-class CalculationRecord:
+class Calculation(Printable):
     """``bounds`` maps each name to its ``Interval``. ``trade_off`` is blocking's."""
 
     facts: Facts
@@ -23,21 +26,85 @@ class CalculationRecord:
     remarks: list[str]
 
     def to_dict(self) -> dict[str, Any]:
-        bounds = {
-            name: {"excess_risk": excess_risk(found), "block_length": None}
-            | plain_data(found)
-            | found.details
-            | {"rows": {"count": found.rows, "step": found.details.get("step", 1)}}
-            for name, found in self.bounds.items()
-        }
+        bounds = {}
+        for name, each in self.bounds.items():
+            fields = {"excess_risk": excess_risk(each), "block_length": None} | plain_data(each)
+            rows = {"count": each.rows, "step": each.details.get("step", 1)}
+            bounds[name] = fields | each.details | {"rows": rows}
         given = {"n": self.facts.n, "delta": self.facts.delta, "candidates": self.facts.candidates}
-        return {
-            **given,
-            "mean": self.mean,
-            "bounds": bounds,
-            "trade_off": self.trade_off,
-            "remarks": self.remarks,
-        }
+        found = {"bounds": bounds, "trade_off": self.trade_off, "remarks": self.remarks}
+        return {**given, "mean": self.mean, **found}
+
+    def document(self) -> Document:
+        many = self.facts.candidates > 1 or self.facts.growth is not None
+        columns = ["bound", "half-width", "excess risk", "interval", "standing"]
+        shown = [True, True, many, self.mean is not None, True]
+        rows = [
+            [
+                name,
+                "vacuous" if found.half_width is None else digits(found.half_width, 5),
+                digits(excess_risk(found), 5),
+                "-" if found.low is None else f"{digits(found.low)} to {digits(found.high)}",
+                standing_text(found.standing, found.assumption),
+            ]
+            for name, found in self.bounds.items()
+        ]
+        columns, *rows = (list(itertools.compress(row, shown)) for row in (columns, *rows))
+        elements: Document = [self._headline(), Listing(columns, rows), *bullets(self._remarks())]
+        if self.trade_off:
+            elements += [Heading("Blocking: the trade-off"), self._trade_off_table()]
+        return elements
+
+    def _headline(self) -> str:
+        facts = self.facts
+        given = [facts.spelled(name) for name in ("window", "beta") if name in facts.asserted]
+        setting = ", ".join([f"With n = {facts.n:,}", f"delta = {facts.delta:g}", *given])
+        setting = " and ".join(setting.rsplit(", ", 1)) if given else setting
+        setting += f", for {facts.candidates:,} candidates at once" if facts.candidates > 1 else ""
+        if not self.has_theorem:
+            needs = "a known beta, window or spectral norm"
+            return f"{setting}, a theorem for dependent rows needs {needs}."
+        if self.narrowest is None:
+            return f"{setting}, every theorem for dependent rows is vacuous."
+        best = self.bounds[self.narrowest]
+        answer = f"{setting}, the narrowest fixed-width theorem for dependent rows is {best.name}: "
+        answer += f"+-{digits(best.half_width)}"
+        if best.low is None:
+            return f"{answer}."
+        return f"{answer}, so the risk lies in {digits(best.low)} to {digits(best.high)}."
+
+    def _remarks(self) -> Iterator[str]:
+        yield from self.remarks
+        for name, found in self.bounds.items():
+            step, informative = found.details.get("step"), found.half_width is not None
+            if informative and step:
+                kept = f"1, {1 + step}, {1 + 2 * step}, ..."
+                yield f"{name} is about the mean of rows {kept} alone, not of all rows."
+            elif informative and found.fixed and found.rows < self.facts.n:
+                wider = "" if found.low is None else "; its interval allows for any others"
+                yield f"{name} averages the first {found.rows:,} rows{wider}."
+            if found.target == "conditional":
+                yield f"{name} is about these rows' mean conditional risk, not the risk."
+        if self.facts.tau is not None and "tau" not in self.facts.asserted:
+            yield "ess has tau equal to the window, the most that it can be."
+        if not all(found.fixed for found in self.bounds.values()):
+            yield "A -kl bound is valid if it is chosen before the mean is seen."
+
+    def _trade_off_table(self) -> Listing:
+        chosen = self.bounds["blocking"].block_length
+        rows = [
+            [
+                f"{row['block_length']:,}",
+                f"{row['blocks']:,}",
+                digits(row["surcharge"], 3),
+                digits(row["budget"], 3) if row["budget"] > 0 else "none",
+                digits(row["half_width"], 5) if row["half_width"] < 1 else "vacuous",
+                ("<- used" if row["block_length"] == chosen and row["half_width"] < 1 else ""),
+            ]
+            for row in self.trade_off
+        ]
+        columns = ["block length", "blocks kept", "surcharge", "budget left", "half-width", ""]
+        return Listing(columns, rows)
 
 
 def excess_risk(found: Interval) -> float | None:
@@ -46,7 +113,7 @@ def excess_risk(found: Interval) -> float | None:
 
 
 @dataclass(frozen=True, repr=False)
-class RowsRecord:
+class RowsNeeded(Printable):
     """``rows`` maps each bound to an n that reaches the half-width, or None if none up to 10^12."""
 
     half_width: float
@@ -55,12 +122,17 @@ class RowsRecord:
     bounds: dict[str, Applied]
 
     def to_dict(self) -> dict[str, Any]:
-        bounds = {
-            name: {
-                "rows_needed": self.rows[name],
-                "standing": each.standing,
-                "assumption": each.bound.declaration.assumption,
-            }
-            for name, each in self.bounds.items()
-        }
+        bounds = {}
+        for name, each in self.bounds.items():
+            said = {"standing": each.standing, "assumption": each.bound.declaration.assumption}
+            bounds[name] = {"rows_needed": self.rows[name], **said}
         return {"half_width": self.half_width, "delta": self.delta, "bounds": bounds}
+
+    def document(self) -> Document:
+        rows = []
+        for name, each in self.bounds.items():
+            count = f"{self.rows[name]:,}" if self.rows[name] else "over 10^12"
+            said = standing_text(each.standing, each.bound.declaration.assumption)
+            rows.append([name, count, said])
+        question = f"Rows needed for a half-width of {self.half_width:g} at delta = {self.delta:g}:"
+        return [question, Listing(["bound", "rows", "standing"], rows)]

@@ -56,9 +56,6 @@ class _Question:
         low, high = theorem.at(self.mean).ends
         return (self.mean - low if self.value < self.mean else high - self.mean) + ROUNDING
 
-    def shown(self, facts: Facts) -> bool:
-        return self.reach(theorem_for(facts, self.value)) <= self.gap
-
 
 def compare(
     value: float, series: Series, facts: Facts, recommended: Interval, stationary: bool
@@ -73,26 +70,22 @@ def compare(
         return found
     question = _Question(series.summary.mean.item(), (value - series.within.low) / series.span)
     bare = Facts(facts.n, facts.delta)
-    slowest = bisect.bisect(
-        _RATES, False, key=lambda rate: question.shown(replace(bare, beta=Decay("exp", rate)))
-    )
-    longest = bisect.bisect(
-        range(1, facts.n + 1), False, key=lambda h: not question.shown(bare.assuming({"window": h}))
-    )
-    return replace(
-        _with_rows_for_a_theorem(found, question, facts),
-        slowest_rate=float(f"{_RATES[slowest]:.3g}") if slowest < len(_RATES) else None,
-        longest_window=longest or None,
-    )
+
+    def shown_with(**asserted: object) -> bool:
+        return question.reach(theorem_for(bare.assuming(asserted), question.value)) <= question.gap
+
+    slowest = bisect.bisect(_RATES, False, key=lambda rate: shown_with(beta=Decay("exp", rate)))
+    longest = bisect.bisect(range(1, facts.n + 1), False, key=lambda h: not shown_with(window=h))
+    rate = float(f"{_RATES[slowest]:.3g}") if slowest < len(_RATES) else None
+    found = replace(found, slowest_rate=rate, longest_window=longest or None)
+    return _with_rows_for_a_theorem(found, question, facts)
 
 
 def _with_rows_for_a_theorem(found: Against, question: _Question, facts: Facts) -> Against:
     """The theorem is chosen for the rows in hand, or for more if all are vacuous on so few."""
     sizes = (min(facts.n * 100**power, MAX_ROWS) for power in range(7))
-    chosen = next(
-        filter(None, (theorem_for(replace(facts, n=n), question.value) for n in sizes)), None
-    )
-    if chosen is None:
+    theorems = (theorem_for(replace(facts, n=n), question.value) for n in sizes)
+    if (chosen := next(filter(None, theorems), None)) is None:
         return found
     bound = chosen.bound
     rows = fewest_rows(lambda n: question.reach(Applied(bound, replace(facts, n=n))), question.gap)

@@ -1,6 +1,5 @@
 """From a series to one recommendation."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,16 +9,9 @@ from ...sims.bounds.catalogue import applicable, remarks_on_defaults, theorem_fo
 from ...sims.bounds.evaluate import Applied, Interval, facts_about
 from ...sims.bounds.facts import Beta, Facts
 from ...sims.bounds.moment import moment
-from ...sims.bounds.protocol import Bound
 from ...sims.twins import Twin
 from ..running.backend import one_blas_thread
-from ..series.problems import (
-    Obstacle,
-    find_contradictions,
-    find_problems,
-    find_remarks,
-    looks_stationary,
-)
+from ..series.problems import find_contradictions, find_problems, find_remarks, looks_stationary
 from ..series.series import Series, read_series
 from ..study.specs import build_bounds
 from ..study.user_code import Files
@@ -27,7 +19,7 @@ from .against import compare
 from .memory import estimate_memory
 from .result import TriedInterval
 from .text import Calibration
-from .twin_study import TwinStudy, bootstrap_blocks, find_twins, try_on_twins
+from .twin_study import bootstrap_blocks, find_twins, try_on_twins
 
 DELTAS = (1e-9, 0.5)
 FEW_RESAMPLES = 99
@@ -62,23 +54,17 @@ def calibrate(
     horizon = None if horizon is None else whole("horizon", horizon, 1, MAX_HORIZON)
     stated = {"horizon": horizon, "window": window, "beta": beta}
     asserted = {name: fact for name, fact in stated.items() if fact is not None}
-    series, files = read_series(data, column, range), Files()
+    series = read_series(data, column, range)
     if against is not None:
         against = number("against", against, *(series.within[:2] if series.within else ()))
     with one_blas_thread:
-        own = build_bounds(bounds, files)
-        return _analysed(series, asserted, delta, own, files, against, seed)
+        return _analysed(series, asserted, delta, bounds, against, seed)
 
 
 def _analysed(
-    series: Series,
-    asserted: Mapping[str, Any],
-    delta: float,
-    own: list[Bound],
-    files: Files,
-    against: float | None,
-    seed: int,
+    series: Series, asserted: dict[str, Any], delta: float, added: Any, against: Any, seed: int
 ) -> Calibration:
+    own = build_bounds(added, files := Files())
     bare = facts_about(series.summary, delta)
     given = bare.assuming(asserted)
     problems, contradictions = find_problems(series), find_contradictions(series, given)
@@ -90,27 +76,25 @@ def _analysed(
         credible = bare.assuming({k: v for k, v in asserted.items() if k not in contradictions})
     resamples = FEW_RESAMPLES if bootstrap_blocks(series) > _MOST_BLOCKS else None
     applied = applicable(facts, own, resamples=resamples)
-    found = {
-        name: each.on(series.summary, series.within, seed)[0] for name, each in applied.items()
-    }
     bounds = {name: each.bound for name, each in applied.items()}
+    found = {k: each.on(series.summary, series.within, seed)[0] for k, each in applied.items()}
     trial = try_on_twins(series, passed, bounds, asserted, given, files, seed)
     intervals = {
-        name: TriedInterval(**vars(interval), coverage=trial.coverage.get(name, {}))
-        for name, interval in sorted(found.items(), key=lambda item: item[0] != "auto")
+        name: TriedInterval(**vars(found[name]), coverage=trial.coverage.get(name, {}))
+        for name in ("auto", *found)
     }
-    if trial.auto_fails_on and trial.safe_delta:
+    problems += trial.obstacles
+    stationary, recommended = looks_stationary(problems), Interval()
+    if trial.safe_delta:
         widened = Applied(bounds["auto"], replace(facts, delta=trial.safe_delta))
         why = f"auto at delta = {trial.safe_delta:.2g}, which covers on the twins"
-        recommended = replace(
-            widened.on(series.summary, series.within)[0], standing="heuristic", assumption=why
-        )
-    else:
-        problems += _unmended(trial)
-        recommended = _fallback(problems, series, credible) if problems else intervals["auto"]
+        (wider,) = widened.on(series.summary, series.within)
+        recommended = replace(wider, standing="heuristic", assumption=why)
+    elif stationary:
+        recommended = _fallback(series, credible) if problems else intervals["auto"]
     comparison = None
     if against is not None:
-        comparison = compare(against, series, credible, recommended, looks_stationary(problems))
+        comparison = compare(against, series, credible, recommended, stationary)
     remarks = find_remarks(series, given, contradictions) + remarks_on_defaults(own, facts)
     return Calibration(
         series, facts, seed, estimate_memory(series.summary), problems, remarks, twins, lender,
@@ -127,23 +111,12 @@ def _with_fitted_facts(facts: Facts, twins: list[Twin]) -> tuple[Facts, Twin | N
     return facts.assuming(fitted, estimated=fitted), twin
 
 
-def _unmended(trial: TwinStudy) -> list[Obstacle]:
-    if (twin := trial.auto_fails_on) is None:
-        return []
-    message = (
-        f"On the {twin} twin, which resembles the series, auto covers only "
-        f"{trial.coverage['auto'][twin]:.0%} of the time, and no widening that was tried mends "
-        "that. It needs a longer history."
-    )
-    return [Obstacle("auto fails", message)]
-
-
-def _fallback(problems: list[Obstacle], series: Series, facts: Facts) -> Interval:
+def _fallback(series: Series, facts: Facts) -> Interval:
     """Where the data cannot show their memory: a theorem on what the user asserts.
 
     It is the one that would be narrowest at the middle of the range, so the data have no say.
     """
-    chosen = theorem_for(facts, 0.5) if looks_stationary(problems) else None
+    chosen = theorem_for(facts, 0.5)
     if chosen and chosen.standing == "theorem":
         (found,) = chosen.on(series.summary, series.within)
         if not series.is_vacuous(found.ends):

@@ -20,22 +20,16 @@ def answer_text(result: CalibrationRecord) -> str:
     mean = f"The mean of {counted(result.n, 'row')} is {spelled(result.mean)}."
     problems = [problem.message for problem in result.problems]
     if recommended.low is None or recommended.high is None:
-        return "\n".join(
-            [f"{mean} No confident interval can be given.", *problems, *_way_out(result)]
-        )
+        lines = [f"{mean} No confident interval can be given.", *problems]
+        if result.series.bounded and looks_stationary(result.problems) and not result.facts.window:
+            lines += ["If you know how far apart rows are independent, --window gives a theorem."]
+        return "\n".join(lines)
     ends = f"{spelled(recommended.low)} to {spelled(recommended.high)}"
     report = f"{mean} Report {ends} as its {100 * (1 - result.delta):.10g}% interval."
     if problems:
         standing = f"That is {recommended.name}, a theorem ({recommended.assumption})."
         return "\n".join([report, standing, *problems])
     return "\n".join([report, _worth(result), _trust(result)])
-
-
-def _way_out(result: CalibrationRecord) -> list[str]:
-    possible = result.series.bounded and looks_stationary(result.problems)
-    if not possible or result.facts.window:
-        return []
-    return ["If you know how far apart rows are independent, --window gives a theorem."]
 
 
 def _worth(result: CalibrationRecord) -> str:
@@ -58,9 +52,8 @@ def _trust(result: CalibrationRecord) -> str:
         return f"{standing} No twin resembles the series, so its coverage could not be checked."
     least, most = (f"{pick(coverage.values()):.0%}" for pick in (min, max))
     covers = least if least == most else f"{least} to {most}"
-    twins = counted(
-        len(coverage), "fitted process that resembles", "fitted processes that resemble"
-    )
+    alike = "fitted process that resembles", "fitted processes that resemble"
+    twins = counted(len(coverage), *alike)
     return f"{standing} It covers {covers} of the time on {twins} the series."
 
 
@@ -93,17 +86,12 @@ def _theorem_lines(result: CalibrationRecord, against: Against) -> list[str]:
         conditions.append("if the rows are independent")
     elif against.longest_window:
         conditions.append(f"if rows {against.longest_window:,} or more apart are independent")
-    if conditions:
-        lines = [
-            f"A theorem shows a difference {', or '.join(conditions)}; not with slower mixing."
-        ]
-    else:
-        lines = ["No theorem shows a difference, however fast the series mixes."]
+    lines = ["No theorem shows a difference, however fast the series mixes."]
+    if when := ", or ".join(conditions):
+        lines = [f"A theorem shows a difference {when}; not with slower mixing."]
     if rows := against.theorem_rows_needed:
         fitted = against.theorem_standing == "heuristic"
         memory = "the fitted memory, which makes it a heuristic" if fitted else "what you assert"
         needs = f"would need {_total(result, rows)}" if rows > result.n else "has enough rows"
-        lines.append(
-            f"Given {memory}, the {against.theorem} bound {needs} to show this difference."
-        )
+        lines += [f"Given {memory}, the {against.theorem} bound {needs} to show this difference."]
     return lines

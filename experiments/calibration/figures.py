@@ -58,12 +58,8 @@ def plot_autocorrelations(result: CalibrationRecord, ax: "Axes") -> None:
     for index, twin in enumerate(result.twins):
         path = Summary(twin.stream.sample(_TWIN_PATH, 1, result.seed))
         label = twin.name + (" (rejected)" if not twin.passed else "")
-        ax.plot(
-            autocorrelations(path, most)[0],
-            label=label,
-            markevery=max(1, most // 10),
-            **style.series(index),
-        )
+        line = {**style.series(index), "markevery": max(1, most // 10)}
+        ax.plot(autocorrelations(path, most)[0], label=label, **line)
     ax.set(xlabel="lag", ylabel="autocorrelation")
     ax.locator_params(axis="x", integer=True)
     style.legend(ax)
@@ -81,9 +77,8 @@ def plot_intervals(result: CalibrationRecord, ax: "Axes") -> None:
             if shown[name].standing == standing:
                 ax.plot(ends[name], [row, row], label=label, **style.series(index))
                 label = ""
-    least = {
-        k: f" ({min(v.coverage.values()):.2f})" for k, v in result.intervals.items() if v.coverage
-    }
+    coverages = {name: each.coverage.values() for name, each in result.intervals.items()}
+    least = {name: f" ({min(on_twins):.2f})" for name, on_twins in coverages.items() if on_twins}
     ax.set_yticks(range(len(ends)), [name + least.get(name, "") for name in ends])
     ax.axvline(result.mean, label="mean", **style.REFERENCE)
     if result.against is not None:

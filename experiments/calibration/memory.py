@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ...sims import estimators
+from ...sims.estimators import beta_noise_floor, histogram_beta
 from ...sims.estimators.measures import ESTIMATORS
 from ...sims.summary import Summary
 
@@ -44,19 +45,14 @@ class Memory:
 def estimate_memory(summary: Summary) -> Memory:
     if not summary.sd[0] > 0:
         return Memory({}, [])
-    taus = {name: estimator(summary) for name, estimator in _TAUS.items()}
-    estimates = {
-        name: TauEstimate(tau.item(), estimators.n_eff(summary, tau).item())
-        for name, tau in taus.items()
-    }
+    estimates = {}
+    for name, estimator in _TAUS.items():
+        tau = estimator(summary)
+        estimates[name] = TauEstimate(tau.item(), estimators.n_eff(summary, tau).item())
     longest = min(summary.n / 4, max(20, 5 * estimates["geyer"].tau))
     beta = [
-        BetaEstimate(
-            lag,
-            estimators.histogram_beta(summary, lag).item(),
-            estimators.beta_noise_floor(summary, lag).item(),
-        )
-        for lag in _LAGS
-        if lag <= longest
+        BetaEstimate(a, histogram_beta(summary, a).item(), beta_noise_floor(summary, a).item())
+        for a in _LAGS
+        if a <= longest
     ]
     return Memory(estimates, beta)

@@ -74,12 +74,8 @@ class CalibrationRecord:
         series, table, within = self.series, self.series.table, self.series.within
         dates = None if table.dates is None else [series.place(0), series.place(-1)]
         twins = {
-            twin.name: {
-                "description": twin.description,
-                "passed": twin.passed,
-                "tau": twin.stream.tau,
-                **twin.resemblance._asdict(),
-            }
+            twin.name: {"description": twin.description, "passed": twin.passed}
+            | {"tau": twin.stream.tau, **twin.resemblance._asdict()}
             for twin in self.twins
         }
         return {

@@ -1,21 +1,11 @@
 """A calibration as a document: the answer, then what stands behind it."""
 
-import functools
 import math
 from collections.abc import Iterable
+from functools import partial
 
 from ...sims.bounds.evaluate import Interval
-from ..output.document import (
-    Document,
-    Element,
-    Heading,
-    Listing,
-    Picture,
-    bullets,
-    by_standing,
-    counted,
-    digits,
-)
+from ..output.document import Document, Heading, Listing, Picture, bullets, by_standing, digits
 from ..output.printable import Printable
 from . import figures
 from .answer import against_text, answer_text, count_text
@@ -27,24 +17,18 @@ class Calibration(CalibrationRecord, Printable):
     """What ``calibrate`` returns. Print it for the answer in words. ``save_html`` adds figures."""
 
     def document(self) -> Document:
-        return _document(self)
+        table = self.series.table
+        elements: Document = [answer_text(self)]
+        if self.against is not None:
+            elements.append(against_text(self, self.against))
+        if self.remarks:
+            elements += [Heading("Remarks"), *bullets(self.remarks)]
+        elements += [Heading("What was read"), table.describe(), *bullets(table.remarks)]
+        elements.append(Picture(partial(figures.plot_series, self), "The series and its mean."))
+        return [*elements, *_memory(self), *_twins(self), *_intervals(self)]
 
 
-def _document(result: CalibrationRecord) -> Document:
-    table = result.series.table
-    elements: list[Element] = [answer_text(result)]
-    if result.against is not None:
-        elements.append(against_text(result, result.against))
-    if result.remarks:
-        elements += [Heading("Remarks"), *bullets(result.remarks)]
-    elements += [Heading("What was read"), table.describe(), *bullets(table.remarks)]
-    elements.append(
-        Picture(functools.partial(figures.plot_series, result), "The series and its mean.")
-    )
-    return [*elements, *_memory(result), *_twins(result), *_intervals(result)]
-
-
-def _memory(result: CalibrationRecord) -> list[Element]:
+def _memory(result: CalibrationRecord) -> Document:
     estimates, beta = result.memory.estimates, result.memory.beta
     if not estimates:
         return []
@@ -52,7 +36,7 @@ def _memory(result: CalibrationRecord) -> list[Element]:
         ["n_eff", *(count_text(estimate.n_eff) for estimate in estimates.values())],
         ["tau", *(f"{estimate.tau:,.2f}" for estimate in estimates.values())],
     ]
-    elements: list[Element] = [Heading("Memory"), Listing(["estimator", *estimates], rows)]
+    elements: Document = [Heading("Memory"), Listing(["estimator", *estimates], rows)]
     if not beta:
         return elements
     rows = [
@@ -64,17 +48,15 @@ def _memory(result: CalibrationRecord) -> list[Element]:
         Listing(["lag a", *(f"{row.lag:,}" for row in beta)], rows),
         "Independent rows would give about the floor, and dependent ones a higher floor. So this "
         "estimate can reveal memory, but no theorem is fed with it.",
+        Picture(partial(figures.plot_beta, result), "Estimated beta(a) and its noise floor."),
         Picture(
-            functools.partial(figures.plot_beta, result), "Estimated beta(a) and its noise floor."
-        ),
-        Picture(
-            functools.partial(figures.plot_autocorrelations, result),
+            partial(figures.plot_autocorrelations, result),
             "The autocorrelation of the series, and of a long path of each twin.",
         ),
     ]
 
 
-def _twins(result: CalibrationRecord) -> list[Element]:
+def _twins(result: CalibrationRecord) -> Document:
     if not result.twins:
         return []
     rows, rejections = [], []
@@ -85,17 +67,12 @@ def _twins(result: CalibrationRecord) -> list[Element]:
         if not twin.passed:
             side = "lower" if deviation > 0 else "higher"
             rejections.append(f"The {twin.name} twin has a {side} {feature} than the series.")
-    fitted = twin_rows(result.series)
-    scaled = (
-        f" To save time they are fitted to the latest {fitted:,} rows." if fitted < result.n else ""
-    )
-    return [
-        Heading("Twins"),
-        "Processes fitted to the series. Each is rejected if the series stands out among its paths."
-        + scaled,
-        Listing(["twin", "fit", "tau", "p", "check"], rows),
-        *bullets(rejections),
-    ]
+    how = "Processes fitted to the series. "
+    how += "Each is rejected if the series stands out among its paths."
+    if (fitted := twin_rows(result.series)) < result.n:
+        how += f" To save time they are fitted to the latest {fitted:,} rows."
+    table = Listing(["twin", "fit", "tau", "p", "check"], rows)
+    return [Heading("Twins"), how, table, *bullets(rejections)]
 
 
 def _ends(result: CalibrationRecord, interval: Interval) -> list[str]:
@@ -104,31 +81,23 @@ def _ends(result: CalibrationRecord, interval: Interval) -> list[str]:
     return [result.series.spelled(end) for end in interval.ends]
 
 
-def _intervals(result: CalibrationRecord) -> list[Element]:
+def _intervals(result: CalibrationRecord) -> Document:
     twins = [twin.name for twin in result.twins if twin.passed]
-    rows = [
-        (
-            each,
-            [
-                *_ends(result, each),
-                *(f"{each.coverage[t]:.2f}" if t in each.coverage else "-" for t in twins),
-            ],
-        )
-        for each in result.intervals.values()
-    ]
-    elements: list[Element] = [Heading(f"Intervals at delta = {result.delta:g}")]
+    rows = []
+    for each in result.intervals.values():
+        coverage = [f"{each.coverage[t]:.2f}" if t in each.coverage else "-" for t in twins]
+        rows.append((each, _ends(result, each) + coverage))
+    elements: Document = [Heading(f"Intervals at delta = {result.delta:g}")]
     if result.problems:
-        elements.append("For reference. The data cannot back the assumption of any of these.")
+        elements += ["For reference. The data cannot back the assumption of any of these."]
     elif twins:
-        elements.append(
-            "The last columns are how often each interval covers the true mean of a twin."
-        )
+        elements += ["The last columns are how often each interval covers the true mean of a twin."]
     return [
         *elements,
         by_standing(["interval", "low", "high", *(f"on {twin}" for twin in twins)], rows),
         *bullets(_footnotes(result)),
         Picture(
-            functools.partial(figures.plot_intervals, result),
+            partial(figures.plot_intervals, result),
             "Every interval that is not vacuous, and in brackets its least coverage on the twins.",
         ),
     ]
@@ -139,15 +108,11 @@ def _footnotes(result: CalibrationRecord) -> Iterable[str]:
     if trial.reps:
         reps, fewer = trial.reps["auto"], trial.reps["bootstrap"]
         error = 2 * math.sqrt(result.delta * (1 - result.delta))
+        bootstrap = f" For bootstrap: {fewer:,} paths, +-{error / fewer**0.5:.1g}."
         yield (
-            f"Coverage is from {reps:,} paths of {counted(trial.rows, 'row')} for each twin, with "
+            f"Coverage is from {reps:,} paths of {trial.rows:,} rows for each twin, with "
             f"seed {result.seed}. Near {1 - result.delta:.10g} it is good to "
-            f"+-{error / reps**0.5:.1g}."
-            + (
-                f" For bootstrap: {fewer:,} paths, +-{error / fewer**0.5:.1g}."
-                if fewer < reps
-                else ""
-            )
+            f"+-{error / reps**0.5:.1g}.{bootstrap if fewer < reps else ''}"
         )
     if result.fitted_from is not None:
         yield (

@@ -15,6 +15,7 @@ from ...sims.bounds.protocol import Bound
 from ...sims.engine.verdict import FALSE_REFUTATION, chance_of
 from ...sims.twins import Twin, fit_twins
 from ..running.runner import run_study
+from ..series.problems import Obstacle
 from ..series.series import Series
 from ..study.study import ProcessEntry, Study
 from ..study.user_code import Files
@@ -42,6 +43,17 @@ class TwinStudy:
     """The worst twin, if auto falls short on one by more than simulation error."""
     safe_delta: float | None = None
     """If so, a smaller delta at which auto reached the wanted coverage on every twin."""
+
+    @property
+    def obstacles(self) -> list[Obstacle]:
+        if (twin := self.auto_fails_on) is None or self.safe_delta:
+            return []
+        message = (
+            f"On the {twin} twin, which resembles the series, auto covers only "
+            f"{self.coverage['auto'][twin]:.0%} of the time, and no widening that was tried mends "
+            "that. It needs a longer history."
+        )
+        return [Obstacle("auto fails", message)]
 
 
 def twin_rows(series: Series) -> int:
@@ -97,19 +109,12 @@ def try_on_twins(
     assume = {**implied, **asserted, **({} if series.bounded else {"bounded": False})}
     entries = [ProcessEntry(twin.stream, assume, twin.name) for twin in twins]
     bounds = {name: bound for name, bound in bounds.items() if _carries_over(bound, series, facts)}
+    title = "Which intervals cover on the twins of a series?"
+    settings: dict[str, Any] = {"n": rows, "delta": delta, "reps": reps, "seed": seed}
 
     def study_of(names: Iterable[str], **changes: Any) -> Study:
-        settings: Any = {
-            "n": rows,
-            "delta": delta,
-            "reps": reps,
-            "seed": seed,
-            "exact": False,
-        } | changes
-        title = "Which intervals cover on the twins of a series?"
-        return Study(
-            entries, [bounds[name] for name in names], **settings, title=title, files=files
-        )
+        chosen = [bounds[name] for name in names]
+        return Study(entries, chosen, **settings | changes, exact=False, title=title, files=files)
 
     def run(names: list[str], **changes: Any) -> xr.Dataset:
         result = run_study(study_of(names, **changes), progress=False)

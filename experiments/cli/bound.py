@@ -10,9 +10,7 @@ from .common import Beta, Bounds, Delta, Gap, Json, Tau, Window, count, quiet, s
 
 def bound(
     n: int | None = Option(None, "--n", "-n", parser=count, metavar="N", help="Rows."),
-    half_width: float | None = Option(
-        None, help="In place of --n: how many rows does this half-width need?"
-    ),
+    half_width: float | None = Option(None, help="In place of --n: the rows that this needs."),
     delta: Delta = 0.05,
     beta: Beta = None,
     window: Window = None,
@@ -24,9 +22,7 @@ def bound(
     gap: Gap = None,
     mean: float | None = Option(None, help="The mean loss of all rows: gives intervals."),
     block_length: int | None = Option(None, help="Default: the best one."),
-    estimated: list[str] | None = Option(
-        None, metavar="FACT", help="This fact is an estimate, not known."
-    ),
+    estimated: list[str] | None = Option(None, metavar="FACT", help="This fact is an estimate."),
     own: Bounds = None,
     as_json: Json = False,
 ) -> None:

@@ -12,18 +12,14 @@ def calibrate(
     file: str = Argument(..., help="CSV, text, xlsx, Parquet or npy; - is standard input."),
     column: str | None = Option(None, help="Needed if several are numeric."),
     delta: Delta = 0.05,
-    horizon: int | None = Option(
-        None, help="The rows that each label spans. Adds an overlap twin."
-    ),
+    horizon: int | None = Option(None, help="The rows that a label spans. Adds an overlap twin."),
     window: Window = None,
     beta: Beta = None,
     limits: Within = None,
     against: float | None = Option(None, metavar="VALUE", help="Does the mean differ from this?"),
     bounds: Bounds = None,
     seed: int = Option(0, help="One seed gives one result."),
-    report: Path | None = Option(
-        None, "--report", "-o", metavar="F.html", help="Write a page with figures."
-    ),
+    report: Path | None = Option(None, "--report", "-o", metavar="F.html", help="Write a page."),
     save_twins: Path | None = Option(None, metavar="F.toml", help="Write the twins as a study."),
     overwrite: Overwrite = False,
     as_json: Json = False,

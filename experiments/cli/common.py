@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import math
 import sys
 from typing import Annotated, Any
 
@@ -49,13 +48,9 @@ def quiet() -> contextlib.AbstractContextManager[Any]:
 
 def count(text: str) -> int:
     """A whole number as people type it: 1000000, 1_000_000 or 1e6."""
-    try:
+    with contextlib.suppress(ValueError):
         return int(text)
-    except ValueError:
-        try:
-            value = float(text)
-        except ValueError:
-            value = math.nan
-    if not value.is_integer() or ("." in text and "e" not in text.lower()):
-        raise typer.BadParameter(f"{text!r} is not a whole number such as 2000 or 1e6")
-    return int(value)
+    with contextlib.suppress(ValueError):
+        if "e" in text.lower() and float(text).is_integer():
+            return int(float(text))
+    raise typer.BadParameter(f"{text!r} is not a whole number such as 2000 or 1e6")

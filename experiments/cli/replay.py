@@ -18,8 +18,7 @@ def replay(
     """Print the losses of one replicate of a saved result, one on each line."""
     from ..running.replay import replay
 
-    path = replay(
-        result, int(process) if process.isdecimal() else process, n, replicate, code=study
-    )
+    chosen = int(process) if process.isdecimal() else process
+    path = replay(result, chosen, n, replicate, code=study)
     sys.stdout.write("\n".join(["loss", *map(repr, path.values.tolist()), ""]))
     print(f"{path.process}: mean {path.values.mean():.6g}, risk {path.risk:.6g}", file=sys.stderr)

@@ -14,9 +14,7 @@ from .common import Beta, Bounds, Delta, Gap, Json, Overwrite, Tau, Window, With
 def select(
     file: str = Argument(..., help="Losses: time down the rows, a column for each candidate."),
     baseline: str = Option(..., metavar="COLUMN", help="The candidate to beat."),
-    test: str | None = Option(
-        None, metavar="FILE", help="HeldOut losses of the winner and baseline."
-    ),
+    test: str | None = Option(None, metavar="FILE", help="Later losses of winner and baseline."),
     horizon: int | None = Option(None, help="The label of row i uses times up to i + this."),
     gap: Gap = None,
     delta: Delta = 0.05,
@@ -28,9 +26,7 @@ def select(
     bounds: Bounds = None,
     seed: int = Option(0, help="For the model confidence set."),
     units: str | None = Option(None, help="The units of the loss."),
-    provenance: Path | None = Option(
-        None, metavar="FILE.json", help="Your own notes, for the record."
-    ),
+    provenance: Path | None = Option(None, metavar="FILE.json", help="Your notes, for the record."),
     output: Path | None = Option(None, "--output", "-o", help="Save the record, as netCDF."),
     overwrite: Overwrite = False,
     as_json: Json = False,

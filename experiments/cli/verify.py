@@ -16,10 +16,7 @@ from .common import Json, Overwrite, count, quiet, show
 def verify(
     bound: str = Argument(..., help="FILE.py:FUNC, a built-in name or a table."),
     output: Path | None = Option(
-        None,
-        "--output",
-        "-o",
-        help="The study to save if refuted. Default: NAME-counterexample.toml.",
+        None, "--output", "-o", help="The study saved if refuted. Default: NAME-counterexample.toml"
     ),
     independent: bool = Option(False, "--independent", help="Try independent rows only."),
     n: list[int] | None = Option(

@@ -14,14 +14,8 @@ from ...generators.checks import InputError
 MEND = "Choose another output, or replace it with --overwrite (overwrite=True in Python)"
 CREATOR = "made by mixcover"
 """In the metadata of a PDF or a PNG."""
-_MARKUP = "\n<!-- {} -->\n"
-_COMMENTS = {
-    ".html": _MARKUP,
-    ".svg": _MARKUP,
-    ".md": _MARKUP,
-    ".tex": "% {}\n",
-    ".toml": "\n# {}\n",
-}
+_COMMENTS = dict.fromkeys((".html", ".svg", ".md"), "\n<!-- {} -->\n")
+_COMMENTS |= {".tex": "% {}\n", ".toml": "\n# {}\n"}
 _LARGEST = 2**31
 
 
@@ -67,20 +61,16 @@ def spare(inputs: Iterable[Any], *outputs: Any) -> None:
     taken = [resolved(path) for path in inputs if path is not None]
     for path in filter(None, outputs):
         target = resolved(path)
-        if any(
-            target == t or (target.exists() and t.exists() and target.samefile(t)) for t in taken
-        ):
+        files = filter(Path.exists, taken)
+        if target in taken or (target.exists() and any(map(target.samefile, files))):
             raise InputError(f"{path} is an input or another output. Name another file to write")
         taken.append(target)
 
 
 def _seal(data: bytes, form: str) -> bytes:
     """A last comment with a digest of the rest, by which an edited file is no longer ours."""
-    return (
-        _COMMENTS.get(form, "")
-        .format(f"{CREATOR} {hashlib.sha256(data).hexdigest()[:12]}")
-        .encode()
-    )
+    digest = hashlib.sha256(data).hexdigest()[:12]
+    return _COMMENTS.get(form, "").format(f"{CREATOR} {digest}").encode()
 
 
 def _is_earlier_output(form: str, data: bytes, target: Path) -> bool:

@@ -45,9 +45,5 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        "passages": _passages,
-        "image": _image,
-        "kind": lambda element: type(element).__name__,
-    }
+    environment.filters.update(passages=_passages, image=_image, kind=lambda e: type(e).__name__)
     return environment.get_template("page.html.jinja")

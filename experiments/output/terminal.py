@@ -9,16 +9,11 @@ WIDTH = 100
 
 
 def _wrapped(text: str, indent: str = "") -> str:
-    lines = (one_line(line) for line in text.split("\n"))
-    return "\n".join(
-        textwrap.fill(
-            line,
-            WIDTH,
-            subsequent_indent=indent or ("  " if line.startswith("- ") else ""),
-            break_on_hyphens=False,
-        )
-        for line in lines
-    )
+    lines = []
+    for line in map(one_line, text.split("\n")):
+        hanging = indent or ("  " if line.startswith("- ") else "")
+        lines.append(textwrap.fill(line, WIDTH, subsequent_indent=hanging, break_on_hyphens=False))
+    return "\n".join(lines)
 
 
 def as_text(element: str | Heading | Listing | Code) -> str:

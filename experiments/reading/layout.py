@@ -196,10 +196,8 @@ def find_table(grid: Grid, separator: str = "") -> Columns:
     for where, skipped in (("above", above), ("below", range(stop, len(grid)))):
         if skipped:
             first = " ".join(grid.row(skipped[0])).strip()[:40]
-            remarks.append(
-                f"Skipped {counted(len(skipped), grid.unit)} {where} the data, "
-                f"from {grid.place(skipped[0])} ({first!r})."
-            )
+            count, place = counted(len(skipped), grid.unit), grid.place(skipped[0])
+            remarks.append(f"Skipped {count} {where} the data, from {place} ({first!r}).")
     if empty := int(grid.lines[stop - 1] - grid.lines[start]) - (stop - start - 1):
         remarks.append(f"Skipped {counted(empty, 'empty ' + grid.unit)} within the data.")
     commas = separator == ";" or any(has_decimal_comma(cell) for row in sample for cell in row)

@@ -37,10 +37,6 @@ def _inspect(data: bytes) -> tuple[str, ...]:
     return remarks
 
 
-def _text(cell: object) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
-
-
 def read_workbook(data: bytes, sheet: str | None) -> Columns:
     """The table on ``sheet``, or on the only sheet that holds numbers."""
     remarks = _inspect(data)
@@ -63,7 +59,7 @@ def read_workbook(data: bytes, sheet: str | None) -> Columns:
             f"Choose one by adding {'#' + found[0]!r} to the file's name"
         )
     rows = filled[found[0]] if found else []
-    numbered = enumerate(([_text(cell) for cell in row] for row in rows), 1)
-    columns = find_table(Grid.of(numbered, "row"))
+    texts = ([c if isinstance(c, str) else str(c).removesuffix(".0") for c in row] for row in rows)
+    columns = find_table(Grid.of(enumerate(texts, 1), "row"))
     chosen = (f"Read the sheet {found[0]!r}.",) if len(names) > 1 else ()
     return replace(columns, remarks=(*chosen, *remarks, *columns.remarks))

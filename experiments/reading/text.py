@@ -17,13 +17,10 @@ _SAMPLE_LINES, _SAMPLE_SIZE = 300, 100_000
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    lines = io.StringIO(text, newline=None)
-    reader = csv.reader(
-        (line.strip().replace("\t", " ") for line in lines) if separator == " " else lines,
-        delimiter=separator,
-        skipinitialspace=True,
-        strict=True,
-    )
+    lines: Iterator[str] = io.StringIO(text, newline=None)
+    if separator == " ":
+        lines = (line.strip().replace("\t", " ") for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
         for row in reader:

@@ -35,10 +35,7 @@ def study_file(dataset: xr.Dataset) -> str:
 
 def reproduction(dataset: xr.Dataset) -> list[Element]:
     study, text = saved_study(dataset), study_file(dataset)
-    commands = [
-        "mixcover run study.toml -o again.nc",
-        "mixcover report again.nc -o again.html",
-    ]
+    commands = ["mixcover run study.toml -o again.nc", "mixcover report again.nc -o again.html"]
     elements: list[Element]
     if len(text) > MOST_CHARACTERS:
         elements = ["The study file is too long to show. Write it out from the result, and run it:"]

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...generators.checks import Floats, InputError, number, whole
+from ...generators.checks import InputError, number, whole
 from ...sims import selection
 from ...sims.bounds.catalogue import built_in, remarks_on_defaults
-from ...sims.bounds.evaluate import facts_about, summarised
+from ...sims.bounds.evaluate import Interval
 from ...sims.bounds.facts import Beta, Facts, as_beta
 from ...sims.splitters.nested import NestedSplit
 from ..reading import Table
@@ -17,8 +17,8 @@ from ..series.series import checked_range
 from ..study.specs import build_bounds
 from . import blocks
 from .record import Selection, make_record
-from .result import Candidate, Closest, Guarantee, HeldOutRows, Rows, SelectionRecord
-from .scores import guarantees, scores
+from .result import Candidate, Closest, HeldOutRows, Rows, SelectionRecord
+from .scores import Scorer
 
 
 def select(
@@ -70,33 +70,15 @@ def select(
         apart = max(horizon or 0, (given.window or 1) - 1)
         later = blocks.later_rows(table, test, pair, apart, split)
         tables.append(later.table)
-    within = checked_range(tables, range)
-    least_tau = 1.0 if tau is None else given.tau or 1.0
-    memory = max(horizon or 0, least_tau, 1)
-
-    def bounds_on(
-        rows: Floats, first: int, second: int, gap: int | None, count: int
-    ) -> dict[str, Guarantee]:
-        priced = {"candidates": count, "gap": gap if given.beta else None}  # only beta prices a gap
-        facts = facts_about(summarised(rows[:1], within), delta).assuming(asserted | priced)
-        return guarantees(rows, first, second, within, facts, own, seed)
-
-    shares = delta / len(names), delta / (len(names) - 1)
-    risks, behind = scores(chosen_on, base, shares, within, memory)
+    within, least_tau = checked_range(tables, range), (tau and given.tau) or 1.0
+    scorer = Scorer(delta, within, asserted, own, max(horizon or 0, least_tau, 1), seed)
+    risks, behind = scorer.scores(chosen_on, base, len(names))
     close = selection.confidence_set(chosen_on, winner, delta, horizon or 0, least_tau, seed)
     scored = map(Candidate, risks, behind, close.p_values.tolist())
     candidates = dict(zip(names, scored, strict=True))
     loss, difference, baseline_loss, held_out = risks[winner], behind[winner], risks[base], None
-    if later is not None:  # the winner is its first column, and the baseline its last
-        tested = np.ascontiguousarray(later.table.values.T)
-        risks, behind = scores(tested, len(tested) - 1, (delta, delta), within, memory)
-        loss, difference, baseline_loss = risks[0], behind[0], risks[-1]
-        # A fixed width serves the difference itself. Other intervals must hold for both at once.
-        alone, both = (bounds_on(tested, 0, len(tested) - 1, later.gap, k) for k in (1, 2))
-        both |= {k: each for k, each in alone.items() if each.fixed and k in built_in()}
-        found = {k: replace(each, excess_risk=None, ruled_out=None) for k, each in both.items()}
-        read = _rows(later.table, None if later.purged else split, "evaluate")
-        held_out = HeldOutRows(**vars(read), gap=later.gap, purged=later.purged, bounds=found)
+    if later is not None:
+        loss, difference, baseline_loss, held_out = _tested(later, scorer, split)
     read = _rows(table, split, "tune")
     included = [name for name, each in candidates.items() if each.p_value >= delta]
     how = close.method, close.batches, selection.RESAMPLES, close.tau, names[close.slowest]
@@ -105,7 +87,7 @@ def select(
         selected=names[winner], baseline=names[base], tied=[names[i] for i in tied if i != winner],
         loss=loss, difference=difference, baseline_loss=baseline_loss, in_sample=later is None,
         gain=0.0 - (difference.mean or 0.0), confidence_set=Closest(included, *how),
-        bounds=bounds_on(chosen_on, winner, base, gap, len(names)), candidates=candidates,
+        bounds=scorer.guarantees(chosen_on, winner, base, len(names), gap), candidates=candidates,
         selection=replace(read, remarks=read.remarks + remarks_on_defaults(own, given)),
         test=held_out, delta=delta, horizon=horizon, gap=gap, units=units, seed=seed,
         asserted={"window": given.window, "beta": spelled, "tau": tau and given.tau},
@@ -113,6 +95,20 @@ def select(
         split=None if split is None else split.to_dict(),
     )  # fmt: skip
     return Selection(make_record(result, tables, {} if provenance is None else provenance), result)
+
+
+def _tested(
+    later: blocks.HeldOut, scorer: Scorer, split: NestedSplit | None
+) -> tuple[Interval, Interval, Interval, HeldOutRows]:
+    losses = np.ascontiguousarray(later.table.values.T)  # the winner first, the baseline last
+    risks, behind = scorer.scores(losses, len(losses) - 1, 1)
+    # A fixed width serves the difference itself. Other intervals must hold for both at once.
+    alone, both = (scorer.guarantees(losses, 0, len(losses) - 1, k, later.gap) for k in (1, 2))
+    both |= {k: each for k, each in alone.items() if each.fixed and k in built_in()}
+    found = {k: replace(each, excess_risk=None, ruled_out=None) for k, each in both.items()}
+    read = _rows(later.table, None if later.purged else split, "evaluate")
+    held_out = HeldOutRows(**vars(read), gap=later.gap, purged=later.purged, bounds=found)
+    return risks[0], behind[0], risks[-1], held_out
 
 
 def _rows(table: Table, split: NestedSplit | None, block: str) -> Rows:

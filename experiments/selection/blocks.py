@@ -199,10 +199,8 @@ def _rows_between(early: Dates, late: Dates) -> int:
 
 def _repeats(early: Table, late: Table, names: Sequence[str]) -> bool:
     """Whether either table opens with a telling run of the other's rows."""
-    shared = list(
-        dict.fromkeys([*names, *(name for name in early.columns if name in late.columns)])
-    )
-    blocks = [_row_keys(_columns(table, shared).values) for table in (early, late)]
+    shared = [name for name in early.columns if name in late.columns and name not in names]
+    blocks = [_row_keys(_columns(table, [*names, *shared]).values) for table in (early, late)]
     if np.array_equal(*blocks):
         return bool((blocks[0] != blocks[0][0]).any())
     kinds, times = np.unique(np.concatenate(blocks), return_counts=True)
@@ -210,10 +208,8 @@ def _repeats(early: Table, late: Table, names: Sequence[str]) -> bool:
         # A row that equals the one before it is no surprise: losses come in runs.
         changes = np.r_[True, one[1:] != one[:-1]]
         bits = np.cumsum(changes * np.log2(times.sum() / times[kinds.searchsorted(one)]))
-        if (
-            bits[-1] >= _TELLING
-            and one[: bits.searchsorted(_TELLING) + 1].tobytes() in other.tobytes()
-        ):
+        opening = one[: bits.searchsorted(_TELLING) + 1]
+        if bits[-1] >= _TELLING and opening.tobytes() in other.tobytes():
             return True
     return False
 

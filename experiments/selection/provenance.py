@@ -21,9 +21,8 @@ _DEEPEST = 50
 def pack(provenance: Any) -> tuple[str, dict[str, xr.Variable]]:
     """The text and the variables that ``unpack`` reads."""
     if not isinstance(provenance, Mapping):
-        raise InputError(
-            f"provenance must map names to values, not be a {type(provenance).__name__}"
-        )
+        kind = type(provenance).__name__
+        raise InputError(f"provenance must map names to values, not be a {kind}")
     arrays: dict[str, xr.Variable] = {}
 
     def stored(values: Any, path: tuple[Any, ...]) -> dict[str, Any]:

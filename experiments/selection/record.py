@@ -66,10 +66,8 @@ class Score(NamedTuple):
 
     @classmethod
     def of(cls, found: Interval) -> "Score":
-        low, high = found.low, found.high
-        return cls(
-            found.mean, -math.inf if low is None else low, math.inf if high is None else high
-        )
+        low = -math.inf if found.low is None else found.low
+        return cls(found.mean, low, math.inf if found.high is None else found.high)
 
 
 class Selection(Printable):

@@ -5,16 +5,7 @@ from dataclasses import replace
 
 from ...sims.bounds.evaluate import Interval
 from ...sims.selection import LEAST_BATCHES
-from ..output.document import (
-    Document,
-    Element,
-    Heading,
-    Listing,
-    bullets,
-    by_standing,
-    counted,
-    digits,
-)
+from ..output.document import Document, Heading, Listing, bullets, by_standing, counted, digits
 from ..reading.table import listing
 from .result import HeldOutRows, SelectionRecord
 
@@ -22,7 +13,7 @@ MOST_LISTED = 20
 
 
 def explain(found: SelectionRecord) -> Document:
-    elements: list[Element] = [_winner(found), _verdict(found)]
+    elements: Document = [_winner(found), _verdict(found)]
     if found.test:
         elements += [Heading("Test block"), *_test_block(found, found.test)]
     elements += [Heading("Selection block"), *_candidates(found), _confidence_set(found)]
@@ -51,10 +42,8 @@ def _interval(estimate: Interval, found: SelectionRecord) -> str:
 def _winner(found: SelectionRecord) -> str:
     name = found.selected
     role = ", the baseline" if name == found.baseline else ""
-    text = (
-        f"Selected {name!r}{role}: the lowest mean loss "
-        f"of {len(found.candidates):,} candidates on {found.selection.rows:,} rows."
-    )
+    among = f"{len(found.candidates):,} candidates on {found.selection.rows:,} rows"
+    text = f"Selected {name!r}{role}: the lowest mean loss of {among}."
     if found.tied:
         text += f" It ties with {listing(found.tied, 5)}."
     if others := [other for other in found.confidence_set.included if other != name]:
@@ -89,10 +78,8 @@ def _verdict(found: SelectionRecord) -> str:
     else:
         meaning = "it is not shown to beat the baseline"
     kind = "asymptotic" + (", simultaneous over all candidates" if found.in_sample else "")
-    return (
-        f"{text}Selected minus baseline lies in {_interval(difference, found)} "
-        f"({_level(found)}, {kind}), so {meaning}."
-    )
+    interval = f"{_interval(difference, found)} ({_level(found)}, {kind})"
+    return f"{text}Selected minus baseline lies in {interval}, so {meaning}."
 
 
 def _test_block(found: SelectionRecord, test: HeldOutRows) -> Document:
@@ -103,19 +90,15 @@ def _test_block(found: SelectionRecord, test: HeldOutRows) -> Document:
     cells = [[what, digits(each.mean), _interval(each, found)] for what, each in rows]
     elements: Document = [Listing(["", "mean", f"{_level(found)} interval"], cells)]
     if len(rows) > 1 and test.bounds:
-        ends = [
-            (each, replace(each, low=each.difference["low"], high=each.difference["high"]))
-            for each in test.bounds.values()
-        ]
-        shown = [
-            (each, ["vacuous" if _unknown(end, found) else _interval(end, found)])
-            for each, end in ends
-        ]
+        shown = []
+        for each in test.bounds.values():
+            ends = replace(each, low=each.difference["low"], high=each.difference["high"])
+            shown.append((each, ["vacuous" if _unknown(ends, found) else _interval(ends, found)]))
         elements.append(by_standing(["bound", "selected minus baseline"], shown))
     return elements
 
 
-def _candidates(found: SelectionRecord) -> list[Element]:
+def _candidates(found: SelectionRecord) -> Document:
     every, named = found.candidates, (found.selected, found.baseline)
     ranked = sorted(every, key=lambda name: (name != named[0], every[name].loss.mean or 0))
     rows = []
@@ -125,20 +108,15 @@ def _candidates(found: SelectionRecord) -> list[Element]:
             cells.append(digits(each.mean) if each else "-")
             if found.in_sample:
                 cells.append(_interval(each, found) if each else "-")
-        tested = found.confidence_set.method
-        rows.append([*cells, f"{entry.p_value:.3f}" if tested else "-"])
+        rows.append([*cells, f"{entry.p_value:.3f}" if found.confidence_set.method else "-"])
     interval = ["interval"] if found.in_sample else []
     columns = ["candidate", "loss", *interval, "minus baseline", *interval, "p-value"]
-    elements: list[Element] = [Listing(columns, rows)]
+    notes = []
     if len(rows) < len(every):
-        elements.append(
-            f"{len(rows)} of {len(every):,} are listed. --json and the record have all."
-        )
+        notes += [f"{len(rows)} of {len(every):,} are listed. --json and the record have all."]
     if found.in_sample:
-        elements.append(
-            f"Each column of intervals holds for all candidates at once, at {_level(found)}."
-        )
-    return elements
+        notes += [f"Each column of intervals holds for all candidates at once, at {_level(found)}."]
+    return [Listing(columns, rows), *notes]
 
 
 def _confidence_set(found: SelectionRecord) -> str:
@@ -157,14 +135,14 @@ def _confidence_set(found: SelectionRecord) -> str:
     return (
         f"The model confidence set keeps every candidate: {rows:,} rows are too few to make "
         f"{LEAST_BATCHES} batches that outlast the horizon and the memory of the differences."
-    ) + memory * (close.tau > 2 and not found.asserted["tau"])
+    ) + (memory if close.tau > 2 and not found.asserted["tau"] else "")
 
 
-def _excess_risk(found: SelectionRecord) -> list[Element]:
-    rows = [
-        (each, ["vacuous" if v is None else digits(v) for v in (each.half_width, each.excess_risk)])
-        for each in found.bounds.values()
-    ]
+def _excess_risk(found: SelectionRecord) -> Document:
+    rows = []
+    for each in found.bounds.values():
+        widths = each.half_width, each.excess_risk
+        rows.append((each, ["vacuous" if width is None else digits(width) for width in widths]))
     table = [by_standing(["bound", "half-width", "excess risk"], rows)] if rows else []
     if not found.range:
         return [
@@ -199,12 +177,11 @@ def _bound_remarks(found: SelectionRecord) -> list[str]:
     remarks.append(
         "martingale is about the mean of each row's expected loss, given what was known a horizon "
         "before it: not about the risk on future rows."
-        + (
-            " For that, assert --window or --beta: a horizon does not make rows independent."
-            if asserted["window"] is None and asserted["beta"] is None
-            else ""
-        )
     )
+    if asserted["window"] is None and asserted["beta"] is None:
+        remarks[-1] += (
+            " For that, assert --window or --beta: a horizon does not make rows independent."
+        )
     rows = found.selection.rows
     remarks += [
         f"{name} uses {bound.rows:,} of the {rows:,} selection rows. Its excess risk adds how "

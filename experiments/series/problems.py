@@ -72,9 +72,8 @@ def _movement(series: Series, wanders: bool) -> str:
         return ""
     values = series.table.values[:, 0]
     shift = diagnostics.likeliest_shift(series.summary.losses[0])
-    mend = (
-        " For a level, such as a price, use its changes." if wanders and not series.bounded else ""
-    )
+    is_level = wanders and not series.bounded
+    mend = " For a level, such as a price, use its changes." if is_level else ""
     if shift.evidence <= diagnostics.SHIFT_EVIDENCE:
         return f"it wanders, and seldom returns to its mean.{mend}" if wanders else ""
     first, last = (shift.row, series.n - shift.row) if shift.row else (series.n // 4,) * 2

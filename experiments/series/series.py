@@ -51,17 +51,13 @@ class Series:
 
     def spelled(self, value: float) -> str:
         """A value to the digits that the standard error of independent rows would support."""
-        error = (
-            self.span
-            * (float(self.summary.sd[0]) or 0.1 * (self.bounded or abs(self.mean) or 1))
-            / math.sqrt(self.n)
-        )
+        sd = float(self.summary.sd[0]) or 0.1 * (self.bounded or abs(self.mean) or 1)
+        error = self.span * sd / math.sqrt(self.n)
         decimals = 1 - math.floor(math.log10(error / 3))
         if -4 <= decimals <= 9:
             return f"{value:z,.{max(decimals, 0)}f}"
-        return (
-            f"{value:.{min(max(decimals + math.floor(math.log10(abs(value) or error)), 1), 15)}e}"
-        )
+        power = math.floor(math.log10(abs(value) or error))
+        return f"{value:.{min(max(decimals + power, 1), 15)}e}"
 
     def place(self, row: int) -> str:
         """Where the row with this index stands, for a reader."""

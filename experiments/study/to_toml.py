@@ -43,12 +43,11 @@ def to_toml(
             table["kind"] = {key: table.pop(key) for key in ("code", "fingerprint")}
         keys = flattened({"label": saved["label"], **written(table)})
         # A matrix reads best on one line, and JSON spells lists of numbers as TOML does.
-        values = (
-            json.dumps(v) if isinstance(v, list) else tomli_w.dumps({"v": v})[4:-1]
-            for v in keys.values()
-        )
-        lines = (f"{'.'.join(key)} = {value}" for key, value in zip(keys, values, strict=True))
-        return "\n".join(["", "[[process]]", *lines, ""])
+        lines = ["", "[[process]]"]
+        for key, v in keys.items():
+            text = json.dumps(v) if isinstance(v, list) else tomli_w.dumps({"v": v})[4:-1]
+            lines.append(f"{'.'.join(key)} = {text}")
+        return "\n".join([*lines, ""])
 
     top = {key: spec[key] for key in SETTINGS if key in spec and spec[key] != ""}
     top |= {key: list(map(bound, spec[key])) for key in ("bounds", "measures") if spec[key]}
@@ -60,14 +59,10 @@ def study_to_toml(study: Study, folder: Path) -> str:
 
     def naming(code: Mapping[str, Any]) -> tuple[str, Mapping[str, Any]]:
         value, keywords = study.code[code["fingerprint"]], {}
-        if isinstance(value, functools.partial) and not (
-            value.args or study.files.reference(value, folder)
-        ):
-            keywords, value = value.keywords, value.func
         reference = study.files.reference(value, folder)
-        if reference is None or not all(
-            isinstance(v, str | int | float) for v in keywords.values()
-        ):
+        if reference is None and isinstance(value, functools.partial) and not value.args:
+            reference, keywords = study.files.reference(value.func, folder), value.keywords
+        if not (reference and all(isinstance(v, str | int | float) for v in keywords.values())):
             raise InputError(
                 "a saved study can name only a function at the top level of a .py file, with "
                 f"numbers and text as options. Move {code['code']} to one"

@@ -71,7 +71,9 @@ def verify(
     True
     """
     files = Files()
-    plain = _checked(*build_bounds([bound], files))
+    (plain,) = build_bounds([bound], files)
+    for fact in filter(plain.options.__contains__, DEPENDENCE):
+        raise InputError(f"verify gives a bound the true {fact} of each process: leave it out")
     effort, seed = number("effort", effort, 0.1, 1000), whole("seed", seed, 0, 2**128 - 1)
     sizes = sorted({whole("n", size, 1, MAX_SIZE) for size in listed(n)})
     deltas = sorted({number("delta", d, 1e-100, 1, strict=True) for d in listed(delta)})[::-1]
@@ -114,13 +116,6 @@ def verify(
     return result
 
 
-def _checked(bound: Bound) -> Bound:
-    for fact in DEPENDENCE:
-        if fact in bound.options:
-            raise InputError(f"verify gives a bound the true {fact} of each process: leave it out")
-    return bound
-
-
 def _processes(independent: bool, simulated: bool) -> list[Any]:
     """The standard suite. A continuous loss has no exact law, so only simulation can use it."""
     alone = [Regime([[1]], [0.5]), Regime([[1]], [0.02]), *([Refresh(0)] if simulated else [])]
@@ -138,11 +133,9 @@ def _processes(independent: bool, simulated: bool) -> list[Any]:
 
 def _as_trials(study: Study, suite: xr.Dataset) -> Iterator[Trial]:
     names = ("status", "note", "verdict", "reps", "coverage", "exact_miss", "half_width")
-    arrays: list[Any] = [suite[name].values[..., 0] for name in names]
-    for p, i, d in np.ndindex(arrays[0].shape):
-        status, note, verdict, reps, coverage, exact, half_width = (
-            array[p, i, d] for array in arrays
-        )
+    cells: Any = np.stack([suite[name].values[..., 0] for name in names], -1, dtype=object)
+    for p, i, d in np.ndindex(cells.shape[:-1]):
+        status, note, verdict, reps, coverage, exact, half_width = cells[p, i, d]
         process = study.entries[p].source
         assert isinstance(process, Losses)
         case = Case(process, study.n[i], study.delta[d])

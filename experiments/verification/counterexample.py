@@ -64,9 +64,8 @@ def confirmed(
     for trial in finalists:
         case, exact = trial.case, not trial.reps
         reps = _reps_to_show(trial, MOST_SHOWN if exact else MOST_CONFIRMED * effort)
-        study = Study(
-            case.process, bound, n=case.n, delta=case.delta, reps=0 if exact else reps, seed=seed
-        )
+        drawn = 0 if exact else reps
+        study = Study(case.process, bound, n=case.n, delta=case.delta, reps=drawn, seed=seed)
         cell = run_study(study, workers=1, progress=False).squeeze()
         if cell.verdict.item() != "refuted":
             continue
@@ -76,11 +75,9 @@ def confirmed(
             return Counterexample(case, miss, True, *widths, reps, seed, undefined_at=gap)
         undefined = cell.undefined.item()
         failures = cell.misses.item() + undefined
-        chance = float(chance_of(failures, reps, case.delta))
+        miss, chance = failures / reps, float(chance_of(failures, reps, case.delta))
         if chance <= FALSE_REFUTATION / len(finalists):
-            return Counterexample(
-                case, failures / reps, False, *widths, reps, seed, undefined, chance
-            )
+            return Counterexample(case, miss, False, *widths, reps, seed, undefined, chance)
     return None
 
 

@@ -64,9 +64,8 @@ class VerificationRecord:
         text = study_to_toml(study, Path.cwd() if path is None else resolved(path).parent)
         if path is None:
             stem = re.sub(r"[^\w-]+", "-", name).strip("-")[:80] + "-counterexample"
-            names = (
-                Path(f"{stem}-{k}.toml" if k > 1 else f"{stem}.toml") for k in itertools.count(1)
-            )
+            suffixes = (f"-{k}" if k > 1 else "" for k in itertools.count(1))
+            names = (Path(f"{stem}{suffix}.toml") for suffix in suffixes)
             path = next(p for p in names if not os.path.lexists(p) or _opens_with(p, text))
         claim_counterexample(self.bound, path, overwrite)
         write_output(path, text, ".toml", overwrite=overwrite)

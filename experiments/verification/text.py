@@ -10,7 +10,7 @@ from ...sims.bounds.facts import DEPENDENCE
 from ...sims.bounds.protocol import overridden_text
 from ...sims.engine.verdict import FALSE_REFUTATION
 from ...sims.search.attempt import Case, needs_simulation
-from ..output.document import Document, Element, Listing, bullets, counted, digits, standing_text
+from ..output.document import Document, Listing, bullets, counted, digits, standing_text
 from ..output.printable import Printable
 from ..study.specs import Describer
 from .counterexample import Counterexample
@@ -22,11 +22,9 @@ class Verification(VerificationRecord, Printable):
 
     def document(self) -> Document:
         found = self.counterexample
-        elements: list[Element] = [*(self._refutation(found) if found else self._survival())]
-        elements += [self._scope(), self._tried()]
-        if self.slack is not None:
-            elements += _slack_table(self.slack)
-        return [*elements, *bullets(self._notes())]
+        verdict = self._refutation(found) if found else self._survival()
+        slack = [] if self.slack is None else _slack_table(self.slack)
+        return [*verdict, self._scope(), self._tried(), *slack, *bullets(self._notes())]
 
     def _refutation(self, found: Counterexample) -> list[str]:
         case, declared = found.case, self.bound.declaration
@@ -50,13 +48,12 @@ class Verification(VerificationRecord, Printable):
                 f"\nThe half-width there is {digits(found.half_width)}, "
                 f"and the tightest fixed one that covers is {digits(found.tightest)}."
             )
-        dependent = case.process.window != 1
         if self.outside_assumption:
             lines.append(
                 f"This lies outside its declared assumption ({declared.assumption}), so it does "
                 "not contradict the bound as stated. To test that, use --independent."
             )
-        elif not dependent:
+        elif case.process.window == 1:
             lines.append("The rows of the counterexample are independent.")
         elif declared.assumption:
             lines.append(
@@ -95,12 +92,11 @@ class Verification(VerificationRecord, Printable):
     def _tried(self) -> Listing:
         rows = []
         for where in self.trials:
-            if worst := self._worst(where):
-                ratio, case = _ratio(worst.ratio, not worst.reps), worst.case
-                at = [f"{case.n:,}", f"{case.delta:g}"] if worst.miss else ["-", "-"]
-                rows.append([where, f"{len(self._with('done', where)):,}", ratio, *at])
-            else:
-                rows.append([where, "0", "-", "-", "-"])
+            worst = self._worst(where)
+            ratio = _ratio(worst.ratio, not worst.reps) if worst else "-"
+            missed = worst.case if worst and worst.miss else None
+            at = (f"{missed.n:,}", f"{missed.delta:g}") if missed else ("-", "-")
+            rows.append([where, f"{len(self._with('done', where)):,}", ratio, *at])
         return Listing(["processes", "cases", "worst miss / delta", "at n", "delta"], rows)
 
     def _notes(self) -> list[str]:
@@ -113,15 +109,11 @@ class Verification(VerificationRecord, Printable):
                 "differ between runs. Make the bound faster, lower --n, or raise --effort."
             )
         if failed := self._with("failed"):
-            notes.append(
-                f"It failed in {counted(len(failed), 'case')}, which count neither way. "
-                f"On {failed[0].case}: {failed[0].reason}"
-            )
+            cases, first = counted(len(failed), "case"), f"{failed[0].case}: {failed[0].reason}"
+            notes.append(f"It failed in {cases}, which count neither way. On {first}")
         if skipped := self._with("not applicable"):
-            notes.append(
-                f"It does not apply to {counted(len(skipped), 'case')}, "
-                f"such as {skipped[0].case}: {skipped[0].reason}."
-            )
+            cases, first = counted(len(skipped), "case"), f"{skipped[0].case}: {skipped[0].reason}"
+            notes.append(f"It does not apply to {cases}, such as {first}.")
         if undecided := self._with("undecided"):
             notes.append(f"The exact law was too costly in {counted(len(undecided), 'case')}.")
         if self.bound.declaration.target != "risk":
@@ -142,7 +134,7 @@ class Verification(VerificationRecord, Printable):
             "assumption": self.bound.declaration.assumption,
             "refuted": self.refuted,
             "outside_assumption": self.outside_assumption,
-            "counterexample": found and _described(found),
+            "counterexample": found and _case(**vars(found)),
             "saved": self.saved and str(self.saved),
             "method": "simulation" if needs_simulation(self.bound) else "exact",
             "n": self.n,
@@ -164,17 +156,9 @@ class Verification(VerificationRecord, Printable):
         }
 
 
-def _case(case: Case, miss: float) -> dict[str, Any]:
-    process = Describer()(case.process)
-    return {
-        "process": process, "n": case.n, "delta": case.delta, "miss": miss,
-        "ratio": miss / case.delta,
-    }  # fmt: skip
-
-
-def _described(found: Counterexample) -> dict[str, Any]:
-    details = {name: value for name, value in vars(found).items() if name != "case"}
-    return _case(found.case, found.miss) | details
+def _case(case: Case, miss: float, **details: Any) -> dict[str, Any]:
+    where = {"process": Describer()(case.process), "n": case.n, "delta": case.delta}
+    return {**where, "miss": miss, "ratio": miss / case.delta, **details}
 
 
 def _ratio(ratio: float, exact: bool) -> str:
@@ -184,7 +168,7 @@ def _ratio(ratio: float, exact: bool) -> str:
     return digits(ratio, 7 if abs(ratio - 1) < 0.01 else 3)
 
 
-def _slack_table(slack: xr.DataArray) -> list[Element]:
+def _slack_table(slack: xr.DataArray) -> Document:
     def cell(value: float) -> str:
         return "vacuous" if value == math.inf else digits(value, 3)
 

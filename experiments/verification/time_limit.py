@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,10 +13,8 @@ from ...generators.checks import Floats, InputError
 from ...sims.bounds.facts import Beta, Facts
 from ...sims.bounds.failure import NotApplicableError
 from ...sims.bounds.protocol import Bound, Ends, Limits, Rule
-from ...sims.summary import Summary
 
 _PAGE = 1024
-_WHOLE = (int, np.integer)
 
 
 class _OutOfTimeError(NotApplicableError):
@@ -77,7 +75,7 @@ def _paged(beta: Beta, meter: Meter) -> Beta:
         return beta(np.arange(_PAGE) + number * _PAGE)
 
     def paged(lags: Any) -> Any:
-        if isinstance(lags, _WHOLE):
+        if isinstance(lags, (int, np.integer)):
             return page(lags // _PAGE)[lags % _PAGE]
         meter.check()
         return beta(lags)
@@ -101,15 +99,9 @@ class Metered(Bound):
         with self.meter.timing():
             rule = super().rule(facts)
         if isinstance(rule, Limits):
-            return replace(rule, function=functools.partial(self._timed, rule.function))
+            return replace(rule, function=self.meter.timing()(rule.function))
         return rule
 
-    def interval(
-        self, arguments: Mapping[str, Any], summary: Summary, rng: np.random.Generator | None
-    ) -> Ends:
+    def interval(self, *given: Any, **named: Any) -> Ends:
         with self.meter.timing():
-            return super().interval(arguments, summary, rng)
-
-    def _timed(self, function: Callable[[Any], Any], mean: Any) -> Any:
-        with self.meter.timing():
-            return function(mean)
+            return super().interval(*given, **named)

@@ -32,10 +32,9 @@ def applicable(
     Each built-in one gets those ``options`` that it takes. A user's own must apply.
     """
     found = {}
+    given = {key: value for key, value in options.items() if value is not None}
     for name, function in built_in().items():
-        taken = {
-            k: v for k, v in options.items() if v is not None and k in Bound(function).parameters
-        }
+        taken = {key: value for key, value in given.items() if key in Bound(function).parameters}
         bound = Bound(function, taken, name, name)
         with contextlib.suppress(NotApplicableError):
             # A gap that uses up delta would hide what else the bound needs.
@@ -60,18 +59,12 @@ def narrowest(theorems: Iterable[Applied], mean: float | None) -> Applied | None
 
     Of equal ones, it is the one that is most directly about what the user asserts.
     """
-    ranked = [
-        (
-            round(found.half_width, 12),
-            "chosen" in found.details,
-            len(each.used - each.facts.asserted),
-            place,
-            each,
-        )
-        for place, each in enumerate(theorems)
-        if each.rule is not None and (each.fixed if mean is None else each.rows.step == 1)
-        if (found := each.at(mean)).half_width is not None
-    ]
+    ranked = []
+    for place, each in enumerate(theorems):
+        usable = each.rule is not None and (each.fixed if mean is None else each.rows.step == 1)
+        if usable and (found := each.at(mean)).half_width is not None:
+            indirect = "chosen" in found.details, len(each.used - each.facts.asserted)
+            ranked.append((round(found.half_width, 12), indirect, place, each))
     return min(ranked)[-1] if ranked else None
 
 

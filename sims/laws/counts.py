@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -49,6 +50,7 @@ class Approximation(NamedTuple):
 
 
 Enough = Callable[[Approximation], bool]
+_error = operator.itemgetter(1)
 
 
 class Counts:
@@ -105,10 +107,8 @@ class Counts:
                     parts[i] = min(parts[i], view.mass(runs[i]), key=_error)
                     yield _total(parts)
         if self._can_recur:
-            values, errors = self._whole
-            yield _total(
-                [(values[r.start : r.stop].sum(), errors[r.start : r.stop].sum()) for r in runs]
-            )
+            (values, errors), spans = self._whole, [slice(run.start, run.stop) for run in runs]
+            yield _total([(values[span].sum(), errors[span].sum()) for span in spans])
 
     @functools.cached_property
     def _support(self) -> range:
@@ -148,9 +148,8 @@ class Counts:
             value = values[counts.start : counts.stop] @ weights
             found = Approximation(value, error + 4 * TINY * weights.max())
         if self._can_recur and not found.accurate:
-            found = Approximation(
-                *(part[counts.start : counts.stop] @ weights for part in self._whole)
-            )
+            value, error = (part[counts.start : counts.stop] @ weights for part in self._whole)
+            found = Approximation(value, error)
         return found
 
     def pmf(self) -> Approximation:
@@ -183,10 +182,6 @@ class Counts:
                 reach = count + direction * (1 + len(view.window) // 12)
                 if count in counts:
                     fronts.append((reach, direction))
-
-
-def _error(part: tuple[float, float]) -> float:
-    return part[1]
 
 
 def _total(parts: Sequence[tuple[float, float]]) -> Approximation:

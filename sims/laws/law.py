@@ -4,6 +4,7 @@ import bisect
 import functools
 import itertools
 import math
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -23,6 +24,8 @@ MAX_AVERAGED = 10**7
 
 DEPTHS = (TINY, 1e-50, 1e-120, UNDERFLOW)
 """A ``Limits`` function is evaluated outward in stages, which leave out these probabilities."""
+
+_settled: Enough = operator.attrgetter("settled")
 
 
 class NoLawError(InputError):
@@ -209,9 +212,8 @@ class Law:
                 except (NoLawError, StopIteration):
                     break
             fine = question(self._levels[level])
-            found = Approximation(
-                fine.value, fine.error + coarse.error + abs(fine.value - coarse.value)
-            )
+            error = fine.error + coarse.error + abs(fine.value - coarse.value)
+            found = Approximation(fine.value, error)
             if enough(found) or not (enough(fine) or fine.settled):
                 break
             coarse = fine
@@ -241,9 +243,8 @@ class Law:
 
         def first_past(mark: int, mean: float) -> int:
             near = int(min(max(mean, 0), 1) * self.n)
-            return bisect.bisect(
-                counts, mark, max(near - 1, 0), min(near + 2, self.n + 1), key=side
-            )
+            start, stop = max(near - 1, 0), min(near + 2, self.n + 1)
+            return bisect.bisect(counts, mark, start, stop, key=side)
 
         counts = range(self.n + 1)
         low, high = first_past(-1, self.risk - half_width), first_past(0, self.risk + half_width)
@@ -281,10 +282,6 @@ class Law:
         ends = np.hstack([before, ends, after])
         self._evaluated = rule, known, ends
         return ends[:, counts.start - known.start : counts.stop - known.start]
-
-
-def _settled(found: Approximation) -> bool:
-    return found.settled
 
 
 def _half_width(rule: Width | float) -> float:

@@ -77,9 +77,8 @@ class Candidates(Source):
 
     def facts(self) -> dict[str, Any]:
         """beta is that of all the copies together. The other facts are the same for one and all."""
-        beta = (
-            joint_beta([(self.process.beta, self.count)]) if self.process.base.knows_beta else None
-        )
+        known = self.process.base.knows_beta
+        beta = joint_beta([(self.process.beta, self.count)]) if known else None
         return {**self.process.facts(), "beta": beta, "candidates": self.count, "event": self.event}
 
     def coordinates(self) -> dict[str, Any]:

@@ -93,7 +93,8 @@ class Folding:
                 raise
             except Exception as error:  # as on a series too short for it
                 splits, why = [], why or f" ({type(error).__name__}: {error})"
-            times = np.bincount(np.concatenate([_NONE, *(test for _, test in splits)]), None, rows)
+            tests = np.concatenate([np.arange(0), *(test for _, test in splits)])
+            times = np.bincount(tests, minlength=rows)
             if (tested := int(np.count_nonzero(times))) >= n:
                 return self._settled(splits, times, np.flatnonzero(times)[-n:])
             rows = min(2 * rows, math.ceil(rows * n / max(tested, 0.5)))
@@ -138,9 +139,6 @@ class Folding:
 
 class _TooManyError(InputError):
     pass
-
-
-_NONE = np.zeros(0, np.int64)
 
 
 def _joined(rows: Any) -> Any:

@@ -15,9 +15,8 @@ from ..bounds.facts import Beta, as_beta
 
 def is_gaussian(process: object) -> bool:
     """Whether every row is a standard normal variable."""
-    return isinstance(process, AR) or (
-        isinstance(process, Overlap) and process.increments == "gaussian"
-    )
+    overlap = isinstance(process, Overlap) and process.increments == "gaussian"
+    return overlap or isinstance(process, AR)
 
 
 def check_gaussian(name: str, process: BaseProcess) -> None:

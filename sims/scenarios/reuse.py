@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...generators.checks import Floats, InputError, number, unknown, whole
+from ...generators.checks import Floats, InputError, listed, number, unknown, whole
 from ...generators.numerics.scratch import Scratch
 from ...generators.processes.base import BaseProcess
 from ...generators.processes.overlap import Overlap
@@ -49,7 +49,7 @@ class Reuse(Source):
     def __post_init__(self) -> None:
         check_gaussian("process", self.process)
         features = whole("features", self.features, 1, MAX_FEATURES)
-        reused, keep = _several(self.reused), _several(self.keep)
+        reused, keep = listed(self.reused), listed(self.keep)
         for step in reused:
             if step not in STEPS:
                 raise unknown("reused step", step, STEPS)
@@ -145,7 +145,3 @@ class Reuse(Source):
         wrong = (weights @ sample.features > offsets) != (sample.outcome[:, None] > 0)
         best = np.arange(len(wrong)), (wrong & (tuning > 0)).sum(axis=2).argmin(axis=1)
         return Classifier(weights[best], full.centres), wrong[best]
-
-
-def _several(values: Any) -> list[Any]:
-    return list(values) if isinstance(values, list | tuple | range | np.ndarray) else [values]

@@ -35,9 +35,8 @@ def in_pieces(draw: Callable[[int], Draw], reps: int, values: int) -> Draw:
     step = max(1, _PIECE // values)
     pieces = [draw(min(step, reps - first)) for first in range(0, reps, step)]
     measures = {k: np.concatenate([p.measures[k] for p in pieces]) for k in pieces[0].measures}
-    return Draw(
-        np.concatenate([p.values for p in pieces]), measures["true risk"], measures=measures
-    )
+    losses = np.concatenate([p.values for p in pieces])
+    return Draw(losses, measures["true risk"], measures=measures)
 
 
 @dataclass(frozen=True)

@@ -113,9 +113,8 @@ def _windows(point: Point, n: int) -> Losses:
     """A loss whenever the last few tosses of a coin hold more than some number of heads."""
     window = _whole_between(2, LONGEST_WINDOW, point[0])
     heads = min(int(point[1] * window), window - 1) + 0.5
-    return Losses(
-        Overlap(window, "coin"), Above(round((2 * heads - window) / math.sqrt(window), 3))
-    )
+    threshold = round((2 * heads - window) / math.sqrt(window), 3)
+    return Losses(Overlap(window, "coin"), Above(threshold))
 
 
 def families(least_n: int = 1, *, independent: bool = False) -> list[Family]:

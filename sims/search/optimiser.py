@@ -67,10 +67,7 @@ class Search:
         """Every distinct trial, by the name of its family."""
         with contextlib.suppress(_OutOfTimeError):
             self._stages()
-        return {
-            family.name: list(dict.fromkeys(tried.values()))
-            for family, tried in self._tried.items()
-        }
+        return {f.name: list(dict.fromkeys(tried.values())) for f, tried in self._tried.items()}
 
     def _stages(self) -> None:
         self._take_turns(self._scatter, list(self._tried), 0, rounds=POPULATION)
@@ -87,11 +84,7 @@ class Search:
         self._take_turns(self._polish, families[:2], 1.0)
 
     def _take_turns(
-        self,
-        step: Callable[[Family], object],
-        families: list[Family],
-        share: float,
-        rounds: int = 0,
+        self, step: Callable[[Family], None], families: list[Family], share: float, rounds: int = 0
     ) -> None:
         """Step each family in turn: for ``rounds``, then until ``share`` is spent or all settle."""
         before = -1

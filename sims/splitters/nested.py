@@ -67,11 +67,8 @@ class NestedSplit:
                 raise InputError(f"{name} must be a range of consecutive rows, not {rows!r}")
         for name in ("evaluate", "tune"):
             if len(rows := self.blocks[name]) < 2:
-                fault = (
-                    "1 row: uncertainty cannot be learned from this fold"
-                    if rows
-                    else "no rows: its risk is undefined"
-                )
+                one = "1 row: uncertainty cannot be learned from this fold"
+                fault = one if rows else "no rows: its risk is undefined"
                 raise InputError(f"the {name} block has {fault}. Make it longer")
         if not self.train or self.train.start < 0:
             raise InputError("no rows are left to train on. Shorten tune, evaluate or the gap")
@@ -151,7 +148,5 @@ def nested_split(
     split = NestedSplit(range(middle.start - gap), middle, last, horizon)
     if dates is None:
         return split
-    spans = tuple(
-        (_day(dates[block[0]]), _day(dates[block[-1]])) for block in split.blocks.values()
-    )
-    return replace(split, dates=spans)
+    spans = ((_day(dates[rows[0]]), _day(dates[rows[-1]])) for rows in split.blocks.values())
+    return replace(split, dates=tuple(spans))

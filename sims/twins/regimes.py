@@ -11,8 +11,7 @@ from ...generators.checks import Floats
 from ...generators.numerics.jit import kernel
 from ...generators.processes.regime import Regime
 from ...generators.source import Losses
-from .fits import Fit
-from .marginal import Marginal
+from .fits import Fit, Marginal
 
 MOST_ROWS = 20_000
 """Of a longer series, evenly spaced rows are fitted."""
@@ -33,18 +32,9 @@ def hidden_regimes(marginal: Marginal, rng: np.random.Generator) -> Iterator[Fit
     if rows.min() == rows.max():
         return
     limits = _LOGITS + (_LOGITS if marginal.binary else _MEANS + _LOG_SDS)
-    fits = [
-        minimize(
-            surprise,
-            _start(rows, stay),
-            (rows,),
-            "L-BFGS-B",
-            bounds=limits,
-            options={"maxiter": 60, "gtol": 1e-6},
-        )
-        for stay in _STAYS
-        if 4 * stay <= len(rows)
-    ]
+    how = {"method": "L-BFGS-B", "bounds": limits, "options": {"maxiter": 60, "gtol": 1e-6}}
+    starts = [_start(rows, stay) for stay in _STAYS if 4 * stay <= len(rows)]
+    fits = [minimize(surprise, start, (rows,), **how) for start in starts]
     best = min(fits, key=lambda fit: fit.fun).x
     leave = _every_row(expit(best[:2]), step).clip(1 / (step * len(rows)), 1)
     transition = np.array([[1 - leave[0], leave[0]], [leave[1], 1 - leave[1]]])

@@ -32,17 +32,10 @@ def along_process(dataset: xr.Dataset) -> list[str]:
 
 def dependence(dataset: xr.Dataset) -> str:
     """What best orders the processes: a parameter that all have, else tau, else their names."""
-    steps = {
-        name: len(np.unique(dataset[name]))
-        for name in along_process(dataset)
-        if np.isfinite(dataset[name]).all()
-    }
-    swept = [
-        name
-        for name, count in steps.items()
-        if count > 1 and dataset[name].attrs.get("role") == "parameter"
-    ]
-    if swept:
+    finite = [name for name in along_process(dataset) if np.isfinite(dataset[name]).all()]
+    steps = {name: len(np.unique(dataset[name])) for name in finite}
+    parameters = [name for name in finite if dataset[name].attrs.get("role") == "parameter"]
+    if swept := [name for name in parameters if steps[name] > 1]:
         return max(swept, key=steps.__getitem__)
     return "tau" if dataset.sizes["process"] > _FEW and steps.get("tau", 0) > 1 else "process"
 
@@ -105,9 +98,8 @@ class Chart:
                 return [Slice(places, "", joined=False)]
             if axis:
                 return [Slice(sorted(places, key=x.__getitem__), "")]
-            return joined_processes(
-                self.dataset, np.where(np.isin(np.arange(len(x)), places), x, np.nan)
-            )
+            present = np.isin(np.arange(len(x)), places)
+            return joined_processes(self.dataset, np.where(present, x, np.nan))
         if axis == 3:
             groups = [[p for p in group if p in places] for group in self.groups or [places]]
             if sum(len(group) for group in groups if len(group) > 1) > MOST_SERIES:
@@ -162,14 +154,9 @@ class Chart:
             columns = 2 if columns in (2, 4) or len(cells) in (2, 4) else 3
             height = 0.4 + names * max(0.3, 0.09 * max(map(len, lines), default=0))
         share = "yx" if self._named else "xy"
-        panels = Panels(
-            ax, titles, columns=columns, height=height,
-            share=share[0] if self.groups and len(chosen[3]) > 1 else share,
-        )  # fmt: skip
-        drawn = [
-            self._draw_panel(panel, cell, styles)
-            for panel, cell in zip(panels.axes, cells, strict=True)
-        ]
+        share = share[0] if self.groups and len(chosen[3]) > 1 else share
+        panels = Panels(ax, titles, columns=columns, height=height, share=share)
+        drawn = [self._draw_panel(*pair, styles) for pair in zip(panels.axes, cells, strict=True)]
         self._scale(panels.axes, chosen[self._x_axis])
         names_of = self.dataset[self.across].values
         dashes = {} if any(each.joined for each in chosen[self._x_axis]) else {"linestyle": ""}
@@ -189,14 +176,9 @@ class Chart:
         for column, place in enumerate(cell[3].places[:count]):
             apart = 0.7 * ((column + 0.5) / count - 0.5) if self._named else 0
             name = self.quantity if self._x_axis == 3 else self.dataset[self.across].values[place]
-            draw_series(
-                ax,
-                x + apart,
-                Marks._make(array[:, column] for array in marks),
-                {**styles.get(place, series(len(styles) or 1)), "label": plain(name, 30)},
-                joined=joined,
-                sideways=self._named,
-            )
+            own = Marks._make(array[:, column] for array in marks)
+            style = {**styles.get(place, series(len(styles) or 1)), "label": plain(name, 30)}
+            draw_series(ax, x + apart, own, style, joined=joined, sideways=self._named)
         return marks
 
     def _scale(self, panels: list[Axes], slices: list[Slice]) -> None:

@@ -22,27 +22,18 @@ class Marks(NamedTuple):
     """Arrays of one shape. A value that is NaN is not drawn."""
 
     value: Any
-    low: Any
-    high: Any
     level: Any
     """What the value is compared with."""
-    vacuous: Any
-    at_most: Any
+    low: Any = np.nan
+    high: Any = np.nan
+    vacuous: Any = False
+    at_most: Any = False
     """Whether the value is only an upper limit."""
 
     @classmethod
-    def of(
-        cls,
-        value: xr.DataArray,
-        *,
-        level: Any,
-        low: Any = np.nan,
-        high: Any = np.nan,
-        vacuous: Any = False,
-        at_most: Any = False,
-    ) -> "Marks":
+    def of(cls, value: xr.DataArray, **others: Any) -> "Marks":
         """Marks on the dimensions of ``value``. Infinite values are left out."""
-        parts = value.where(np.isfinite(value)), low, high, level, vacuous, at_most
+        parts = cls(value.where(np.isfinite(value)), **others)
         return cls._make(xr.DataArray(p).variable.set_dims(value.sizes).values for p in parts)
 
 

@@ -59,9 +59,8 @@ def mixings(given: Any) -> Mixings:
     dataset = whole_grid(given)
     distinct: dict[str, float] = {}  # beta does not depend on the loss, nor on what bounds assume
     for spec, risk in zip(process_specs(dataset), dataset.risk.values, strict=True):
-        text = json.dumps(
-            {k: v for k, v in spec.items() if k not in ("loss", "risk", "tau", "assume")}
-        )
+        process = {k: v for k, v in spec.items() if k not in ("loss", "risk", "tau", "assume")}
+        text = json.dumps(process)
         distinct[text] = max(distinct.get(text, 0), _reach(risk))
     built_in = [text for text in distinct if not holds_code(json.loads(text))]
     shown = []
@@ -121,9 +120,8 @@ def plot_beta(processes: Any, *, longest: int | None = None, ax: Axes | None = N
     for panel, group in zip(panels.axes, groups, strict=True):
         for index, mixing in enumerate(group):
             beta = mixing.beta(lags)
-            remark = (
-                (" (upper bound)" if mixing.is_bound else "") if beta.any() else " (0 at every lag)"
-            )
+            remark = " (upper bound)" if mixing.is_bound else ""
+            remark = remark if beta.any() else " (0 at every lag)"
             style = {**series(index), "markevery": (0.02 * index, 0.2)}
             label = plain(mixing.label + remark, 32)
             panel.plot(lags, np.maximum(beta, _LEAST_BETA / 100), label=label, **style)
@@ -160,12 +158,10 @@ def plot_blocking(
     first = panels.axes[0]
     first.set(xlim=(0.8, facts.n // 2), ylim=(0, 1.15))
     logarithmic(first.xaxis)
-    remarks = [
-        f"n = {facts.n:,}; delta = {facts.delta:g}",
-        left_out([(len(found.shown), found.total, "processes")]),
-    ]
+    setting = f"n = {facts.n:,}; delta = {facts.delta:g}"
+    omitted = left_out([(len(found.shown), found.total, "processes")])
     handles = [*keys.values(), Patch(label="vacuous", **SHADE)]
-    return panels.label("block length a", "half-width", remarks, handles)
+    return panels.label("block length a", "half-width", [setting, omitted], handles)
 
 
 def _draw_trade_off(ax: Axes, mixing: Mixing, facts: Facts) -> list[Artist]:
@@ -179,10 +175,8 @@ def _draw_trade_off(ax: Axes, mixing: Mixing, facts: Facts) -> list[Artist]:
     runs = np.flatnonzero(np.diff(vacuous, prepend=False, append=False)).reshape(-1, 2)
     for start, stop in edges[runs]:
         ax.axvspan(start, stop, label="_vacuous", **SHADE)
-    curve = {**series(1), "marker": "", "linestyle": "-"}
-    keys: list[Artist] = [
-        *ax.plot(lengths, np.where(widths < 1, widths, np.nan), label="blocking", **curve)
-    ]
+    curve = {**series(1), "marker": "", "linestyle": "-", "label": "blocking"}
+    keys: list[Artist] = [*ax.plot(lengths, np.where(widths < 1, widths, np.nan), **curve)]
     said = "vacuous at every a"
     if best.half_width < mixing.vacuous_from:
         keys += ax.plot(length, best.half_width, label="best", **{**series(0), "linestyle": ""})

@@ -37,13 +37,7 @@ class Panels:
     """One panel for each title. Several panels need a whole figure, and share their labels."""
 
     def __init__(
-        self,
-        ax: Axes | None,
-        titles: Sequence[str],
-        *,
-        columns: int | None = None,
-        height: float = 1.5,
-        share: str = "xy",
+        self, ax: Axes | None, titles: list[str], height: float, columns: int = 0, share: str = "xy"
     ) -> None:
         count = len(titles)
         self.columns = min(count, columns or (2 if count == 4 else 3 if count <= 12 else 4))
@@ -64,9 +58,8 @@ class Panels:
         first.set_subplotspec(grid[0])
         size = tuple(self.figure.get_size_inches())
         shared = {f"share{side}": first for side in share}
-        self.axes += [
-            axes(self.figure.add_subplot(grid[i], **shared), size) for i in range(1, count)
-        ]
+        for place in range(1, count):
+            self.axes.append(axes(self.figure.add_subplot(grid[place], **shared), size))
 
     def label(self, x: str, y: str, remarks: Sequence[str], keys: Sequence[Artist] = ()) -> Axes:
         """Add the titles, labels and legend. ``remarks`` are true of every panel."""

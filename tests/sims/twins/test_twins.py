@@ -10,7 +10,7 @@ from mixcover.sims.estimators import diagnostics
 from mixcover.sims.summary import Summary
 from mixcover.sims.twins import fit_twins, regimes
 from mixcover.sims.twins import fits as families
-from mixcover.sims.twins.marginal import Marginal
+from mixcover.sims.twins.fits import Marginal
 from mixcover.sims.twins.resemblance import LEVEL, resemblance
 
 SLOW = mc.Regime([[0.99, 0.01], [0.02, 0.98]], loss_rates=[0.3, 0.7])
