@@ -84,6 +84,10 @@ class Source(ABC):
         """What a reader of results on this source must be told."""
         return ()
 
+    def gaussian_covariances(self, n: int) -> Floats | None:
+        """The covariances at lags 0 to n - 1, if it is about the mean of jointly normal rows."""
+        return None
+
     def chains(self, step: int = 1) -> Iterator[LossChain]:
         """Chains that give rows ``step`` apart their law: exactly, ever more finely, or none."""
         return iter(())
@@ -172,7 +176,7 @@ class Losses(Source):
     @property
     def beta_is_exact(self) -> bool:
         """Whether ``beta`` is that of the losses themselves, which it is if they hide nothing."""
-        return self.base.beta_is_exact and (self.loss.invertible or self.window == 1)
+        return self.base.beta_kind(self.loss) == "exact"
 
     @property
     def window(self) -> int | None:
@@ -200,8 +204,7 @@ class Losses(Source):
         return {"beta": beta, "horizon": self.window or 1, **known}
 
     def coordinates(self) -> dict[str, Any]:
-        known = "exact" if self.beta_is_exact else "upper bound"
-        beta_kind = known if self.base.knows_beta else "not known"
+        beta_kind = self.base.beta_kind(self.loss)
         return {"loss": self.loss.label, "risk": self.risk, "tau": self.tau, "beta_kind": beta_kind}
 
     def chains(self, step: int = 1) -> Iterator[LossChain]:

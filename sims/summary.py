@@ -4,11 +4,9 @@ import functools
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar, cast
 
-import numpy as np
-
 from ..generators.checks import Floats
 from ..generators.estimand import RISK, Estimand
-from ..generators.numerics.rows import standardise
+from ..generators.numerics.rows import standardised
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -50,9 +48,7 @@ class Summary:
 
     @functools.cached_property
     def _standardised(self) -> tuple[Floats, Floats]:
-        losses = read_only(np.ascontiguousarray(self.losses, dtype=float).view())
-        sd, standard = np.empty(len(losses)), np.empty(losses.shape)
-        standardise(losses, np.array(self.mean, dtype=float), sd, standard)
+        sd, standard = standardised(self.losses, self.mean)
         return read_only(sd), read_only(standard)
 
 

@@ -86,10 +86,15 @@ Work = Simulation | Solution
 
 
 class Cell:
-    """A cell that is being worked on. Bounds that need no data are evaluated here, once."""
+    """A cell that is being worked on. Bounds that need no data are evaluated here, once.
 
-    def __init__(self, study: Study, process: int, n: int, records: Records) -> None:
-        self.study, self.records = study, records
+    If its progress is ``saved``, a user's slow bound is given few paths at a time.
+    """
+
+    def __init__(
+        self, study: Study, process: int, n: int, records: Records, *, saved: bool = False
+    ) -> None:
+        self.study, self.records, self.saved = study, records, saved
         self._before = {key: replace(r) for key, r in records.items()}
         self.key = cell_key(study, process, n)
         self.place = f"{study.labels[process]} at n = {n}"
@@ -168,12 +173,12 @@ class Cell:
             if lacking:
                 yield Simulation(self.stream, lacking, range(start, stop))
 
-    def absorb(self, work: Work, outcome: Any) -> Work | None:
-        """Take in what ``work.perform`` returned, and give back what it left undone."""
+    def absorb(self, work: Work, outcome: Any) -> list[Work]:
+        """Take in what ``work.perform`` returned, and give back the work that follows."""
         if isinstance(work, Solution):
             for record, answer in self._surviving(work, outcome):
                 record.law = answer
-            return None
+            return []
         scored, tallies = outcome
         for record, tally in self._surviving(work, tallies):
             record.add(scored, tally)
@@ -181,7 +186,7 @@ class Cell:
             key: column for key, column in work.columns.items() if not self.records[key].failure
         }
         rest = range(scored.stop, work.replicates.stop)
-        return Simulation(work.stream, alive, rest) if rest and alive else None
+        return [replace(work, columns=alive, replicates=rest)] if rest and alive else []
 
     def _surviving(self, work: Work, results: list[Any]) -> Iterator[tuple[Record, Any]]:
         """A bound that fails goes back to what it had: keeping only calm paths would bias it."""

@@ -84,5 +84,5 @@ def _seconds(study: Study, process: int, n: int) -> float:
             perform([replace(work, replicates=range(1))], 0)
         [(outcome, seconds)] = perform([work], _SECONDS)
         rest = cell.absorb(work, outcome)
-        total += seconds * (size(work) / (size(work) - size(rest)) if rest else 1)
+        total += seconds * (size(work) / (size(work) - size(rest[0])) if rest else 1)
     return total

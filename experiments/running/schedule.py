@@ -141,8 +141,8 @@ class Schedule:
             for (cell, work), (outcome, seconds) in zip(load, outcomes, strict=False):
                 rest = cell.absorb(work, outcome)
                 self.touched[cell.key] = cell
-                timings.append((size(work) - (size(rest) if rest else 0), seconds))
-                undone += [(cell, rest)] if rest else []
+                timings.append((size(work) - sum(map(size, rest)), seconds))
+                undone += [(cell, more) for more in rest]
             undone += load[len(outcomes) :]
         self.queue.extendleft(reversed(undone))
         self.costs.learn(timings)

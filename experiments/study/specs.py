@@ -13,6 +13,7 @@ from ...generators.checks import InputError, listed, unknown
 from ...generators.discovery import PACKAGE, defined_in
 from ...generators.loss import Function, Loss
 from ...generators.source import Losses, Source
+from ...generators.values import Values
 from ...sims.bounds.catalogue import built_in
 from ...sims.bounds.protocol import Bound
 from .fingerprint import Fingerprint
@@ -87,15 +88,18 @@ def _make(maker: Callable[..., Any], keys: dict[str, Any], kind: str) -> Any:
 
 
 def build_source(table: Mapping[str, Any], files: Files | None) -> Source:
-    """A process from its table, joined to the table's ``loss``, ``risk`` and ``tau``."""
+    """A process from its table, joined to its ``loss`` or its ``statistic``, and their truth."""
     if "kind" not in table and "code" not in table:
         raise InputError('it needs a kind, such as kind = "ar"')
-    joined = {key: table[key] for key in ("loss", "risk", "tau") if key in table}
+    own = ("statistic", "truth") if "statistic" in table else ("loss", "risk", "tau")
+    joined = {key: table[key] for key in own if key in table}
     process = build({key: item for key, item in table.items() if key not in joined}, files)
     if isinstance(process, Source):
         if joined:
             raise InputError(f"{table['kind']} sets its own {next(iter(joined))}")
         return process
+    if "statistic" in joined:
+        return Values(process, **joined)
     loss = joined.pop("loss", None)
     if isinstance(loss, str) and not is_reference(loss):
         loss = {"kind": loss}
@@ -158,6 +162,8 @@ class Describer:
             return {str(key): self(item) for key, item in value.items()}
         if isinstance(value, Losses):
             return {**self(value.process), "loss": self(value.loss), **value.declared}
+        if isinstance(value, Values):
+            return {**self(value.process), "statistic": value.statistic, **value.declared}
         if isinstance(value, Function):
             return self(value.function)
         if isinstance(value, Bound):

@@ -34,8 +34,19 @@ def _sum_rows(
         sums[path] = total
 
 
+def standardised(values: NDArray[Any], mean: Floats | None = None) -> tuple[Floats, Floats]:
+    """Each path's standard deviation, with divisor n, and the paths at mean 0 and variance 1."""
+    values = np.ascontiguousarray(values, dtype=float).view()
+    values.flags.writeable = False  # one type of array, so one compilation
+    sd, standard = np.empty(len(values)), np.empty(values.shape)
+    _standardise(
+        values, np.array(values.mean(axis=1) if mean is None else mean, float), sd, standard
+    )
+    return sd, standard
+
+
 @summing_kernel
-def standardise(losses: Floats, mean: Floats, sd: Floats, out: Floats) -> None:
+def _standardise(losses: Floats, mean: Floats, sd: Floats, out: Floats) -> None:
     """Fill ``sd`` and the standardised paths ``out``, at any offset and scale."""
     reps, n = losses.shape
     for row in range(reps):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from ..chains import LossChain, gaussian_ar1_chains
 from ..checks import Floats, InputError, Integers, array, is_number
@@ -16,7 +17,7 @@ from ..numerics.jit import kernel
 from ..numerics.noise import Noise
 from ..numerics.powers import PowerTable, reach_of
 from ..numerics.scratch import Scratch
-from .base import BaseProcess, Moments, Paths, spelled
+from .base import BaseProcess, Moments, Paths, ValueLaw, spelled
 
 MAX_ORDER = 200
 MAX_ROOT = 0.99999
@@ -133,6 +134,14 @@ class AR(BaseProcess):
 
     def moments(self, loss: Loss) -> Moments:
         return Moments(loss.under_normal()[0], loss.gaussian_tau(self._correlations()))
+
+    def value_law(self) -> ValueLaw:
+        tau = (self._predictors.sds[-1] / (1 - self._phi.sum())) ** 2
+        return ValueLaw(0.0, 1.0, float(tau), lambda level: float(ndtri(level)))
+
+    def gaussian_covariances(self, n: int) -> Floats:
+        covariances: Floats = self._filtered(np.eye(1, n))[0]
+        return covariances
 
     def chains(self, loss: Loss) -> Iterator[LossChain]:
         if len(self._phi) == 1 and isinstance(loss, Above):

@@ -1,9 +1,9 @@
 """What a process is: one protocol, and a base that fills in all that is optional."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -41,6 +41,16 @@ class Moments(NamedTuple):
 
     risk: float
     tau: float | None
+
+
+class ValueLaw(NamedTuple):
+    """What is known of a process's own values. None is not known, and never a guess."""
+
+    mean: float | None = None
+    variance: float | None = None
+    tau: float | None = None
+    quantile: Callable[[float], float | None] = lambda level: None
+    """The least value at or below which this share of the values lies."""
 
 
 class BaseProcess(ABC):
@@ -99,6 +109,21 @@ class BaseProcess(ABC):
         """What a reader of results on this process must be told."""
         return ()
 
+    def beta_kind(self, loss: Loss) -> Literal["exact", "upper bound", "not known"]:
+        """``beta`` is that of the losses themselves only if they hide nothing."""
+        if not self.knows_beta:
+            return "not known"
+        exact = self.beta_is_exact and (loss.invertible or self.window == 1)
+        return "exact" if exact else "upper bound"
+
+    def value_law(self) -> ValueLaw:
+        """The truth about the values themselves."""
+        return ValueLaw()
+
+    def gaussian_covariances(self, n: int) -> Floats | None:
+        """The covariances at lags 0 to n - 1, if the values are jointly normal."""
+        return None
+
     def chains(self, loss: Loss) -> Iterator[LossChain]:
         """The losses as the output of a finite chain: exactly, ever more finely, or not at all."""
         return iter(())
@@ -155,11 +180,18 @@ class _Completed(BaseProcess):
     def simulate(
         self, n: int, reps: int, rng: np.random.Generator, loss: Loss, scratch: Scratch
     ) -> Paths:
+        before = random_state(rng)
         try:
             values = np.asarray(self.own.sample(n, reps, rng))
         except Exception as error:
             raise InputError(f"sample() of {self.label} raised {error!r}") from error
         values = checked_values(values, (reps, n), f"sample() of {self.label}")
+        unused = random_state(rng) == before and reps and (values != values.flat[0]).any()
+        if unused or _one_path(values):
+            raise InputError(
+                f"sample() of {self.label} must draw every path from the rng that it is given. "
+                "Otherwise its replicates are not independent, or cannot be made again"
+            )
         return Paths(loss.apply(values, scratch))
 
     def moments(self, loss: Loss) -> Moments:
@@ -170,9 +202,25 @@ class _Completed(BaseProcess):
             )
         return Moments(number("risk", self.own.risk, 0, 1), getattr(self.own, "tau", None))
 
+    def value_law(self) -> ValueLaw:
+        return ValueLaw(getattr(self.own, "risk", None), tau=getattr(self.own, "tau", None))
+
     def chains(self, loss: Loss) -> Iterator[LossChain]:
         if isinstance(loss, Identity) and hasattr(self.own, "chains"):
             yield from self.own.chains()
+
+
+def random_state(rng: np.random.Generator) -> str:
+    """It changes whenever numbers are drawn, or generators are spawned."""
+    bits = rng.bit_generator
+    return repr((bits.state, getattr(bits.seed_seq, "n_children_spawned", 0)))
+
+
+def _one_path(values: NDArray[Any]) -> bool:
+    """Whether all paths are one that varies, more often than chance would make them."""
+    if len(values) < 2 or (values[0] != values[-1]).any() or (values != values[0]).any():
+        return False
+    return len(np.unique(values[0])) > (1 if len(values) >= 64 else 64)
 
 
 def as_process(process: Any) -> BaseProcess:

@@ -38,7 +38,7 @@ def _around_mean(summary: Summary, critical: float, tau: Any) -> Ends:
     return summary.mean - half_width, summary.mean + half_width
 
 
-@declare("asymptotic", "independent rows", independent=True)
+@declare("asymptotic", "independent rows", independent=True, equal_tails=True)
 def normal(summary: Summary, delta: float) -> Ends:
     """The textbook interval for independent rows: Student's t with n - 1 degrees of freedom."""
     degrees = max(summary.n - 1, 1)
@@ -50,6 +50,7 @@ def normal(summary: Summary, delta: float) -> Ends:
     "n / (estimated tau) rows act as independent ones",
     name="ess-estimated",
     bounded=True,
+    equal_tails=True,
 )
 def ess_estimated(summary: Summary, delta: float, span: float = 1.0) -> Ends:
     """Hoeffding's interval at Geyer's n_eff, for values in a range of length ``span``."""
@@ -59,34 +60,34 @@ def ess_estimated(summary: Summary, delta: float, span: float = 1.0) -> Ends:
     )
 
 
-@declare("asymptotic", SHORT_MEMORY, name="ess-normal")
+@declare("asymptotic", SHORT_MEMORY, name="ess-normal", equal_tails=True)
 def ess_normal(summary: Summary, delta: float) -> Ends:
     """The normal interval at Geyer's n_eff, which is at most n."""
     count = estimators.n_eff(summary, estimators.geyer_tau(summary))
     return _around_mean(summary, critical_value(delta), summary.n / count)
 
 
-@declare("asymptotic", SHORT_MEMORY, name="newey-west")
+@declare("asymptotic", SHORT_MEMORY, name="newey-west", equal_tails=True)
 def newey_west(summary: Summary, delta: float, lags: int | None = None) -> Ends:
     """The normal interval with Bartlett's weights on ``lags`` lags (default: the 1994 rule)."""
     return _around_mean(summary, critical_value(delta), estimators.newey_west_tau(summary, lags))
 
 
-@declare("asymptotic", SHORT_MEMORY)
+@declare("asymptotic", SHORT_MEMORY, equal_tails=True)
 def ewc(summary: Summary, delta: float, cosines: int | None = None) -> Ends:
     """The t interval from equally weighted cosines (default: floor(0.4 n^(2/3)) of them)."""
     critical = critical_value(delta, estimators.cosine_count(summary.n, cosines))
     return _around_mean(summary, critical, estimators.cosine_tau(summary, cosines))
 
 
-@declare("asymptotic", SHORT_MEMORY, name="batch-means")
+@declare("asymptotic", SHORT_MEMORY, name="batch-means", equal_tails=True)
 def batch_means(summary: Summary, delta: float, batches: int = estimators.BATCHES) -> Ends:
     """The t interval from the means of ``batches`` equal stretches, around the mean of all rows."""
     critical = critical_value(delta, estimators.batch_count(summary.n, batches) - 1)
     return _around_mean(summary, critical, estimators.batch_means_tau(summary, batches))
 
 
-@declare("asymptotic", SHORT_MEMORY)
+@declare("asymptotic", SHORT_MEMORY, equal_tails=True)
 def bootstrap(
     summary: Summary,
     delta: float,

@@ -9,7 +9,7 @@ from .asymptotic import SHORT_MEMORY, critical_value
 from .protocol import ROUNDING, Ends, declare
 
 
-@declare("asymptotic", SHORT_MEMORY)
+@declare("asymptotic", SHORT_MEMORY, equal_tails=True)
 def auto(summary: Summary, delta: float, bounded: bool) -> Ends:
     """A t interval from as many cosines as the memory and the rarity of the losses allow.
 

@@ -20,7 +20,7 @@ def hoeffding(count: Any, delta: Any) -> Any:
         return np.sqrt((np.log(2) - np.log(np.maximum(delta, 0))) / (2.0 * count))
 
 
-@declare("theorem", INDEPENDENT)
+@declare("theorem", INDEPENDENT, equal_tails=True)
 def naive(n: int, delta: float) -> float:
     """Hoeffding's half-width, sqrt(ln(2/delta) / (2n)).
 
@@ -30,7 +30,7 @@ def naive(n: int, delta: float) -> float:
     return float(hoeffding(n, delta))
 
 
-@declare("heuristic", "n / tau rows act as independent ones", bounded=True)
+@declare("heuristic", "n / tau rows act as independent ones", bounded=True, equal_tails=True)
 def ess(n: int, delta: float, tau: float) -> float:
     """Hoeffding's half-width at the effective sample size n / max(1, tau).
 
@@ -42,7 +42,7 @@ def ess(n: int, delta: float, tau: float) -> float:
     return float(hoeffding(n / max(1.0, tau), delta))
 
 
-@declare("theorem", WINDOWED, name="window")
+@declare("theorem", WINDOWED, name="window", equal_tails=True)
 def windowed_hoeffding(n: int, delta: float, window: int) -> float:
     """Hoeffding's half-width when rows ``window`` or more apart are independent (Janson).
 
@@ -55,7 +55,7 @@ def windowed_hoeffding(n: int, delta: float, window: int) -> float:
     return float(hoeffding(n / min(window, n), delta))
 
 
-@declare("theorem", MARKOV, name="spectral")
+@declare("theorem", MARKOV, name="spectral", equal_tails=True)
 def spectral_hoeffding(n: int, delta: float, spectral: float) -> float:
     """Hoeffding's half-width for n (1 - lambda) / (1 + lambda) rows (Fan, Jiang and Sun).
 
@@ -67,7 +67,7 @@ def spectral_hoeffding(n: int, delta: float, spectral: float) -> float:
     return float(hoeffding(n * (1 - spectral) / (1 + spectral), delta))
 
 
-@declare("theorem", "each loss is known within the horizon", target="conditional")
+@declare("theorem", "each loss is known within the horizon", target="conditional", equal_tails=True)
 def martingale(n: int, delta: float, horizon: int) -> float:
     """Azuma's half-width around the mean of E[L_t | all up to t - horizon], which is not the risk.
 

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 Beta = Callable[[Any], Any]
 """beta(a) at one lag, or at an array of lags."""
+
+Side = Literal["both", "upper", "lower"]
 
 DEPENDENCE = ("beta", "tau", "window", "spectral")
 """The facts that describe dependence. A process may lack any of them."""
@@ -49,6 +51,8 @@ class Facts:
     """Where a study draws every candidate: what is scored (selected, uniform or oracle)."""
     bounded: bool = True
     """Whether the estimand is a mean of values that cannot leave [0, 1]."""
+    side: Side = "both"
+    """For "upper", the claim is only that the truth is at most the high end."""
     estimand: Estimand = RISK
     asserted: frozenset[str] = frozenset()
     """The facts that a user gave, as opposed to true or implied ones."""
@@ -69,6 +73,8 @@ class Facts:
                 checked[name] = whole(name, getattr(self, name), least, MAX_ROWS)
         if not isinstance(self.bounded, bool | np.bool_):
             raise InputError(f"bounded must be true or false, not {self.bounded!r}")
+        if self.side not in get_args(Side):
+            raise unknown("side", self.side, get_args(Side))
         vars(self).update(checked)
 
     @classmethod
@@ -115,9 +121,9 @@ class Facts:
 
 
 ASSUMABLE = (*DEPENDENCE, "horizon", "candidates", "gap", "bounded")
-KNOWN = ("n", "delta", *ASSUMABLE, "growth")
+KNOWN = ("n", "delta", *ASSUMABLE, "growth", "side")
 """The facts that a bound may ask for."""
-ON_REQUEST = ("bounded",)
+ON_REQUEST = ("bounded", "side", "data")
 """Names that a user's bound may have for options: only a parameter with no default gets these."""
 
 

@@ -62,7 +62,7 @@ def _sharpened(width: Width, spectral: float = 0.0) -> Rule:
     return Limits(limits, width.rows, width.details)
 
 
-@declare("theorem", INDEPENDENT, name="naive-kl")
+@declare("theorem", INDEPENDENT, name="naive-kl", equal_tails=True)
 def naive_kl(n: int, delta: float) -> Rule:
     """The risks r with n kl(mean, r) <= ln(2 / delta)."""
     return _sharpened(Width(naive(n, delta)))
@@ -87,13 +87,13 @@ def thinned_kl(
     return _sharpened(thinned(n, delta, beta, block_length, candidates))
 
 
-@declare("theorem", WINDOWED, name="window-kl")
+@declare("theorem", WINDOWED, name="window-kl", equal_tails=True)
 def window_kl(n: int, delta: float, window: int) -> Rule:
     """The risks r with (n / window) kl(mean, r) <= ln(2 / delta)."""
     return _sharpened(Width(windowed_hoeffding(n, delta, window)))
 
 
-@declare("theorem", MARKOV, name="spectral-kl")
+@declare("theorem", MARKOV, name="spectral-kl", equal_tails=True)
 def spectral_kl(n: int, delta: float, spectral: float) -> Rule:
     """The risks r with n I(mean, r) <= ln(2 / delta), for the worst chain (Leon and Perron)."""
     return _sharpened(Width(naive(n, delta)), spectral)

@@ -116,6 +116,7 @@ class Declaration:
     target: Target = "risk"
     independent: bool | None = None
     bounded: bool = False
+    equal_tails: bool = False
 
 
 def declare(
@@ -126,6 +127,7 @@ def declare(
     target: Target = "risk",
     independent: bool | None = None,
     bounded: bool | None = None,
+    equal_tails: bool = False,
 ) -> Callable[[F], F]:
     """Declare a bound's standing. A bound that declares nothing is a heuristic.
 
@@ -133,6 +135,7 @@ def declare(
     against the mean of E[L_t | all up to t - horizon]. ``independent`` says that it assumes
     independent rows: by default, a theorem about the risk does if it asks for no fact on
     dependence. ``bounded`` says that it needs values in [0, 1]: by default, a theorem does.
+    ``equal_tails`` says that each end misses at most delta / 2, so one side alone gets 2 delta.
     """
     if standing not in get_args(Standing):
         raise unknown("standing", standing, get_args(Standing))
@@ -142,7 +145,9 @@ def declare(
         raise InputError('a theorem names its assumption: declare("theorem", "independent rows")')
 
     needs_range = standing == "theorem" if bounded is None else bounded
-    declaration = Declaration(standing, assumption, name, target, independent, needs_range)
+    declaration = Declaration(
+        standing, assumption, name, target, independent, needs_range, equal_tails
+    )
 
     def attach(function: F) -> F:
         vars(function)["declaration"] = declaration
@@ -270,6 +275,8 @@ class Bound:
             known["delta"] -= float(facts.beta(facts.gap + 1))
         if not {"candidates", "supremum"} & asked:
             known["delta"] /= facts.candidates
+        if facts.side != "both" and self.declaration.equal_tails and "side" not in asked:
+            known["delta"] = min(2 * known["delta"], 1 - ROUNDING)
         arguments = {k: v for k, v in self.options.items() if k not in asked}
         for name in (name for name in KNOWN if name in asked):
             if known[name] is not None:

@@ -65,6 +65,35 @@ def simulate(
     return range(replicates.start, scorer.done), scorer.outcomes
 
 
+def observe(
+    stream: Stream, columns: Sequence[Column], count: int
+) -> tuple[Floats, list[Floats | Failure]]:
+    """What the first ``count`` replicates really are, and what each column gives on them.
+
+    That is their values, then for each column its estimates and ends, its measures or its failure.
+    """
+    draw, estimand = stream.draw(0, count, Scratch()), stream.source.estimand
+    values = read_only(np.array(draw.values[:count], float))
+    summary, count = Summary(values, estimand), len(values)
+    found: list[Floats | Failure] = []
+    for column in columns:
+        try:
+            if column.bound is not None:
+                arguments = dict(column.arguments)
+                if "supremum" in column.bound.asks:
+                    arguments["supremum"] = Supremum(draw.supremum, range(count))
+                evaluate = column.bound.measure if column.delta is None else column.bound.interval
+                found.append(np.array(evaluate(arguments, summary, stream.rng(0, for_bounds=True))))
+            elif column.rule is not None:
+                estimates = draw.score(estimand, *column.centre)[0][:count]
+                found.append(np.array([estimates, *column.rule.limits(estimates)]))
+            else:
+                found.append(np.array(draw.measures[column.name][:count], float))
+        except Exception as error:
+            found.append(Failure.of(error, column.name))
+    return values, found
+
+
 def _for_bounds(losses: Any, scratch: Scratch) -> Floats:
     """Read-only floats that a bound may keep."""
     return read_only(losses.astype(float, copy=scratch.holds(losses)).view())
