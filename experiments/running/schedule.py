@@ -89,9 +89,7 @@ class Schedule:
             tasks = _TASKS_PER_SLOT * backend.slots()
             finished = self._top_up(tasks * backend.task_seconds * _OVERFILL)
             if loads := self._deal(tasks, backend.task_seconds * _OVERFILL):
-                shipments = [
-                    Shipment([work for _, work in load], self.study.modules) for load in loads
-                ]
+                shipments = [Shipment([work for _, work in load]) for load in loads]
                 self._collect(loads, backend.map(perform, shipments))
             self.checkpoint.write({key: cell.records for key, cell in self.touched.items()})
             self.touched.clear()

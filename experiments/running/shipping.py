@@ -1,18 +1,111 @@
-"""Sending users' functions and processes to workers that cannot import them."""
+"""Sending users' functions and processes to workers that cannot import them.
 
+Whatever the pickler meets of the user's own modules goes by value, as it now is in memory. So does
+a module that a function imports in its body. That one is never put in a worker's ``sys.modules``,
+where another study with a helper of the same name would find it.
+"""
+
+import builtins
+import contextlib
+import dis
 import functools
+import importlib.machinery
+import importlib.util
 import io
 import sys
 import threading
+import types
+from collections.abc import Iterator
 from typing import Any
 
 import cloudpickle
 
 from ...generators.checks import InputError
-from ..study.user_code import is_users
+from ..study.user_code import is_users, is_users_file
 
-_PICKLING = threading.Lock()
+_PICKLING = threading.Lock()  # cloudpickle's list of modules to send by value is global
 _CACHED = type(functools.cache(id))
+
+Import = tuple[str, tuple[str, ...]]
+"""An import statement: the module's full name, and the names that are taken from it."""
+
+
+def _in_users_folder(spec: importlib.machinery.ModuleSpec | None) -> bool:
+    """Whether a module is Python source of the user's, or a folder of it with no ``__init__``."""
+    if spec is None or spec.name.partition(".")[0] == "mixcover":
+        return False
+    if spec.origin is None:
+        return any(map(is_users_file, spec.submodule_search_locations or ()))
+    return spec.origin.endswith(".py") and is_users_file(spec.origin)
+
+
+def _by_value(module: types.ModuleType) -> bool:
+    spec = vars(module).get("__spec__")
+    return _in_users_folder(spec) if spec else is_users(module.__name__)
+
+
+def _statement(name: str, scope: dict[str, Any] | None, names: Any, level: int) -> Import:
+    package = (scope or {}).get("__package__")
+    return importlib.util.resolve_name("." * level + name, package), tuple(names or ())
+
+
+@functools.lru_cache(1024)
+def _imports(code: types.CodeType) -> list[tuple[str, Any, int]]:
+    """The name, from-list and level of each import in some code, or in the code within it."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    found = [
+        (step.argval, steps[index - 1].argval, steps[index - 2].argval)
+        for index, step in enumerate(steps)
+        if step.opname == "IMPORT_NAME"
+    ]
+    inner = (constant for constant in code.co_consts if isinstance(constant, types.CodeType))
+    return found + [statement for each in inner for statement in _imports(each)]
+
+
+def _imported(function: types.FunctionType) -> Iterator[tuple[Import, types.ModuleType]]:
+    """What each import of the user's modules in a function's body gives here."""
+    for name, names, level in _imports(function.__code__):
+        with contextlib.suppress(Exception):  # the function will meet the same error, if it runs
+            full, names = _statement(name, function.__globals__, names, level)
+            top = full.partition(".")[0]
+            loaded = sys.modules.get(top)
+            if _by_value(loaded) if loaded else _in_users_folder(importlib.util.find_spec(top)):
+                yield (full, names), __import__(full, fromlist=names)
+
+
+class _Importer:
+    """The ``__import__`` of the functions in one shipment."""
+
+    def __init__(self) -> None:
+        self.sent: dict[Import, types.ModuleType] = {}
+        self.builtins = vars(builtins) | {"__import__": self}
+
+    def __reduce__(self) -> Any:
+        return _Importer, ()
+
+    def __call__(
+        self, name: str, scope: Any = None, local: Any = None, fromlist: Any = (), level: int = 0
+    ) -> types.ModuleType:
+        sent = self.sent.get(_statement(name, scope, fromlist, level))
+        return sent or __import__(name, scope, local, fromlist, level)
+
+
+def _function(importer: _Importer, make: Any, arguments: Any) -> types.FunctionType:
+    """A function takes its builtins from its globals, once, when it is made."""
+    made = make(*arguments)
+    made.__globals__["__builtins__"] = importer.builtins
+    return types.FunctionType(made.__code__, made.__globals__, closure=made.__closure__)
+
+
+def _fill_function(function: types.FunctionType, parts: Any) -> None:
+    importer, imported, fill, state = parts
+    fill(function, state)
+    function.__globals__["__builtins__"] = importer.builtins
+    importer.sent |= imported
+
+
+def _module(name: str) -> types.ModuleType:
+    return types.ModuleType(name)
 
 
 def _cached(function: Any, parameters: dict[str, Any]) -> Any:
@@ -20,38 +113,64 @@ def _cached(function: Any, parameters: dict[str, Any]) -> Any:
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO, undo: contextlib.ExitStack) -> None:
+        super().__init__(file)
+        self._undo, self._importer = undo, _Importer()
+        self.imported_more = False
+
     def reducer_override(self, value: Any) -> Any:
-        """cloudpickle would send only the name of a function under ``functools.cache``."""
-        if isinstance(value, _CACHED) and is_users(value.__module__):
+        if isinstance(value, types.ModuleType) and _by_value(value):
+            state = {k: v for k, v in vars(value).items() if k not in _MACHINERY}
+            return _module, (value.__name__,), state
+        if isinstance(value, _CACHED) and is_users(value.__module__):  # else only its name is sent
             return _cached, (value.__wrapped__, value.cache_parameters())
-        return super().reducer_override(value)
+        if isinstance(value, types.FunctionType | type):
+            self._register(value.__module__)
+        reduced = super().reducer_override(value)
+        if not isinstance(value, types.FunctionType) or reduced is NotImplemented:
+            return reduced
+        make, arguments, state, _, _, fill = reduced
+        loaded = len(sys.modules)
+        parts = self._importer, dict(_imported(value)), fill, state
+        self.imported_more |= len(sys.modules) > loaded
+        return _function, (self._importer, make, arguments), parts, None, None, _fill_function
+
+    def _register(self, name: str) -> None:
+        module = sys.modules.get(name)
+        if module and _by_value(module) and name not in cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(module)
+            self._undo.callback(cloudpickle.unregister_pickle_by_value, module)
 
 
-class Shipment:
-    """A value for a task. Threads use it as it is. A cluster gets bytes, with the user's
-    ``modules`` pickled by value, that are opened inside the task: a failure there is an error that
-    reaches the user, where a failure while a worker reads its messages would hang the run.
-    """
+_MACHINERY = {"__builtins__", "__loader__", "__spec__"}
 
-    def __init__(self, value: Any, modules: frozenset[str] = frozenset(), packed: bool = False):
-        self._value, self._modules, self._packed = value, modules, packed
 
-    def packed(self) -> "Shipment":
-        with _PICKLING:
-            registered = cloudpickle.list_registry_pickle_by_value()
-            ours = [sys.modules[m] for m in self._modules - registered if m in sys.modules]
-            for module in ours:
-                cloudpickle.register_pickle_by_value(module)
+def pack(value: Any) -> bytes:
+    """``value`` as bytes, with all of the user's code that it needs."""
+    with _PICKLING, contextlib.ExitStack() as undo:
+        while True:
+            pickler = _Pickler(buffer := io.BytesIO(), undo)
             try:
-                _Pickler(buffer := io.BytesIO()).dump(self._value)
-                return Shipment(buffer.getvalue(), packed=True)
+                pickler.dump(value)
             except Exception as error:
                 raise InputError(
                     f"a bound or process cannot be sent to workers: {error}"
                 ) from error
-            finally:
-                for module in ours:
-                    cloudpickle.unregister_pickle_by_value(module)
+            if not pickler.imported_more:  # else a package that was packed may have gained a module
+                return buffer.getvalue()
+
+
+class Shipment:
+    """A value for a task. Threads use it as it is. A cluster gets bytes that are opened inside the
+    task: a failure there is an error that reaches the user, where a failure while a worker reads
+    its messages would hang the run.
+    """
+
+    def __init__(self, value: Any, packed: bool = False):
+        self._value, self._packed = value, packed
+
+    def packed(self) -> "Shipment":
+        return Shipment(pack(self._value), packed=True)
 
     def open(self) -> Any:
         try:

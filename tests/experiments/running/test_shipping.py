@@ -1,0 +1,80 @@
+"""What is packed must run where none of the user's files can be imported."""
+
+import pickle
+import shutil
+import sys
+
+import numpy as np
+import pytest
+
+import mixcover as mc
+from mixcover.experiments.running.shipping import pack
+from mixcover.experiments.study.user_code import Files
+
+HELPERS = {
+    "near.py": "WIDTH = 0.25\ndef width(): return WIDTH",
+    "chained.py": "def width():\n    from near import width\n    return width()",
+    "hen.py": "import egg\nWIDTH = 0.25\ndef width(): return egg.width()",
+    "egg.py": "import hen\ndef width(): return hen.WIDTH",
+    "box/__init__.py": "def width():\n    from .inner import WIDTH\n    return WIDTH",
+    "box/inner.py": "WIDTH = 0.25",
+    "bare/inner.py": "WIDTH = 0.25",
+    "fast.py": "import numba\n@numba.vectorize\ndef half(x): return x / 2",
+    "locked.py": "import threading\nLOCK = threading.Lock()",
+}
+BODIES = {
+    "import": "def f():\n    import near\n    return near.width()",
+    "from": "def f():\n    from near import width as w\n    return w()",
+    "in a helper": "import chained\ndef f(): return chained.width()",
+    "in an inner function": "def f():\n  def g():\n    import near\n    return near.WIDTH\n"
+    "  return g()",
+    "in a method": "class C:\n  def g(self):\n    import near\n    return near.WIDTH\nf = C().g",
+    "cycle": "import hen\ndef f(): return hen.width()",
+    "relative": "def f():\n    import box\n    return box.width()",
+    "dotted": "def f():\n    import box.inner as inner\n    return inner.WIDTH",
+    "late submodule": "import box\ndef g():\n    from box import inner\n    return inner.WIDTH\n"
+    "def f(): return box and g()",
+    "no __init__": "def f():\n    from bare import inner\n    return inner.WIDTH",
+    "no __init__, at the top": "import bare.inner\ndef f(): return bare.inner.WIDTH",
+    "optional": "def f():\n    try:\n        import no_such_module\n    except ImportError:\n"
+    "        import near\n    return near.WIDTH",
+    "changed in memory": "import near\nnear.EXTRA = 0.25\ndef f():\n    import near\n"
+    "    return near.EXTRA",
+    "vectorize": "from fast import half\ndef f(): return half(0.5)",
+    "library": "def f():\n    from scipy.stats import norm\n    return norm.cdf(0) / 2",
+}
+NAMES = {name.partition("/")[0].removesuffix(".py") for name in HELPERS}
+
+
+def packed(folder, body, **helpers):
+    """The function ``f`` of ``body``. Its files and modules are gone afterwards."""
+    for name, text in (HELPERS | {"mine.py": body} | helpers).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    try:
+        return pack(Files(folder).load("mine.py:f"))
+    finally:
+        shutil.rmtree(folder)
+        for name in [name for name in sys.modules if name.partition(".")[0] in NAMES]:
+            del sys.modules[name]
+
+
+@pytest.mark.parametrize("body", BODIES.values(), ids=BODIES)
+def test_a_function_brings_its_helpers(body, tmp_path):
+    assert pickle.loads(packed(tmp_path / "code", body))() == 0.25
+    assert not NAMES & sys.modules.keys()
+
+
+def test_two_studies_on_one_worker_keep_their_own_helpers(tmp_path):
+    first = packed(tmp_path / "a", BODIES["from"])
+    second = packed(tmp_path / "b", BODIES["from"], **{"near.py": "def width(): return 0.5"})
+    assert [f() for f in [pickle.loads(first), pickle.loads(second)]] == [0.25, 0.5]
+
+
+def test_libraries_go_by_name():
+    assert pickle.loads(pack([np, np.linalg.norm, mc.AR])) == [np, np.linalg.norm, mc.AR]
+
+
+def test_what_cannot_be_sent_is_named(tmp_path):
+    with pytest.raises(mc.InputError, match=r"cannot be sent to workers.*lock"):
+        packed(tmp_path / "code", "from locked import LOCK\ndef f(): return LOCK")
