@@ -135,4 +135,5 @@ def rows_needed(
         return fewest_rows(width_at, half_width, 2 * bound.options.get("block_length", 0) or 1)
 
     rows = {name: rows_for(each.bound) for name, each in applied.items()}
-    return RowsNeeded(half_width, facts.delta, rows, applied)
+    remarks = catalogue.remarks_on_defaults((each.bound for each in applied.values()), facts)
+    return RowsNeeded(half_width, facts.delta, rows, applied, remarks)

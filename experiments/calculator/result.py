@@ -63,6 +63,8 @@ class Calculation(Printable):
         setting += f", for {facts.candidates:,} candidates at once" if facts.candidates > 1 else ""
         if not self.has_theorem:
             needs = "a known beta, window or spectral norm"
+            if facts.gap is not None and facts.estimated:
+                needs = "a known beta or window to price the gap"
             return f"{setting}, a theorem for dependent rows needs {needs}."
         if self.narrowest is None:
             return f"{setting}, every theorem for dependent rows is vacuous."
@@ -120,13 +122,15 @@ class RowsNeeded(Printable):
     delta: float
     rows: dict[str, int | None]
     bounds: dict[str, Applied]
+    remarks: list[str]
 
     def to_dict(self) -> dict[str, Any]:
         bounds = {}
         for name, each in self.bounds.items():
             said = {"standing": each.standing, "assumption": each.bound.declaration.assumption}
             bounds[name] = {"rows_needed": self.rows[name], **said}
-        return {"half_width": self.half_width, "delta": self.delta, "bounds": bounds}
+        asked = {"half_width": self.half_width, "delta": self.delta}
+        return {**asked, "bounds": bounds, "remarks": self.remarks}
 
     def document(self) -> Document:
         rows = []
@@ -135,4 +139,4 @@ class RowsNeeded(Printable):
             said = standing_text(each.standing, each.bound.declaration.assumption)
             rows.append([name, count, said])
         question = f"Rows needed for a half-width of {self.half_width:g} at delta = {self.delta:g}:"
-        return [question, Listing(["bound", "rows", "standing"], rows)]
+        return [question, Listing(["bound", "rows", "standing"], rows), *bullets(self.remarks)]

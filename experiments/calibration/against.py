@@ -88,7 +88,13 @@ def _with_rows_for_a_theorem(found: Against, question: _Question, facts: Facts) 
     if (chosen := next(filter(None, theorems), None)) is None:
         return found
     bound = chosen.bound
-    rows = fewest_rows(lambda n: question.reach(Applied(bound, replace(facts, n=n))), question.gap)
+
+    def reach(n: int) -> float:
+        return question.reach(Applied(bound, replace(facts, n=n)))
+
+    rows = fewest_rows(reach, question.gap)
+    if rows is not None and rows <= facts.n and reach(facts.n) > question.gap:
+        rows = fewest_rows(reach, question.gap, facts.n + 1)  # more rows can give a wider interval
     if rows is None:
         return found
     return replace(

@@ -30,7 +30,8 @@ def verify(
 ) -> None:
     """Try to refute a bound, by searching for a process on which it misses too often.
 
-    Exits with 1 if the bound is refuted, with 0 if it is not, and with 2 on bad input.
+    Exits with 1 if the bound is refuted, and with 0 if it is not. Exits with 2 on bad input,
+    and if the bound is not refuted but failed in some cases.
     """
     from ...generators.checks import InputError
     from ..verification.analysis import verify
@@ -56,4 +57,7 @@ def verify(
     except Exception:  # Python would exit with 1, which here means "refuted".
         traceback.print_exc()
         raise typer.Exit(3) from None
+    if result.inconclusive:
+        first = result.failures[0]
+        raise InputError(f"no verdict: {result.bound.name} failed on {first.case}: {first.reason}")
     raise typer.Exit(int(result.refuted))

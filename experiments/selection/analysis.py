@@ -104,7 +104,8 @@ def _tested(
     risks, behind = scorer.scores(losses, len(losses) - 1, 1)
     # A fixed width serves the difference itself. Other intervals must hold for both at once.
     alone, both = (scorer.guarantees(losses, 0, len(losses) - 1, k, later.gap) for k in (1, 2))
-    both |= {k: each for k, each in alone.items() if each.fixed and k in built_in()}
+    ours = built_in().keys() - {bound.name for bound in scorer.own if not bound.built_in_name}
+    both |= {k: each for k, each in alone.items() if each.fixed and k in ours}
     found = {k: replace(each, excess_risk=None, ruled_out=None) for k, each in both.items()}
     read = _rows(later.table, None if later.purged else split, "evaluate")
     held_out = HeldOutRows(**vars(read), gap=later.gap, purged=later.purged, bounds=found)

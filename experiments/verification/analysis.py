@@ -109,6 +109,8 @@ def verify(
         cut_short = meter.ran_out or meter.out_of_time
         finalists = _finalists(plain, trials)
         found = confirmed(plain, finalists, fresh, 0 if cut_short else effort)
+        if isinstance(found, Trial):
+            trials["confirmation"], found = [found], None
         slack = None if found else _slack(study, suite)
     result = Verification(plain, files, found, trials, slack, sizes, deltas, seed, cut_short)
     if found and output is not None:

@@ -55,18 +55,21 @@ def _reps_to_show(trial: Trial, most_rows: float) -> int:
 
 def confirmed(
     bound: Bound, finalists: Sequence[Trial], seed: int, effort: float
-) -> Counterexample | None:
-    """The first finalist that a study of its own refutes.
+) -> Counterexample | Trial | None:
+    """The first finalist that a study of its own refutes, or else one on which the bound failed.
 
     ``seed`` has had no part in choosing the finalists or their replicates. So each simulated one
     is a single test, and together they share ``FALSE_REFUTATION``.
     """
+    failed = None
     for trial in finalists:
         case, exact = trial.case, not trial.reps
         reps = _reps_to_show(trial, MOST_SHOWN if exact else MOST_CONFIRMED * effort)
         drawn = 0 if exact else reps
         study = Study(case.process, bound, n=case.n, delta=case.delta, reps=drawn, seed=seed)
         cell = run_study(study, workers=1, progress=False).squeeze()
+        if cell.status.item() == "failed":
+            failed = Trial(case, outcome="failed", reason=cell.note.item())
         if cell.verdict.item() != "refuted":
             continue
         widths = cell.half_width.item(), cell.tightest.item()
@@ -78,7 +81,7 @@ def confirmed(
         miss, chance = failures / reps, float(chance_of(failures, reps, case.delta))
         if chance <= FALSE_REFUTATION / len(finalists):
             return Counterexample(case, miss, False, *widths, reps, seed, undefined, chance)
-    return None
+    return failed
 
 
 def _undefined_at(bound: Bound, case: Case) -> float | None:

@@ -47,6 +47,16 @@ class VerificationRecord:
         return self.counterexample is not None
 
     @property
+    def failures(self) -> list[Trial]:
+        """The cases in which the bound raised an error, or gave a half-width of NaN."""
+        return self._with("failed")
+
+    @property
+    def inconclusive(self) -> bool:
+        """Whether it is not refuted, but has ``failures``, any of which could hide a fault."""
+        return not self.refuted and bool(self.failures)
+
+    @property
     def outside_assumption(self) -> bool:
         """Whether it declares independent rows, and the counterexample has dependent ones."""
         found = self.counterexample

@@ -70,6 +70,13 @@ class Verification(VerificationRecord, Printable):
 
     def _survival(self) -> list[str]:
         tried, worst = self._with("done"), self._worst()
+        if failed := self.failures:
+            return [
+                f"There is no verdict on {self.bound.name}: it failed in "
+                f"{counted(len(failed), 'case')}, which could hide a fault. It is not refuted in "
+                f"the other {len(tried):,}. Mend the failure below, "
+                "or return math.inf where the bound makes no claim."
+            ]
         text = f"{self.bound.name} is not refuted in {counted(len(tried), 'case')}"
         text += ", but it was too slow for the full search" if self.cut_short else ""
         text += ". That is evidence, not a proof."
@@ -108,9 +115,9 @@ class Verification(VerificationRecord, Printable):
                 "The search was cut short by time, because the bound is slow, so the result may "
                 "differ between runs. Make the bound faster, lower --n, or raise --effort."
             )
-        if failed := self._with("failed"):
+        if failed := self.failures:
             cases, first = counted(len(failed), "case"), f"{failed[0].case}: {failed[0].reason}"
-            notes.append(f"It failed in {cases}, which count neither way. On {first}")
+            notes.append(f"It failed in {cases}, which could not be checked. On {first}")
         if skipped := self._with("not applicable"):
             cases, first = counted(len(skipped), "case"), f"{skipped[0].case}: {skipped[0].reason}"
             notes.append(f"It does not apply to {cases}, such as {first}.")
@@ -133,6 +140,7 @@ class Verification(VerificationRecord, Printable):
             "standing": self.bound.declaration.standing,
             "assumption": self.bound.declaration.assumption,
             "refuted": self.refuted,
+            "inconclusive": self.inconclusive,
             "outside_assumption": self.outside_assumption,
             "counterexample": found and _case(**vars(found)),
             "saved": self.saved and str(self.saved),

@@ -21,6 +21,11 @@ def built_in() -> dict[str, Callable[..., Any]]:
     return {name_of(f): f for f in functions if hasattr(f, "declaration")}
 
 
+@functools.cache
+def _plain(name: str, function: Callable[..., Any]) -> Bound:
+    return Bound(function, {}, name, name)
+
+
 def applicable(
     facts: Facts,
     own: Sequence[Bound] = (),
@@ -33,13 +38,15 @@ def applicable(
     """
     found = {}
     given = {key: value for key, value in options.items() if value is not None}
+    # A gap that uses up delta would hide what else a bound needs.
+    gapless = facts if facts.gap is None else replace(facts, gap=None)
     for name, function in built_in().items():
-        taken = {key: value for key, value in given.items() if key in Bound(function).parameters}
-        bound = Bound(function, taken, name, name)
+        bound = _plain(name, function)
+        if taken := {key: value for key, value in given.items() if key in bound.parameters}:
+            bound = replace(bound, options=taken)
         with contextlib.suppress(NotApplicableError):
-            # A gap that uses up delta would hide what else the bound needs.
-            if wanted(applied := Applied(bound, replace(facts, gap=None))):
-                found[name] = applied if facts.gap is None else Applied(bound, facts)
+            if wanted(applied := Applied(bound, gapless)):
+                found[name] = applied if facts is gapless else Applied(bound, facts)
     for bound in own:
         while bound.name in found and bound.built_in_name != bound.name:
             bound = replace(bound, label=f"your {bound.name}")

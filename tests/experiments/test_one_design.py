@@ -220,3 +220,42 @@ def test_reading_and_summarising_a_result_needs_neither_numba_nor_dask():
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert "10 replicates" in printed
     assert "Selected 'b'" in printed
+
+
+def test_rows_needed_says_that_a_default_gave_way():
+    def own(n, delta, window=20):
+        return math.sqrt(window * math.log(2 / delta) / (2 * n))
+
+    found = mc.rows_needed(0.1, window=5, bounds=own)
+    assert found.rows["own"] == found.rows["window"]
+    assert "window = 20" in str(found)
+    assert "window = 20" in found.to_dict()["remarks"][0]
+
+
+def test_a_gap_that_is_priced_with_an_estimate_is_named_as_the_cause():
+    found = mc.calculate(2000, window=50, beta="exp:0.35", gap=10, estimated=["beta"])
+    assert "to price the gap" in " ".join(str(found).split())
+
+
+def test_a_theorem_has_enough_rows_only_if_it_shows_the_difference_on_those_in_hand():
+    """Blocking shows this one on 2,006 rows, but not on 2,049, of which it leaves 49 out."""
+    from mixcover.experiments.calibration import against
+    from mixcover.sims.bounds.facts import Facts
+
+    facts, question = Facts(2049, 0.05, beta="exp:0.35"), against._Question(0.112, 0.02)
+    found = against._with_rows_for_a_theorem(against.Against(0.02, None), question, facts)
+    assert found.theorem_rows_needed > 2049
+    lows = [
+        mc.calculate(n, beta="exp:0.35", mean=0.112).bounds[found.theorem].low
+        for n in (2006, 2049, found.theorem_rows_needed)
+    ]
+    assert [low > 0.02 for low in lows] == [True, False, True]
+
+
+def test_a_built_in_name_does_not_narrow_a_users_bound_on_the_test_block():
+    def spectral(n, delta):
+        return math.sqrt(math.log(2 / delta) / (2 * n))
+
+    chosen_on, later = np.random.default_rng(0).random((2, 200, 2)) * [1, 0.5]
+    found = mc.select(chosen_on, "column 1", test=later, bounds=spectral).found.test.bounds
+    assert found["spectral"].half_width == pytest.approx(spectral(200, 0.05 / 2))

@@ -332,3 +332,62 @@ def test_the_tightness_page_shows_what_the_study_finds():
             cells = " | ".join("-" if math.isnan(value) else f"{value:.2f}" for value in slack)
             assert f"| {process} | {delta:g} | {cells} |" in page
     assert "refuted" not in result.verdict
+
+
+FAILING = """
+import math
+
+def raises(n, delta):
+    return 1 / (n < 30)
+
+def nan(n, delta):
+    return 1.0 if n < 30 else math.nan
+
+def silent(n, delta):
+    return 1.0 if n < 30 else math.inf
+
+def also_false(n, delta):
+    return 0.01 / (n < 30)
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted"), [("raises", 2), ("nan", 2), ("silent", 0), ("also_false", 1)]
+)
+def test_failed_cases_leave_no_verdict_unless_another_refutes(name, wanted):
+    Path("failing.py").write_text(FAILING)
+    grid = ["--n", 5, "--n", 60, "--delta", 0.05, "--effort", 0.1, "--independent"]
+    code, out, err = mixcover("verify", f"failing.py:{name}", "--json", *grid)
+    assert code == wanted
+    assert json.loads(out)["inconclusive"] == ("no verdict" in err) == (wanted == 2)
+
+
+def test_a_failure_during_the_confirmation_leaves_no_verdict(monkeypatch):
+    broken = []
+
+    def late(n, delta):
+        return 0.01 / (not broken)
+
+    def confirming(*arguments):
+        broken.append(True)
+        return confirmed(*arguments)
+
+    monkeypatch.setattr("mixcover.experiments.verification.analysis.confirmed", confirming)
+    result = mc.verify(late, independent=True, **FAST)
+    assert (result.refuted, result.inconclusive) == (False, True)
+    assert "ZeroDivisionError" in result.failures[0].reason
+    assert str(result).startswith("There is no verdict on late")
+
+
+@pytest.mark.parametrize(
+    "empty",
+    [
+        lambda mean: (mean + 2, mean - 2),
+        lambda mean: (np.where(mean > 0.5, 2.0, 0.0), np.ones_like(mean)),
+        lambda losses: (2.0 * losses[:, 0], np.ones(len(losses))),
+    ],
+)
+def test_empty_intervals_are_misses(empty):
+    result = mc.verify(empty, independent=True, **FAST)
+    assert result.refuted
+    assert not result.failures
