@@ -23,7 +23,6 @@ class Fingerprint:
     """
 
     def __init__(self, value: Any) -> None:
-        self.modules: set[str] = set()
         self._home = getattr(value, "__module__", None)
         self._open: list[int] = []
         self._known: dict[int, tuple[Any, str]] = {}
@@ -42,8 +41,6 @@ class Fingerprint:
         return self._known[id(value)][1]
 
     def _theirs(self, module_name: str | None) -> bool:
-        if is_users(module_name) and module_name is not None:
-            self.modules.add(module_name)
         installed_home = module_name == self._home and not str(module_name).startswith("mixcover.")
         return is_users(module_name) or installed_home
 
@@ -100,6 +97,12 @@ class Fingerprint:
             vars(function),
             used,
         )
+
+
+def register(value: Any, known: dict[str, Any]) -> str:
+    """Put ``value`` in ``known`` under its fingerprint, and return that."""
+    known[name := Fingerprint(value).digest] = value
+    return name
 
 
 _BOOKKEEPING = {

@@ -16,7 +16,7 @@ from ...generators.source import Losses, Source
 from ...generators.values import Values
 from ...sims.bounds.catalogue import built_in
 from ...sims.bounds.protocol import Bound
-from .fingerprint import Fingerprint
+from .fingerprint import register
 from .tables import is_code
 from .user_code import Files, is_reference
 
@@ -144,10 +144,9 @@ def build_bounds(values: Any, files: Files | None = None) -> list[Bound]:
 
 
 class Describer:
-    """Writes objects as plain tables, and notes which of the user's modules they need."""
+    """Writes objects as plain tables."""
 
     def __init__(self) -> None:
-        self.modules: set[str] = set()
         self.code: dict[str, Any] = {}
         """The user's objects, by their fingerprints."""
 
@@ -171,13 +170,10 @@ class Describer:
         if _is_built_in(value):
             fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
             return {"kind": value.kind, **self({k: v for k, v in fields.items() if v is not None})}
-        found = Fingerprint(value)
-        self.modules |= found.modules
-        self.code[found.digest] = value
         named = getattr(value, "func", value)
         return {
             "code": getattr(named, "__name__", type(named).__name__),
-            "fingerprint": found.digest,
+            "fingerprint": register(value, self.code),
         }
 
 

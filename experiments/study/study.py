@@ -151,7 +151,7 @@ class Study:
             for s in self.entries
         ]
         self.bound_specs, self.measure_specs = describe(self.bounds), describe(self.measures)
-        self.modules, self.code = frozenset(describe.modules), describe.code
+        self.code = describe.code
         self.labels = _numbered([entry.named() for entry in self.entries])
         self.bound_names = _numbered([bound.name for bound in self.bounds])
         self.measure_names = _numbered([measure.name for measure in self.measures])
