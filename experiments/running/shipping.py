@@ -12,9 +12,11 @@ import functools
 import importlib.machinery
 import importlib.util
 import io
+import pickle
 import sys
 import threading
 import types
+import uuid
 from collections.abc import Iterator
 from typing import Any
 
@@ -25,6 +27,8 @@ from ..study.user_code import is_users, is_users_file
 
 _PICKLING = threading.Lock()  # cloudpickle's list of modules to send by value is global
 _CACHED = type(functools.cache(id))
+_MACHINERY = {"__builtins__", "__loader__", "__spec__"}
+_opened = threading.local()
 
 Import = tuple[str, tuple[str, ...]]
 """An import statement: the module's full name, and the names that are taken from it."""
@@ -113,12 +117,17 @@ def _cached(function: Any, parameters: dict[str, Any]) -> Any:
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, file: io.BytesIO, undo: contextlib.ExitStack) -> None:
-        super().__init__(file)
-        self._undo, self._importer = undo, _Importer()
+    def __init__(self, file: io.BytesIO, undo: contextlib.ExitStack, known: dict[int, int]) -> None:
+        self._undo, self._known, self._importer = undo, known, _Importer()
+        self.met: list[Any] = []
         self.imported_more = False
+        super().__init__(file)
+
+    def persistent_id(self, value: Any) -> int | None:
+        return self._known.get(id(value))
 
     def reducer_override(self, value: Any) -> Any:
+        self.met.append(value)
         if isinstance(value, types.ModuleType) and _by_value(value):
             state = {k: v for k, v in vars(value).items() if k not in _MACHINERY}
             return _module, (value.__name__,), state
@@ -142,40 +151,51 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             self._undo.callback(cloudpickle.unregister_pickle_by_value, module)
 
 
-_MACHINERY = {"__builtins__", "__loader__", "__spec__"}
-
-
-def pack(value: Any) -> bytes:
-    """``value`` as bytes, with all of the user's code that it needs."""
+def _packed(value: Any, known: dict[int, int]) -> tuple[bytes, list[Any]]:
+    """Two pickles in a row, of ``value`` and of the objects in it; and those objects."""
     with _PICKLING, contextlib.ExitStack() as undo:
         while True:
-            pickler = _Pickler(buffer := io.BytesIO(), undo)
+            pickler = _Pickler(buffer := io.BytesIO(), undo, known)
             try:
                 pickler.dump(value)
+                pickler.dump(met := [] if known else pickler.met.copy())
             except Exception as error:
                 raise InputError(
                     f"a bound or process cannot be sent to workers: {error}"
                 ) from error
             if not pickler.imported_more:  # else a package that was packed may have gained a module
-                return buffer.getvalue()
+                return buffer.getvalue(), met
 
 
-class Shipment:
-    """A value for a task. Threads use it as it is. A cluster gets bytes that are opened inside the
-    task: a failure there is an error that reaches the user, where a failure while a worker reads
-    its messages would hang the run.
+class Packer:
+    """Packs values for workers. The objects in ``common`` are packed once, and referred to after.
+
+    So a large table is not copied for each task, and a worker compiles a numba helper only once.
     """
 
-    def __init__(self, value: Any, packed: bool = False):
-        self._value, self._packed = value, packed
+    def __init__(self, common: Any = ()) -> None:
+        self.name = uuid.uuid4().hex
+        self.common, self._objects = _packed(common, {})
+        self._places = {id(value): place for place, value in enumerate(self._objects)}
 
-    def packed(self) -> "Shipment":
-        return Shipment(pack(self._value), packed=True)
+    def pack(self, value: Any) -> bytes:
+        return _packed(value, self._places)[0]
 
-    def open(self) -> Any:
-        try:
-            return cloudpickle.loads(self._value) if self._packed else self._value
-        except Exception as error:
-            raise InputError(
-                f"a worker cannot load a bound or process: {error!r}. Install what it imports there"
-            ) from error
+
+class _Unpickler(pickle.Unpickler):
+    def persistent_load(self, place: int) -> Any:
+        return _opened.objects[place]
+
+
+def unpack(name: str, common: bytes, packed: bytes) -> Any:
+    """What the ``Packer`` of this ``name`` packed. Each thread has its own copy of ``common``."""
+    try:
+        if getattr(_opened, "name", None) != name:
+            reader = pickle.Unpickler(io.BytesIO(common))
+            reader.load()
+            _opened.objects, _opened.name = reader.load(), name
+        return _Unpickler(io.BytesIO(packed)).load()
+    except Exception as error:
+        raise InputError(
+            f"a worker cannot load a bound or process: {error!r}. Install what it imports there"
+        ) from error

@@ -15,6 +15,7 @@ from unittest import mock
 
 import numpy as np
 import peers
+import simulated_cluster
 import threadpoolctl
 
 import mixcover as mc
@@ -176,6 +177,10 @@ def laws():
         row(f"{process.label}, n = {n:,}", f"{seconds(solve):.2g}")
 
 
+def clusters():
+    simulated_cluster.table()
+
+
 def command(*arguments, **environment):
     """Seconds, and peak MiB, of one real process. A small one starts it: the peak is inherited."""
     starter = (
@@ -241,5 +246,12 @@ def commands():
 
 if __name__ == "__main__":
     with threadpoolctl.threadpool_limits(1):
-        for part in sys.argv[1:] or ("commands", "generators", "intervals", "overheads", "laws"):
+        for part in sys.argv[1:] or (
+            "commands",
+            "generators",
+            "intervals",
+            "overheads",
+            "laws",
+            "clusters",
+        ):
             globals()[part]()

@@ -1,40 +1,19 @@
 """A real scheduler and real workers, on the loopback interface."""
 
 import contextlib
-import json
 import os
 import socket
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import distributed
 import pytest
 import xarray as xr
-from commands import checkpointed, mixcover, started, until
+from clusters import dask_scheduler, dask_worker
+from commands import checkpointed, mixcover, until
 
 import mixcover as mc
-from mixcover.experiments.running import backend
+from mixcover.experiments.running import cluster
 
-SCHEDULER = """
-import asyncio, sys, distributed
-async def serve():
-    async with distributed.Scheduler(
-        host="127.0.0.1", port=0, dashboard=False, dashboard_address="127.0.0.1:0",
-        scheduler_file=sys.argv[1],
-    ) as scheduler:
-        await scheduler.finished()
-asyncio.run(serve())
-"""
-WORKER = """
-import asyncio, sys, distributed
-async def serve():
-    async with distributed.Worker(
-        sys.argv[1], host="127.0.0.1", nthreads=1, dashboard=False, dashboard_address="127.0.0.1:0"
-    ) as worker:
-        await worker.finished()
-asyncio.run(serve())
-"""
 MINE = """
 import os, time
 from pathlib import Path
@@ -69,13 +48,6 @@ increments = "coin"
 """
 
 
-@contextlib.contextmanager
-def python(code, *arguments, folder):
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with started([sys.executable, "-c", code, *arguments], cwd=folder, **quiet) as process:
-        yield process
-
-
 @pytest.fixture
 def study(tmp_path):
     code = tmp_path / "code"
@@ -91,17 +63,15 @@ def study(tmp_path):
 
 def test_a_study_survives_whatever_happens_to_the_cluster(study, tmp_path, monkeypatch):
     """One cluster serves every step, since starting its processes is what takes the time."""
-    output, file, slow = tmp_path / "out.nc", tmp_path / "scheduler.json", study.with_name("slow")
+    output, slow = tmp_path / "out.nc", study.with_name("slow")
     expected = mc.run(study)
     with contextlib.ExitStack() as stack:
-        scheduler = stack.enter_context(python(SCHEDULER, file, folder=tmp_path))
-        until(lambda: file.exists() and file.read_text().endswith("}"))
-        address = json.loads(file.read_text())["address"]
+        scheduler, address = stack.enter_context(dask_scheduler(tmp_path))
 
         empty = mixcover("run", study, "-o", output, "--scheduler", address, "--wait", 0.2)
         assert (empty.code, "no workers" in empty.err) == (2, True)
 
-        workers = [stack.enter_context(python(WORKER, address, folder=tmp_path)) for _ in range(2)]
+        workers = [stack.enter_context(dask_worker(address, tmp_path)) for _ in range(2)]
         with distributed.Client(address) as client:
             client.wait_for_workers(2)
             study.with_name(f"{os.getpid()}.pid").unlink()
@@ -115,7 +85,7 @@ def test_a_study_survives_whatever_happens_to_the_cluster(study, tmp_path, monke
             with pytest.raises(mc.InputError, match="lags"):
                 mc.coverage(mc.AR(0), {"name": "newey-west", "lags": -1}, n=5)
             with monkeypatch.context() as patch:
-                patch.setattr(backend, "version", lambda: "0.0.0")
+                patch.setattr(cluster, "version", lambda: "0.0.0")
                 with pytest.raises(mc.InputError, match=r"has mixcover .*this is mixcover 0.0.0"):
                     mc.run(study)
 
@@ -139,7 +109,7 @@ def test_a_study_survives_whatever_happens_to_the_cluster(study, tmp_path, monke
 
 
 def test_no_scheduler_is_a_message(study, tmp_path, monkeypatch):
-    monkeypatch.setattr(backend, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
     with socket.socket() as ours:  # bound and not listening, so nobody else can be there
         ours.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"

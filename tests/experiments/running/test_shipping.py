@@ -1,6 +1,5 @@
 """What is packed must run where none of the user's files can be imported."""
 
-import pickle
 import shutil
 import sys
 
@@ -8,7 +7,7 @@ import numpy as np
 import pytest
 
 import mixcover as mc
-from mixcover.experiments.running.shipping import pack
+from mixcover.experiments.running.shipping import Packer, unpack
 from mixcover.experiments.study.user_code import Files
 
 HELPERS = {
@@ -46,13 +45,18 @@ BODIES = {
 NAMES = {name.partition("/")[0].removesuffix(".py") for name in HELPERS}
 
 
+def sent(value):
+    packer = Packer(value)
+    return packer.name, packer.common, packer.pack(value)
+
+
 def packed(folder, body, **helpers):
     """The function ``f`` of ``body``. Its files and modules are gone afterwards."""
     for name, text in (HELPERS | {"mine.py": body} | helpers).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     try:
-        return pack(Files(folder).load("mine.py:f"))
+        return sent(Files(folder).load("mine.py:f"))
     finally:
         shutil.rmtree(folder)
         for name in [name for name in sys.modules if name.partition(".")[0] in NAMES]:
@@ -61,20 +65,29 @@ def packed(folder, body, **helpers):
 
 @pytest.mark.parametrize("body", BODIES.values(), ids=BODIES)
 def test_a_function_brings_its_helpers(body, tmp_path):
-    assert pickle.loads(packed(tmp_path / "code", body))() == 0.25
+    assert unpack(*packed(tmp_path / "code", body))() == 0.25
     assert not NAMES & sys.modules.keys()
 
 
 def test_two_studies_on_one_worker_keep_their_own_helpers(tmp_path):
     first = packed(tmp_path / "a", BODIES["from"])
     second = packed(tmp_path / "b", BODIES["from"], **{"near.py": "def width(): return 0.5"})
-    assert [f() for f in [pickle.loads(first), pickle.loads(second)]] == [0.25, 0.5]
+    assert [f() for f in [unpack(*first), unpack(*second)]] == [0.25, 0.5]
 
 
 def test_libraries_go_by_name():
-    assert pickle.loads(pack([np, np.linalg.norm, mc.AR])) == [np, np.linalg.norm, mc.AR]
+    assert unpack(*sent([np, np.linalg.norm, mc.AR])) == [np, np.linalg.norm, mc.AR]
 
 
 def test_what_cannot_be_sent_is_named(tmp_path):
     with pytest.raises(mc.InputError, match=r"cannot be sent to workers.*lock"):
         packed(tmp_path / "code", "from locked import LOCK\ndef f(): return LOCK")
+
+
+def test_what_is_common_is_packed_and_opened_once():
+    table = np.arange(100_000.0)
+    packer = Packer(lambda: table)
+    tasks = [packer.pack(lambda k=k: (k, table)) for k in range(2)]
+    assert max(map(len, tasks)) < 2000
+    (_, first), (k, second) = (unpack(packer.name, packer.common, task)() for task in tasks)
+    assert (k, first is second, first is table, first.sum()) == (1, True, False, table.sum())
