@@ -9,15 +9,14 @@ import numpy as np
 
 from ...generators.checks import Floats, number, whole
 from .. import estimators
+from ..estimators import forms
 from ..estimators.resampling import resampled_means
 from ..summary import Summary
 from .basic import hoeffding
 from .protocol import Ends, Width, declare
+from .studentised import NO_VARIATION, Studentised, around_mean, studentised
 
 SHORT_MEMORY = "a stationary series, much longer than its memory"
-
-NO_VARIATION = 1e-20
-"""A tau this small is the rounding error of an estimate of 0."""
 
 MAX_RESAMPLES = 10**6
 
@@ -32,17 +31,15 @@ def critical_value(delta: float, degrees: Any = None) -> Any:
     return -ndtri(delta / 2) if degrees is None else -stdtrit(degrees, delta / 2)
 
 
-def _around_mean(summary: Summary, critical: float, tau: Any) -> Ends:
-    defined = (summary.sd > 0) & (tau > NO_VARIATION)
-    half_width = np.where(defined, critical * summary.sd * np.sqrt(tau / summary.n), np.nan)
-    return summary.mean - half_width, summary.mean + half_width
+def _normal(n: int, delta: float) -> Studentised:
+    return Studentised(critical_value(delta, max(n - 1, 1)), forms.Rows())
 
 
+@studentised(_normal)
 @declare("asymptotic", "independent rows", independent=True, equal_tails=True)
 def normal(summary: Summary, delta: float) -> Ends:
     """The textbook interval for independent rows: Student's t with n - 1 degrees of freedom."""
-    degrees = max(summary.n - 1, 1)
-    return _around_mean(summary, critical_value(delta, degrees), summary.n / degrees)
+    return _normal(summary.n, delta).ends(summary)
 
 
 @declare(
@@ -64,27 +61,50 @@ def ess_estimated(summary: Summary, delta: float, span: float = 1.0) -> Ends:
 def ess_normal(summary: Summary, delta: float) -> Ends:
     """The normal interval at Geyer's n_eff, which is at most n."""
     count = estimators.n_eff(summary, estimators.geyer_tau(summary))
-    return _around_mean(summary, critical_value(delta), summary.n / count)
+    return around_mean(summary, critical_value(delta), summary.n / count)
 
 
-@declare("asymptotic", SHORT_MEMORY, name="newey-west", equal_tails=True)
-def newey_west(summary: Summary, delta: float, lags: int | None = None) -> Ends:
-    """The normal interval with Bartlett's weights on ``lags`` lags (default: the 1994 rule)."""
-    return _around_mean(summary, critical_value(delta), estimators.newey_west_tau(summary, lags))
+def _ewc(n: int, delta: float, cosines: int | None) -> Studentised:
+    count = estimators.cosine_count(n, cosines)
+    return Studentised(critical_value(delta, count), forms.Cosines(count))
 
 
+@studentised(_ewc)
 @declare("asymptotic", SHORT_MEMORY, equal_tails=True)
 def ewc(summary: Summary, delta: float, cosines: int | None = None) -> Ends:
     """The t interval from equally weighted cosines (default: floor(0.4 n^(2/3)) of them)."""
-    critical = critical_value(delta, estimators.cosine_count(summary.n, cosines))
-    return _around_mean(summary, critical, estimators.cosine_tau(summary, cosines))
+    return _ewc(summary.n, delta, cosines).ends(summary)
 
 
+def _batch_means(n: int, delta: float, batches: int) -> Studentised:
+    critical = critical_value(delta, estimators.batch_count(n, batches) - 1)
+    return Studentised(critical, forms.Batches(batches))
+
+
+@studentised(_batch_means)
 @declare("asymptotic", SHORT_MEMORY, name="batch-means", equal_tails=True)
 def batch_means(summary: Summary, delta: float, batches: int = estimators.BATCHES) -> Ends:
     """The t interval from the means of ``batches`` equal stretches, around the mean of all rows."""
-    critical = critical_value(delta, estimators.batch_count(summary.n, batches) - 1)
-    return _around_mean(summary, critical, estimators.batch_means_tau(summary, batches))
+    return _batch_means(summary.n, delta, batches).ends(summary)
+
+
+def _overlapping(n: int, delta: float, batch_length: int | None) -> Studentised:
+    length = estimators.overlapping_length(n, batch_length)
+    return Studentised(
+        critical_value(delta, max(1.5 * (n / length - 1), 1)), forms.OverlappingBatches(length)
+    )
+
+
+@studentised(_overlapping)
+@declare("asymptotic", SHORT_MEMORY, name="overlapping-batch-means", equal_tails=True)
+def overlapping_batch_means(
+    summary: Summary, delta: float, batch_length: int | None = None
+) -> Ends:
+    """The t interval from the means of all stretches of b rows (default: floor(sqrt(n))).
+
+    It has 1.5 (n / b - 1) degrees of freedom, and at least 1.
+    """
+    return _overlapping(summary.n, delta, batch_length).ends(summary)
 
 
 @declare("asymptotic", SHORT_MEMORY, equal_tails=True)

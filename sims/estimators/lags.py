@@ -20,6 +20,9 @@ PAD = 16
 FFT_ROWS = 2**19
 """The most rows, and lags, in one FFT. It caps the memory that a long path needs."""
 
+BARTLETT, PARZEN, QUADRATIC_SPECTRAL, TRUNCATED = range(4)
+"""The shapes of lag window, as compiled code knows them."""
+
 
 @summing_kernel
 def mean_cubes(paths: Floats) -> Floats:
@@ -164,4 +167,88 @@ def bartlett(paths: Floats, lags: Integers) -> Floats:
             moving += (paths[row, t + width] if t + width < n else 0.0) - paths[row, t]
             squares += moving * moving
         out[row] = squares / n / (lags[row] + 1)
+    return out
+
+
+@kernel
+def fill_weights(shape: int, bandwidth: float, out: Floats) -> None:
+    """``out[j]`` is the weight k(j / bandwidth) of lag j."""
+    if shape == QUADRATIC_SPECTRAL:
+        _quadratic_spectral(1.2 * math.pi / bandwidth, out)
+        return
+    for j in range(len(out)):
+        x = j / bandwidth
+        if shape == PARZEN:
+            out[j] = 1 - 6 * x * x * (1 - x) if x < 0.5 else 2 * max(1 - x, 0.0) ** 3
+        else:
+            out[j] = max(1 - x, 0.0) if shape == BARTLETT else 1.0 * (x <= 1)
+
+
+@kernel
+def _quadratic_spectral(step: float, out: Floats) -> None:
+    """3 (sin z / z - cos z) / z^2 at z = j step. Most sines come from turning the one before."""
+    turn = complex(math.cos(step), math.sin(step))
+    for first in range(0, len(out), 32):
+        wave = complex(math.cos(first * step), math.sin(first * step))
+        for j in range(first, min(first + 32, len(out))):
+            z, zz = j * step, (j * step) ** 2
+            if z < 0.4:  # the difference would lose its digits, so sum its series
+                inner = 1 - zz / 54 * (1 - zz / 88 * (1 - zz / 130 * (1 - zz / 180)))
+                out[j] = 1 - zz / 10 * (1 - zz / 28 * inner)
+            else:
+                out[j] = 3 * (wave.imag - z * wave.real) / (z * zz)
+            wave *= turn
+
+
+@summing_kernel
+def _weighted(shape: int, bandwidth: float, rho: Floats, spare: Floats) -> float:
+    fill_weights(shape, bandwidth, spare[: len(rho)])
+    total = 0.0
+    for j in range(len(rho)):
+        total += spare[j] * rho[j]
+    return float(2 * total - rho[0])
+
+
+@summing_kernel
+def _near_windows(
+    paths: Floats, shape: int, bandwidths: Floats, counts: Integers, out: Floats
+) -> None:
+    reps, n = paths.shape
+    padded, sums, spare = np.zeros(n + 2 * PAD), np.empty(DIRECT), np.empty(DIRECT)
+    for row in range(reps):
+        if counts[row] <= DIRECT:
+            for t in range(n):
+                padded[PAD + t] = paths[row, t]
+            for first in range(0, counts[row], SWEEP):
+                _sweep(padded, padded, first, 1, sums[first : first + SWEEP])
+            out[row] = _weighted(shape, bandwidths[row], sums[: counts[row]], spare) / n
+
+
+def windowed(paths: Floats, shape: int, bandwidths: Floats) -> Floats:
+    """The sum of k(j / M) rho(j) over all lags j of either sign, with each path's own M."""
+    from scipy import fft
+
+    reps, n = paths.shape
+    reach = np.full(reps, n) if shape == QUADRATIC_SPECTRAL else np.minimum(bandwidths + 1, n)
+    out, counts = np.empty(reps), reach.astype(np.int64)
+    _near_windows(paths, shape, bandwidths, counts, out)
+    far, size = np.flatnonzero(counts > DIRECT), fft.next_fast_len(2 * n, real=True)
+    step, spare = max(1, 2**15 // n), np.empty(n)  # a few paths at a time stay in cache
+    for rows in (far[start : start + step] for start in range(0, len(far), step)):
+        spectra = fft.rfft(paths[rows], size)
+        sums = fft.irfft(spectra.real**2 + spectra.imag**2, size)
+        for row, each in zip(rows, sums, strict=True):
+            out[row] = _weighted(shape, bandwidths[row], each[:n], spare) / n
+    return out
+
+
+@kernel
+def whitened(paths: Floats, slopes: Floats) -> Floats:
+    """Each row after the first, less the path's slope times the row before."""
+    reps, n = paths.shape
+    out = np.empty((reps, n - 1))
+    for row in range(reps):
+        slope, path, residuals = slopes[row], paths[row], out[row]
+        for t in range(n - 1):
+            residuals[t] = path[t + 1] - slope * path[t]
     return out

@@ -3,7 +3,6 @@
 tau is the long-run variance over the variance. A constant path has none, and gets NaN.
 """
 
-import itertools
 import math
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from ...generators.checks import Floats, whole
 from ..summary import Summary, shared
+from .kernels import Bandwidth, bandwidths, kernel_tau, without_rounding
 from .lags import bartlett, lagged_products, mean_cubes, monotone_pairs
 
 BATCHES = 8
@@ -56,21 +56,16 @@ def geyer_tau(summary: Summary) -> Floats:
     return _where_varying(summary, np.maximum(2 * monotone_pairs(summary.standard) - 1, 0))
 
 
-@shared
 def newey_west_lags(summary: Summary) -> Floats:
-    """The lags of Newey and West's 1994 rule: floor(1.1447 (n (s1 / s0)^2)^(1/3)), below n.
-
-    s0 and s1 sum rho(j) and |j| rho(j) over |j| <= floor(4 (n / 100)^(2/9)).
-    """
-    n = summary.n
-    pilot = next(p for p in itertools.count() if (p + 1) ** 9 * 100**2 > 4**9 * n**2)
-    rho = autocorrelations(summary, pilot)[:, 1:]
-    s0, s1 = 1 + 2 * rho.sum(axis=1), 2 * (rho * np.arange(1, pilot + 1)).sum(axis=1)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return _where_varying(summary, np.fmin(1.1447 * np.cbrt(n * (s1 / s0) ** 2), n - 1) // 1)
+    """The lags of Newey and West's 1994 rule: floor(1.1447 (n (s1 / s0)^2)^(1/3)), below n."""
+    return _where_varying(summary, bandwidths(summary, "bartlett", "newey-west") - 1)
 
 
-@shared
+def newey_west_bandwidth(lags: int | None) -> Bandwidth:
+    """The bandwidth at which Bartlett's kernel weights ``lags`` lags, or the rule that picks it."""
+    return "newey-west" if lags is None else whole("lags", lags, 0, 10**12) + 1.0
+
+
 def newey_west_tau(summary: Summary, lags: int | None = None) -> Floats:
     """1 + 2 sum (1 - j / (lags + 1)) rho(j) over j <= ``lags`` (default: ``newey_west_lags``).
 
@@ -78,11 +73,7 @@ def newey_west_tau(summary: Summary, lags: int | None = None) -> Floats:
     >>> (newey_west_tau(pairs, lags=2) * pairs.sd**2).round(6)
     array([0.116667])
     """
-    if lags is None:
-        each = np.nan_to_num(newey_west_lags(summary)).astype(np.int64)
-    else:
-        each = np.full(len(summary.losses), whole("lags", lags, 0, 10**12))
-    return _where_varying(summary, bartlett(summary.standard, each))
+    return kernel_tau(summary, "bartlett", newey_west_bandwidth(lags))
 
 
 def cosine_count(n: int, cosines: int | None = None) -> int:
@@ -151,6 +142,28 @@ def batch_means_tau(summary: Summary, batches: int = BATCHES) -> Floats:
     length = summary.n // count
     means = summary.standard[:, : count * length].reshape(-1, count, length).mean(axis=2)
     return _where_varying(summary, length * means.var(axis=1) * count / max(count - 1, 1))
+
+
+def overlapping_length(n: int, batch_length: int | None = None) -> int:
+    """The rows in each overlapping batch: by default floor(sqrt(n)), and 1 to n - 1."""
+    length = math.isqrt(n) if batch_length is None else whole("batch_length", batch_length, 1)
+    return max(1, min(length, n - 1))
+
+
+@shared
+def overlapping_tau(summary: Summary, batch_length: int | None = None) -> Floats:
+    """From the means of all n - b + 1 stretches of b rows, after Meketon and Schmeiser.
+
+    It is n b / ((n - b) (n - b + 1)) times their sum of squares about the mean, over the variance.
+    That is Bartlett's sum without the stretches that hang over an end.
+    """
+    n, paths = summary.n, summary.standard
+    length = overlapping_length(n, batch_length)
+    squares = n * length * bartlett(paths, np.full(len(paths), length - 1))
+    for end in (paths[:, : length - 1], paths[:, : n - length : -1]):
+        squares -= (end.cumsum(axis=1) ** 2).sum(axis=1)
+    tau = squares * n / (length * max(n - length, 1) * (n - length + 1))
+    return _where_varying(summary, without_rounding(tau))
 
 
 @shared

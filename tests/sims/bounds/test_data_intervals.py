@@ -4,15 +4,13 @@ import itertools
 
 import numpy as np
 import pytest
+from intervals import interval, sample
 from scipy import fft, stats
 
 import mixcover as mc
 from mixcover.generators.source import as_source
 from mixcover.sims import estimators
 from mixcover.sims.bounds import asymptotic
-from mixcover.sims.bounds.catalogue import built_in
-from mixcover.sims.bounds.facts import Facts
-from mixcover.sims.bounds.protocol import Bound
 from mixcover.sims.estimators import resampling
 from mixcover.sims.summary import Summary
 
@@ -28,19 +26,8 @@ CLASSICAL = [
 ALL = [*CLASSICAL, "auto"]
 
 
-def interval(name, data, delta=0.05, seed=0, **options):
-    summary = data if isinstance(data, Summary) else Summary(np.atleast_2d(data))
-    bound = Bound(built_in()[name], options)
-    arguments = bound.arguments(Facts(summary.n, delta))
-    return np.array(bound.interval(arguments, summary, np.random.default_rng(seed)))
-
-
 def covered(ends, truth):
     return np.mean((ends[0] <= truth) & (truth <= ends[1]))
-
-
-def sample(process, n, reps=1):
-    return process.sample(n, reps, np.random.default_rng(n))
 
 
 def smooth(phi):

@@ -1,0 +1,153 @@
+"""Kernel (HAC) estimates of tau: the sum of k(j / M) rho(j) over all lags j, for a bandwidth M."""
+
+import itertools
+import math
+from fractions import Fraction
+from typing import Any, Literal, NamedTuple, get_args
+
+import numpy as np
+
+from ...generators.checks import Floats, InputError, number, unknown
+from ..summary import Summary, shared
+from . import lags
+
+BandwidthRule = Literal["andrews", "newey-west"]
+Bandwidth = float | BandwidthRule
+
+STEEPEST = 0.97
+"""Andrews and Monahan's cap on the slope that prewhitening removes."""
+
+NARROWEST = 1e-9
+"""At this bandwidth no lag has any weight left."""
+
+
+class Kernel(NamedTuple):
+    """A lag window. Its best bandwidth is constant * (alpha(order) n)^(1 / (2 order + 1))."""
+
+    shape: int
+    order: int
+    constant: float
+    pilot: Fraction | None
+    """Newey and West's rule looks at 4 (n / 100)^pilot lags."""
+
+    def weights(self, bandwidth: float, count: int) -> Floats:
+        """The weights of lags 0 to ``count - 1``."""
+        out = np.empty(count)
+        lags.fill_weights(self.shape, max(float(bandwidth), NARROWEST), out)
+        return out
+
+
+KERNELS = {
+    "bartlett": Kernel(lags.BARTLETT, 1, 1.1447, Fraction(2, 9)),
+    "parzen": Kernel(lags.PARZEN, 2, 2.6614, Fraction(4, 25)),
+    "qs": Kernel(lags.QUADRATIC_SPECTRAL, 2, 1.3221, Fraction(2, 25)),
+    "truncated": Kernel(lags.TRUNCATED, 2, 0.6611, None),
+}
+
+
+def checked_window(kernel: Any, bandwidth: Any) -> tuple[str, Bandwidth]:
+    """The name of a kernel, and a bandwidth or the name of a rule for it."""
+    if not isinstance(kernel, str) or kernel not in KERNELS:
+        raise unknown("kernel", kernel, KERNELS)
+    if not isinstance(bandwidth, str):
+        return kernel, number("bandwidth", bandwidth, 0, 1e13)
+    if bandwidth == "newey-west" and KERNELS[kernel].pilot is None:
+        raise InputError(f'the {kernel} kernel needs a number or "andrews" as its bandwidth')
+    for rule in get_args(BandwidthRule):
+        if bandwidth == rule:
+            return kernel, rule
+    raise unknown("bandwidth", bandwidth, [*get_args(BandwidthRule), "a number"])
+
+
+def without_rounding(tau: Floats) -> Floats:
+    """Sums of either sign leave a little where the answer is 0."""
+    return np.where(abs(tau) < 1e-13, 0.0, tau)
+
+
+@shared
+def slopes(summary: Summary) -> Floats:
+    """The least-squares slope of each row on the one before, with an intercept, or else 0."""
+    n, paths = summary.n, summary.standard
+    first, last, pairs = paths[:, 0], paths[:, -1], max(n - 1, 1)
+    products = n * lags.lagged_products(paths, 2)[:, 1] - first * last / pairs
+    squares = n * (1 - last**2 / pairs)
+    varies = (squares > 1e-12 * n) & (n > 1)
+    return np.divide(products, squares, out=np.zeros(len(paths)), where=varies)
+
+
+def _andrews_ratio(summary: Summary, window: Kernel) -> Floats:
+    """The root of alpha(order), if the path were an AR(1)."""
+    slope = slopes(summary)
+    return 2 * slope / (1 - slope) / (1 + slope if window.order == 1 else 1 - slope)
+
+
+def _newey_west_ratio(summary: Summary, window: Kernel) -> Floats:
+    """The sum of |j|^order rho(j) over that of rho(j), on the pilot lags."""
+    assert window.pilot is not None
+    n, (power, root) = summary.n, window.pilot.as_integer_ratio()
+    pilot = next(p for p in itertools.count() if (p + 1) ** root * 100**power > 4**root * n**power)
+    rho = lags.lagged_products(summary.standard, pilot + 1)[:, 1:]
+    moment = 2 * (rho * np.arange(1, pilot + 1) ** window.order).sum(axis=1)
+    return np.asarray(moment / (1 + 2 * rho.sum(axis=1)))
+
+
+@shared
+def bandwidths(summary: Summary, kernel: str, bandwidth: Bandwidth) -> Floats:
+    """M on each path. A rule gives at most n - 1.
+
+    Newey and West's rule counts the lags of a kernel that ends, so M is its whole part plus 1.
+    """
+    if not isinstance(bandwidth, str):
+        return np.full(len(summary.losses), float(bandwidth))
+    window, n = KERNELS[kernel], summary.n
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = (_andrews_ratio if bandwidth == "andrews" else _newey_west_ratio)(summary, window)
+    size = n * ratio**2
+    best = np.fmin(window.constant * (np.cbrt(size) if window.order == 1 else size**0.2), n - 1)
+    return best // 1 + 1 if bandwidth == "newey-west" and kernel != "qs" else best
+
+
+def weighted_sum(summary: Summary, kernel: str, widths: Floats) -> Floats:
+    """tau at each path's own bandwidth. NaN for a constant path."""
+    paths, widths = summary.standard, np.maximum(widths, NARROWEST)
+    if kernel == "bartlett":
+        tau = _bartlett(paths, np.maximum(widths, 1))
+    else:
+        tau = without_rounding(lags.windowed(paths, KERNELS[kernel].shape, widths))
+    return np.where(summary.sd > 0, tau, np.nan)
+
+
+def _bartlett(paths: Floats, widths: Floats) -> Floats:
+    """Between whole bandwidths, M times the sum is linear in M."""
+    below = widths.astype(np.int64)
+    tau = lags.bartlett(paths, below - 1)
+    if (part := widths - below).any():
+        tau += part * (below + 1) / widths * (lags.bartlett(paths, below) - tau)
+    return tau
+
+
+@shared
+def kernel_tau(
+    summary: Summary, kernel: str = "bartlett", bandwidth: Bandwidth = "andrews"
+) -> Floats:
+    """The kernel estimate of tau. That of the truncated kernel can be negative.
+
+    >>> pairs = Summary(np.array([[1.0, 1.0, 0.0, 0.0] * 5]))
+    >>> kernel_tau(pairs, "truncated", 2).round(6)
+    array([-0.7])
+    """
+    kernel, bandwidth = checked_window(kernel, bandwidth)
+    return weighted_sum(summary, kernel, bandwidths(summary, kernel, bandwidth))
+
+
+def prewhitened(summary: Summary) -> tuple[Summary, Floats]:
+    """The residuals of an AR(1), and the factor that turns their tau into that of the paths."""
+    if summary.n == 1:
+        return summary, np.full(len(summary.losses), math.nan)
+    if prewhitened not in summary.answers:
+        slope = slopes(summary).clip(-STEEPEST, STEEPEST)
+        residuals = Summary(lags.whitened(summary.standard, slope))
+        variance = without_rounding(residuals.sd**2) * residuals.n / summary.n
+        summary.answers[prewhitened] = residuals, variance / (1 - slope) ** 2
+    found: tuple[Summary, Floats] = summary.answers[prewhitened]
+    return found
