@@ -3,12 +3,29 @@
 import contextlib
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _LOADING = threading.Lock()
+
+
+@contextlib.contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """NUMBA_DISABLE_JIT is left to the user's own functions. As plain Python, ours would be a
+    thousand times slower, and their integers would follow other rules.
+    """
+    from numba.core import compiler_lock, config
+
+    with compiler_lock.global_compiler_lock:
+        config.reload_config()  # or else compiling would, and undo this
+        settings = vars(config)
+        chosen, settings["DISABLE_JIT"] = settings["DISABLE_JIT"], False
+        try:
+            yield
+        finally:
+            settings["DISABLE_JIT"] = chosen
 
 
 class _Waiting:
@@ -28,18 +45,14 @@ class _Waiting:
     @functools.cached_property
     def compiled(self) -> Any:
         import numba
-        import platformdirs
+
+        from .kernel_cache import KernelCache
 
         options: Any = {"nogil": True, "error_model": "numpy", "fastmath": self.fastmath}
-        compiled = numba.njit(**options)(self.function)
-        # By default numba caches beside the source. An uninstall leaves those files, and Python
-        # then takes their folder for the package, ahead of an editable install.
-        settings: Any = numba.config
-        chosen = settings.CACHE_DIR
-        settings.CACHE_DIR = chosen or platformdirs.user_cache_dir("mixcover")
-        with contextlib.suppress(RuntimeError):  # With no writable folder, compile in each process.
-            compiled.enable_caching()
-        settings.CACHE_DIR = chosen
+        with _jit_enabled():
+            compiled: Any = numba.njit(**options)(self.function)
+        compiled.compile = _jit_enabled()(compiled.compile)
+        compiled._cache = KernelCache(self.function, sorted(self.fastmath))
         return compiled
 
 
