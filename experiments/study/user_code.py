@@ -119,4 +119,5 @@ def is_users(module_name: str | None) -> bool:
 def is_users_file(file: str | None) -> bool:
     if file is None or not (path := Path(file)).is_absolute():
         return False
-    return "site-packages" not in path.parts and not any(map(path.is_relative_to, _INSTALLED))
+    packaged = {"site-packages", "dist-packages"}.intersection(path.parts)
+    return not packaged and not any(map(path.is_relative_to, _INSTALLED))
