@@ -5,9 +5,10 @@ import hashlib
 import importlib.metadata
 import io
 import json
+import math
 import os
 import platform
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,9 @@ from .migrate import upgraded
 FORMAT_VERSION = 2
 MAX_BYTES = 2**31
 
+KIND = "$mixcover"
+"""The key that marks what JSON has no type for."""
+
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _SEAL = b"\nmixcover sha256\n"
 _RESUME = "resume"
@@ -32,6 +36,29 @@ def versions(*packages: str) -> str:
     """JSON with the versions of Python, mixcover and ``packages``, for a result's attributes."""
     theirs = {name: importlib.metadata.version(name) for name in packages}
     return json.dumps({"python": platform.python_version(), "mixcover": __version__, **theirs})
+
+
+def to_json(value: Any) -> str:
+    """JSON that any parser reads. It has no NaN or infinity, so those are marked."""
+
+    def marked(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {key: marked(part) for key, part in item.items()}
+        if isinstance(item, list | tuple):
+            return list(map(marked, item))
+        odd = isinstance(item, float) and not math.isfinite(item)
+        return {KIND: "float", "text": str(item)} if odd else item
+
+    return json.dumps(marked(value))
+
+
+def from_json(text: str, restored: Callable[[dict[str, Any]], Any] = lambda table: table) -> Any:
+    """What ``to_json`` was given. Every other table goes through ``restored``."""
+
+    def read(table: dict[str, Any]) -> Any:
+        return float(table["text"]) if table.get(KIND) == "float" else restored(table)
+
+    return json.loads(text, object_hook=read)
 
 
 def save(

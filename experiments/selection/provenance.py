@@ -1,7 +1,6 @@
 """A user's own notes in a record: JSON text, with each array as a variable beside it."""
 
 import datetime
-import json
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -11,9 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from ...generators.checks import InputError
-
-_KIND = "$mixcover"
-"""The key that marks what JSON has no type for."""
+from ..results.storage import KIND, from_json, to_json
 
 _DEEPEST = 50
 
@@ -36,9 +33,11 @@ def pack(provenance: Any) -> tuple[str, dict[str, xr.Variable]]:
         name = f"provenance_{len(arrays)}"
         dims = [f"{name}_axis_{axis}" for axis in range(values.ndim)]
         # Dates go as text: xarray cannot open those that overflow its nanoseconds.
-        kept = values.astype(str) if values.dtype.kind == "M" else values
-        arrays[name] = xr.Variable(dims, kept, {"long_name": _place(path)})
-        return {_KIND: "array", "variable": name, "dtype": values.dtype.str}
+        # netCDF has neither half nor long floats.
+        wider = {"M": str, "g": str, "e": np.float32}.get(values.dtype.char, values.dtype)
+        arrays[name] = xr.Variable(dims, values.astype(wider), {"long_name": _place(path)})
+        dtype = "longdouble" if values.dtype.char == "g" else values.dtype.str
+        return {KIND: "array", "variable": name, "dtype": dtype}
 
     def plain(value: Any, *path: Any) -> Any:
         if len(path) > _DEEPEST:
@@ -50,27 +49,27 @@ def pack(provenance: Any) -> tuple[str, dict[str, xr.Variable]]:
         if value is None or isinstance(value, str | int | float):
             return value
         if isinstance(value, datetime.date):
-            return {_KIND: "time" if hasattr(value, "hour") else "date", "iso": value.isoformat()}
+            return {KIND: "time" if hasattr(value, "hour") else "date", "iso": value.isoformat()}
         if isinstance(value, Mapping):
-            if odd := [key for key in value if not isinstance(key, str) or key == _KIND]:
+            if odd := [key for key in value if not isinstance(key, str) or key == KIND]:
                 raise _refusal(path, f"a dict with the key {odd[0]!r}")
             return {key: plain(item, *path, key) for key, item in value.items()}
         if isinstance(value, list | tuple | range):
             return [plain(item, *path, at) for at, item in enumerate(value)]
         if isinstance(value, pd.Series):
             parts = {"data": value.to_numpy(), "index": value.index, "name": value.name}
-            return {_KIND: "series", **plain(parts, *path)}
+            return {KIND: "series", **plain(parts, *path)}
         if isinstance(value, pd.DataFrame):
             columns = [plain(column.to_numpy(), *path, name) for name, column in value.items()]
             labels = plain({"index": value.index, "columns": value.columns}, *path)
-            return {_KIND: "frame", "data": columns, **labels}
+            return {KIND: "frame", "data": columns, **labels}
         if isinstance(value, pd.DatetimeIndex) and value.tz is not None:
             value = value.tz_convert(None)
         if hasattr(value, "__array__") and not np.ma.is_masked(value):
             return stored(value, path)
         raise _refusal(path, f"a {type(value).__name__}")
 
-    return json.dumps(plain(provenance)), arrays
+    return to_json(plain(provenance)), arrays
 
 
 def is_storable(texts: Iterable[str]) -> bool:
@@ -93,7 +92,7 @@ def unpack(text: str, record: xr.Dataset) -> dict[str, Any]:
     """The provenance that ``pack`` was given, with lists for tuples."""
 
     def restored(entry: dict[str, Any]) -> Any:
-        match entry.pop(_KIND, None):
+        match entry.pop(KIND, None):
             case "array":
                 return record[entry["variable"]].values.astype(entry["dtype"])
             case "date":
@@ -108,5 +107,5 @@ def unpack(text: str, record: xr.Dataset) -> dict[str, Any]:
                 return frame.set_axis(entry["columns"], axis=1)
         return entry
 
-    found: dict[str, Any] = json.loads(text, object_hook=restored)
+    found: dict[str, Any] = from_json(text, restored)
     return found
