@@ -27,7 +27,12 @@ from .generators.loss import NormalCdf as NormalCdf
 from .generators.loss import Steps as Steps
 from .generators.processes.andrews import Andrews as Andrews
 from .generators.processes.ar import AR as AR
+from .generators.processes.arma import ARMA as ARMA
 from .generators.processes.base import Process as Process
+from .generators.processes.bernoulli import Bernoulli as Bernoulli
+from .generators.processes.fractional import Fractional as Fractional
+from .generators.processes.garch import GARCH as GARCH
+from .generators.processes.metropolis import Metropolis as Metropolis
 from .generators.processes.overlap import Overlap as Overlap
 from .generators.processes.refresh import Refresh as Refresh
 from .generators.processes.regime import Regime as Regime

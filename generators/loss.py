@@ -14,9 +14,9 @@ from scipy.special import ndtr, owens_t
 
 from .checks import Floats, InputError, array, number
 from .estimand import RISK, Estimand
-from .numerics.jit import kernel
 from .numerics.quadrature import mesh, normal_mesh
 from .numerics.scratch import Scratch
+from .numerics.tabulated import NODES, evaluate
 
 _MAX_HERMITE_TERMS = 20_000
 
@@ -46,6 +46,16 @@ class Loss(ABC):
         else:
             table.take(indices, out=out, mode="clip")
         return out
+
+    def rescaled(self, mean: float, sd: float) -> "Loss":
+        """The loss of mean + sd z, as a function of z."""
+        return self if (mean, sd) == (0, 1) else Function(lambda z: self(mean + sd * z))
+
+    def under_coin(self, rates: Any) -> tuple[Any, Any]:
+        """The mean and variance of the loss of a value that is 1 at each of ``rates``, else 0."""
+        at_zero, at_one = self([0, 1])
+        jump = at_one - at_zero
+        return at_zero + jump * rates, jump**2 * rates * (1 - rates)
 
     def under_uniform(self) -> tuple[float, float]:
         """The mean and variance of the loss of a uniform variable on [0, 1]."""
@@ -120,6 +130,9 @@ class Above(Loss):
         out = scratch.array("losses", values.shape, bool)
         np.greater(values, self.threshold, out=out)
         return out
+
+    def rescaled(self, mean: float, sd: float) -> "Above":
+        return Above((self.threshold - mean) / sd)
 
     def under_uniform(self) -> tuple[float, float]:
         risk = min(max(1 - self.threshold, 0.0), 1.0)
@@ -214,32 +227,17 @@ def checked_values(
     return np.asarray(values, dtype=bool if values.dtype == bool else float, order="C")
 
 
-_STEPS, _REACH = 256, 9  # Phi is tabulated at 256 points a unit, out to 9 on either side
-
-
 def normal_cdf(values: Floats, out: Floats | None = None) -> Floats:
     """Phi to an absolute 1e-15, several times faster than SciPy's."""
-    out = np.empty(values.shape) if out is None else out
-    _taylor(_cdf_table(), np.ascontiguousarray(values, dtype=float).reshape(-1), out.reshape(-1))
-    return out
+    return evaluate(_cdf_table(), values, np.empty(values.shape) if out is None else out)
 
 
 @functools.cache
 def _cdf_table() -> Floats:
-    x = np.arange(-_REACH * _STEPS, _REACH * _STEPS + 1) / _STEPS
+    x = NODES
     density = np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
     terms = [x**0, -x / 2, (x * x - 1) / 6, (3 - x * x) * x / 24]
     return np.column_stack([ndtr(x), *(density * term for term in terms)])
-
-
-@kernel
-def _taylor(table: Floats, values: Floats, out: Floats) -> None:
-    for i in range(values.size):
-        x = min(max(values[i], -_REACH), _REACH)
-        nearest = np.rint(x * _STEPS)
-        at, d = np.uint64(np.int64(nearest) + _REACH * _STEPS), x - nearest / _STEPS
-        slope = table[at, 1] + d * (table[at, 2] + d * (table[at, 3] + d * table[at, 4]))
-        out[i] = table[at, 0] + d * slope
 
 
 MAX_STEPS = 200
@@ -276,6 +274,9 @@ class Steps(Loss):
     def apply(self, values: NDArray[Any], scratch: Scratch) -> NDArray[Any]:
         steps = np.searchsorted(self.thresholds, values)
         return np.take(self.levels, steps, out=scratch.array("losses", values.shape), mode="clip")
+
+    def rescaled(self, mean: float, sd: float) -> "Steps":
+        return Steps([(threshold - mean) / sd for threshold in self.thresholds], self.levels)
 
     def under_normal(self, mean: float = 0.0, sd: float = 1.0) -> tuple[float, float]:
         shares = np.diff(ndtr((np.array(self.thresholds) - mean) / sd), prepend=0, append=1)

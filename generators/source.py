@@ -198,6 +198,10 @@ class Losses(Source):
     def draws_in_order(self) -> bool:
         return self.base.is_checked
 
+    @property
+    def width(self) -> int:
+        return self.base.width
+
     def facts(self) -> dict[str, Any]:
         known = {"tau": self.tau, "window": self.window, "spectral": self.spectral}
         beta = self.base.beta if self.base.knows_beta else None

@@ -91,6 +91,10 @@ class Values(Source):
     def draws_in_order(self) -> bool:
         return self.base.is_checked
 
+    @property
+    def width(self) -> int:
+        return self.base.width
+
     def facts(self) -> dict[str, Any]:
         base = self.base
         known = {"tau": self.tau, "window": base.window, "spectral": base.spectral}

@@ -7,6 +7,7 @@ from numpy.polynomial import chebyshev
 from scipy.special import expm1, log1p
 
 from ..checks import Floats
+from .powers import PowerTable
 
 _STEP = 0.125
 _X = np.arange(-88, 89) * _STEP
@@ -33,6 +34,17 @@ def total_variation(correlations: Floats) -> Floats:
         log_m[felt] -= log1p(-((relative[felt, None] * _RAY) ** 2)) / 2
     distance[live] = scale[:, 0] * ((expm1(log_m) / (_RAY - scale)).imag @ _WEIGHTS)
     return distance
+
+
+def gaussian_beta_table(step: Floats, start: Floats, reach: int) -> PowerTable:
+    """beta, where the canonical correlations are the singular values of start @ step ** lag."""
+    return PowerTable(
+        step,
+        start,
+        lambda powers: total_variation(np.linalg.svd(powers, compute_uv=False)),
+        bits=10 if len(step) <= 16 else 7,
+        reach=reach,
+    )
 
 
 def scalar_total_variation(decay: Floats) -> Floats:

@@ -21,6 +21,7 @@ LANES = 120  # not a power of two, or the lanes would fight over cache sets
 TILE = 8 * LANES  # words drawn at a time: they stay in the first-level cache
 LAYERS = 1024
 _UNIT = 2.0**-53
+_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
 class Noise:
@@ -48,6 +49,17 @@ class Noise:
     def uniform(self, out: Floats) -> Floats:
         """Fill the C-contiguous array ``out`` with uniform variates in [0, 1)."""
         _fill_uniform(self.state, np.empty(TILE, np.uint64), out.reshape(-1))
+        return out
+
+    def exponential(self, out: Floats) -> Floats:
+        """Fill the C-contiguous array ``out`` with exponential variates of mean 1."""
+        _fill_exponential(self.state, np.empty(TILE, np.uint64), out.reshape(-1))
+        return out
+
+    def coins(self, chance: float, out: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Fill the C-contiguous array ``out`` with True at this ``chance``, to within 2^-64."""
+        cut = np.uint64(round(chance * 2**63))
+        _fill_coins(self.state, cut, np.empty(TILE, np.uint64), out.reshape(-1))
         return out
 
 
@@ -95,6 +107,34 @@ def _fill_uniform(state: Words, words: Words, out: Floats) -> None:
         tile = out[start : start + TILE]
         for i in range(tile.size):
             tile[i] = np.int64(words[i] >> np.uint64(11)) * _UNIT
+
+
+@kernel
+def _fill_coins(state: Words, cut: np.uint64, words: Words, out: NDArray[np.bool_]) -> None:
+    for start in range(0, out.size, TILE):
+        _fill_words(state, words)
+        tile = out[start : start + TILE]
+        for i in range(tile.size):
+            tile[i] = (words[i] >> np.uint64(1)) < cut
+
+
+@kernel
+def _fill_exponential(state: Words, words: Words, out: Floats) -> None:
+    """-ln u, with a logarithm that runs in SIMD lanes, as the C library's does not.
+
+    For u = 2^e m, with m within a factor sqrt 2 of 1, ln m is 2 artanh((m - 1) / (m + 1)).
+    """
+    for start in range(0, out.size, TILE):
+        _fill_words(state, words)
+        tile = out[start : start + TILE]
+        for i in range(tile.size):
+            bits = np.float64((np.int64(words[i] >> np.uint64(11)) | 1) * _UNIT).view(np.int64)
+            exponent = (bits - _ROOT_HALF) >> 52
+            m = np.int64(bits - (exponent << 52)).view(np.float64)
+            s, series = (m - 1) / (m + 1), 0.0
+            for odd in range(17, 0, -2):
+                series = series * (s * s) + 2 / odd
+            tile[i] = -exponent * math.log(2) - s * series
 
 
 @kernel

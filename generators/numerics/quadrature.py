@@ -38,3 +38,11 @@ def normal_mesh(function: Callable[[Floats], Floats]) -> tuple[Floats, ...]:
     """A ``mesh`` for expectations of ``function`` of a standard normal variable."""
     nodes, weights, values = mesh(function, -12, 12)
     return nodes, weights * np.exp(-nodes * nodes / 2) / np.sqrt(2 * np.pi), values
+
+
+def jumps(function: Callable[[Floats], Floats], low: float, high: float) -> Floats:
+    """Where ``function`` jumps by more than 1e-6: the places that its ``mesh`` has cornered."""
+    nodes, _, values = mesh(function, low, high)
+    nodes, first = np.unique(nodes, return_index=True)
+    found: Floats = nodes[1:][(np.diff(nodes) < 1e-7) & (np.abs(np.diff(values[first])) > 1e-6)]
+    return found

@@ -10,7 +10,7 @@ from ..numerics.jit import kernel
 from ..numerics.noise import Noise, Words
 from ..numerics.quadrature import mesh
 from ..numerics.scratch import Scratch
-from .base import BaseProcess, Moments, Paths
+from .base import BaseProcess, Moments, Paths, ValueLaw, uniform_law
 
 MAX_FORECAST = 8
 """A forecast averages over every run of bits up to the horizon."""
@@ -44,6 +44,9 @@ class Andrews(BaseProcess):
         values = scratch.array("values", (reps, n))
         _shift_in(Noise(rng).words(reps * span, scratch).reshape(reps, span), values)
         return Paths(loss.apply(values, scratch), values)
+
+    def value_law(self) -> ValueLaw:
+        return uniform_law(3.0)
 
     def moments(self, loss: Loss) -> Moments:
         """tau to six decimals.

@@ -14,6 +14,7 @@ from ..loss import Identity, Loss, checked_values
 from ..numerics.scratch import Scratch
 
 MAX_VALUES = 2**31
+_BATCH_VALUES = 2**15
 
 
 @runtime_checkable
@@ -62,6 +63,8 @@ class BaseProcess(ABC):
     kind: ClassVar[str]
     is_checked: ClassVar[bool] = True
     """Whether its truth is computed, not declared, and no path depends on how many follow it."""
+    width: ClassVar[int] = 1
+    """``simulate`` holds at most 32 bytes a row, times this."""
 
     @property
     @abstractmethod
@@ -237,6 +240,17 @@ def checked_shape(n: int, reps: int) -> tuple[int, int]:
     if n * reps > MAX_VALUES:
         raise InputError(f"{reps:,} paths of {n:,} rows are over the limit of 2^31 values at once")
     return n, reps
+
+
+def batches(paths: Floats, span: int) -> Iterator[Floats]:
+    """``paths`` in fours or more: so few that ``span`` numbers for each stay in the cache."""
+    step = 4 * max(1, _BATCH_VALUES // (4 * span))
+    return (paths[first : first + step] for first in range(0, len(paths), step))
+
+
+def uniform_law(tau: float | None) -> ValueLaw:
+    """Of values that are uniform on [0, 1]."""
+    return ValueLaw(0.5, 1 / 12, tau, lambda level: level)
 
 
 def spelled(*values: float, between: str = ", ") -> str:

@@ -1,5 +1,6 @@
 """Overlapping windows: the returns over a horizon, taken at every step."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -14,9 +15,10 @@ from ..chains import LossChain, coin_window_chains, gaussian_ar1_chains
 from ..checks import Floats, Integers, unknown, whole
 from ..loss import Above, Loss
 from ..numerics.jit import kernel
+from ..numerics.marginal import discrete_quantile, normal_quantile
 from ..numerics.noise import Noise
 from ..numerics.scratch import Scratch
-from .base import BaseProcess, Moments, Paths
+from .base import BaseProcess, Moments, Paths, ValueLaw
 
 MAX_HORIZON = 10_000
 _CHUNK = 2**15  # Gaussian increments drawn at a time
@@ -98,6 +100,14 @@ class Overlap(BaseProcess):
             given = (given[:-1] + given[1:]) / 2
             covariance += float(given**2 @ law)
         return Moments(risk, 1 + 2 * covariance / variance if variance else 1.0)
+
+    def value_law(self) -> ValueLaw:
+        heads = next(_coin_laws(self.horizon))
+        of_coins = functools.partial(discrete_quantile, self._levels, heads)
+        return ValueLaw(0.0, 1.0, float(self.horizon), of_coins if self._coin else normal_quantile)
+
+    def gaussian_covariances(self, n: int) -> Floats | None:
+        return None if self._coin else np.maximum(1 - np.arange(n) / self.horizon, 0)
 
     def chains(self, loss: Loss) -> Iterator[LossChain]:
         if self._coin and np.isin(losses := loss(self._levels), (0, 1)).all():

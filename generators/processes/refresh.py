@@ -11,7 +11,7 @@ from ..loss import Above, Loss
 from ..numerics.jit import kernel
 from ..numerics.noise import Noise
 from ..numerics.scratch import Scratch
-from .base import BaseProcess, Moments, Paths, spelled
+from .base import BaseProcess, Moments, Paths, ValueLaw, spelled, uniform_law
 
 MAX_HOLD = 0.999999
 
@@ -56,9 +56,12 @@ class Refresh(BaseProcess):
         _hold(self.r, values, values.view(np.int64))
         return Paths(loss.apply(values, scratch))
 
+    def value_law(self) -> ValueLaw:
+        return uniform_law((1 + self.r) / (1 - self.r))
+
     def moments(self, loss: Loss) -> Moments:
         risk, variance = loss.under_uniform()
-        return Moments(risk, (1 + self.r) / (1 - self.r) if variance else 1.0)
+        return Moments(risk, self.value_law().tau if variance else 1.0)
 
     def chains(self, loss: Loss) -> Iterator[LossChain]:
         if isinstance(loss, Above):

@@ -11,11 +11,12 @@ from ..chains import LossChain
 from ..checks import Floats, InputError, Integers, array
 from ..loss import Above, Identity, Loss
 from ..numerics.jit import kernel
+from ..numerics.marginal import discrete_quantile, mixture_quantile
 from ..numerics.markov import Markov
 from ..numerics.noise import Noise
 from ..numerics.scratch import Scratch
 from ..numerics.walk import Outcomes, Walk, outputs
-from .base import BaseProcess, Moments, Paths, spelled
+from .base import BaseProcess, Moments, Paths, ValueLaw, spelled
 
 
 @dataclass(frozen=True)
@@ -113,22 +114,40 @@ class Regime(BaseProcess):
     def _by_state(self, loss: Loss) -> tuple[Floats, Floats]:
         """The mean and variance of the loss in each state."""
         if self.means is None or self.sds is None:
-            rates, (at_zero, at_one) = np.asarray(self.loss_rates), loss([0, 1])
-            jump = at_one - at_zero
-            return at_zero + jump * rates, jump**2 * rates * (1 - rates)
+            return loss.under_coin(np.asarray(self.loss_rates))
         means, variances = np.transpose(list(map(loss.under_normal, self.means, self.sds)))
         return means, variances
 
     def moments(self, loss: Loss) -> Moments:
-        means, variances = self._by_state(loss)
+        mean, _, tau = self._mixed(*self._by_state(loss))
+        return Moments(mean, tau)
+
+    def _mixed(self, means: Floats, variances: Floats) -> tuple[float, float, float]:
+        """The mean, variance and tau of rows that have these moments in each state."""
         law = self.chain.stationary
         if means.min() == means.max():
-            return Moments(float(means[0]), 1.0)
+            return float(means[0]), float(law @ variances), 1.0
         risk = float(law @ means)
         variance = float(law @ (variances + (means - risk) ** 2))
         if variance < 1e-290:
             raise InputError("the losses are too small to square: rescale them")
-        return Moments(risk, 1 + 2 * self.chain.long_run_covariance(means) / variance)
+        return risk, variance, 1 + 2 * self.chain.long_run_covariance(means) / variance
+
+    def value_law(self) -> ValueLaw:
+        if self.values_are_losses:
+            mean, variance, tau = self._mixed(*self._by_state(Identity()))
+            quantile = functools.partial(discrete_quantile, [0, 1], [1 - mean, mean])
+        else:
+            means, sds = np.array(self.means), np.array(self.sds)
+            mean, variance, tau = self._mixed(means, sds**2)
+            quantile = functools.partial(mixture_quantile, self.chain.stationary, means, sds)
+        return ValueLaw(mean, variance, max(tau, 0.0), quantile)
+
+    def gaussian_covariances(self, n: int) -> Floats | None:
+        """A mixture is normal only if all its states are alike."""
+        if self.sds is None or np.ptp(np.array([self.means, self.sds]), axis=1).any():
+            return None
+        return np.append(self.sds[0] ** 2, np.zeros(n - 1))
 
     def chains(self, loss: Loss) -> Iterator[LossChain]:
         if self.loss_rates is not None and np.isin(ends := loss([0, 1]), (0, 1)).all():

@@ -12,7 +12,7 @@ from ..loss import Loss
 from ..numerics.jit import kernel
 from ..numerics.noise import Noise, Words
 from ..numerics.scratch import Scratch
-from .base import BaseProcess, Moments, Paths, spelled
+from .base import BaseProcess, Moments, Paths, ValueLaw, spelled, uniform_law
 
 MIN_SHAPE, MAX_SHAPE = 1.1, 15.0
 _NEAR = 1024  # lags that are computed one by one
@@ -59,11 +59,14 @@ class Renewal(BaseProcess):
         _renew(self.shape, words, values, sign_bit=63)
         return Paths(loss.apply(values, scratch), values)
 
+    def value_law(self) -> ValueLaw:
+        return uniform_law(self.shape / (self.shape - 2) if self.shape > 2 else None)
+
     def moments(self, loss: Loss) -> Moments:
         risk, variance = loss.under_uniform()
         if not variance:
             return Moments(risk, 1.0)
-        return Moments(risk, self.shape / (self.shape - 2) if self.shape > 2 else None)
+        return Moments(risk, self.value_law().tau)
 
     def forecasts(self, paths: Paths, loss: Loss, horizon: int) -> Floats:
         """A mark's chance to last depends on its age. Of the first, only a least age is seen."""

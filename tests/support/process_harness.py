@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pytest
 
 import mixcover as mc
 from mixcover.generators.estimand import RISK
@@ -41,11 +42,14 @@ class Case:
     """The law of one value."""
     covariance: Callable
     """The covariance of two values, by lag."""
-    beta: Callable
-    """beta by lag, to a relative ``tolerance``."""
+    beta: Callable | None
+    """beta by lag, to a relative ``tolerance``. None if the process must not claim to know it."""
     mean: float = 0.0
     tolerance: float = 1e-9
     forecasts: bool = True
+    knows_tau: bool = True
+    """Whether it knows the tau of every loss."""
+    gaussian: bool = False
 
     @property
     def losses(self):
@@ -104,16 +108,45 @@ def check_risk_and_tau(case):
         losses = stream.sample(1000, 600, np.random.default_rng(4))
         assert np.allclose(losses[:2], loss(case.process.sample(1000, 2, np.random.default_rng(4))))
         assert_mean(losses.mean(axis=1), stream.risk, f"risk of {stream.label}")
-        centred = losses - stream.risk
-        sums = centred.cumsum(axis=1)
-        around = sums[:, 2 * MEMORY + 1 :] - sums[:, : -2 * MEMORY - 1]
-        middle = centred[:, MEMORY + 1 : -MEMORY]
-        surplus = middle * (around - stream.tau * middle)
-        assert_mean(surplus.mean(axis=1), 0, f"tau of {stream.label}")
+        if case.knows_tau or stream.tau is not None:
+            assert_tau(losses - stream.risk, stream.tau, f"tau of {stream.label}")
+
+
+def assert_tau(centred, tau, what):
+    sums = centred.cumsum(axis=1)
+    around = sums[:, 2 * MEMORY + 1 :] - sums[:, : -2 * MEMORY - 1]
+    middle = centred[:, MEMORY + 1 : -MEMORY]
+    assert_mean((middle * (around - tau * middle)).mean(axis=1), 0, what)
+
+
+def check_value_law(case):
+    law = case.process.value_law()
+    assert np.isclose(law.mean, case.mean), "mean of the values"
+    assert np.isclose(law.variance, case.covariance(0)), "variance of the values"
+    paths = short_paths(case.process)
+    for level in (0.01, 0.2, 0.5, 0.93):
+        quantile, slack = law.quantile(level), Z * np.sqrt(level * (1 - level) / len(paths))
+        below, up_to = (paths < quantile).mean(), (paths <= quantile).mean()
+        assert below - slack <= level <= up_to + slack, "quantile"
+    covariances = case.process.gaussian_covariances(10)
+    assert (covariances is not None) == case.gaussian
+    if case.gaussian:
+        assert np.allclose(covariances, [case.covariance(lag) for lag in range(10)])
+        assert np.allclose(case.process.gaussian_covariances(1), covariances[:1])
+
+
+def check_tau_of_values(case):
+    values = case.process.sample(1000, 600, np.random.default_rng(4))
+    assert_tau(values - case.mean, case.process.value_law().tau, "tau of the values")
 
 
 def check_beta(case):
     process, lags = case.process, [1, 2, 3, 6]
+    assert process.knows_beta == (case.beta is not None)
+    if case.beta is None:
+        with pytest.raises(mc.InputError, match="not known"):
+            process.beta(1)
+        return
     expected = [case.beta(lag) for lag in lags]
     assert np.allclose(process.beta(lags), expected, rtol=case.tolerance, atol=1e-14), "beta"
     every = process.beta(np.concatenate([np.arange(3000), 2 ** np.arange(12, 63)]))
@@ -178,6 +211,8 @@ CHECKS = [
     check_marginal,
     check_covariance,
     check_risk_and_tau,
+    check_value_law,
+    check_tau_of_values,
     check_beta,
     check_forecasts,
     check_chain,

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 from process_harness import Case
-from scipy import integrate, linalg, special
+from scipy import integrate, linalg, signal, special, stats
 
 import mixcover as mc
 
@@ -37,10 +37,13 @@ def ar1_beta(phi, lag):
 
 
 def ar_beta(phi, lag):
-    """E (1 - joint / product)+ under the product law, by Monte Carlo: good to about 0.5%."""
-    p = len(phi)
+    return block_beta(ar_correlations(phi, 2 * len(phi) + lag), len(phi), lag)
+
+
+def block_beta(correlations, p, lag):
+    """Between blocks of p rows: E (1 - joint / product)+ by Monte Carlo, good to about 0.5%."""
     rows = np.r_[:p, p - 1 + lag : 2 * p - 1 + lag]
-    joint = linalg.toeplitz(ar_correlations(phi, rows[-1] + 1))[np.ix_(rows, rows)]
+    joint = linalg.toeplitz(correlations)[np.ix_(rows, rows)]
     product = linalg.block_diag(joint[:p, :p], joint[p:, p:])
     x = np.random.default_rng(0).multivariate_normal(np.zeros(2 * p), product, 100_000)
     form = ((x @ (np.linalg.inv(joint) - np.linalg.inv(product))) * x).sum(axis=1)
@@ -54,7 +57,9 @@ def ar_case(*phi):
         beta, tolerance = functools.partial(ar1_beta, *phi), 1e-8
     else:
         beta, tolerance = functools.partial(ar_beta, phi), 0.025
-    return Case(mc.AR(phi), special.ndtr, correlations.item, beta, tolerance=tolerance)
+    return Case(
+        mc.AR(phi), special.ndtr, correlations.item, beta, tolerance=tolerance, gaussian=True
+    )
 
 
 def overlap_case(horizon, increments):
@@ -68,6 +73,7 @@ def overlap_case(horizon, increments):
         lambda lag: max(0, 1 - lag / horizon),
         lambda lag: float(lag < horizon),
         forecasts=False,
+        gaussian=increments == "gaussian",
     )
 
 
@@ -129,3 +135,124 @@ def renewal_case(shape):
 
 def andrews_case():
     return Case(mc.Andrews(), uniform_cdf, lambda lag: 0.5**lag / 12, lambda lag: 1.0, 0.5)
+
+
+def shocks(name, shape):
+    """Innovations from NumPy and arch."""
+    from arch.univariate import SkewStudent
+
+    rng, (kind, _, listed) = np.random.default_rng(7), name.partition(":")
+    if kind == "gaussian":
+        return rng.standard_normal(shape)
+    freedom, *skew = map(float, listed.split(","))
+    if kind == "t":
+        return rng.standard_t(freedom, shape) * np.sqrt(1 - 2 / freedom)
+    if kind == "chi2":
+        return (rng.chisquare(freedom, shape) - freedom) / np.sqrt(2 * freedom)
+    pool = SkewStudent().ppf((np.arange(2**16) + 0.5) / 2**16, [freedom, *skew])
+    return rng.choice(pool, shape)
+
+
+def simulated_cdf(simulate):
+    """From a million rows of long paths, whose error is small beside that of the harness."""
+    rows = functools.cache(simulate)
+    return lambda x: (rows() <= x).mean()
+
+
+def arma_weights(ar, ma):
+    weights = signal.lfilter([1, *ma], [1, *-np.array(ar)], np.eye(1, 3000)[0])
+    return weights / np.linalg.norm(weights)
+
+
+def arma_correlations(ar, ma):
+    weights = arma_weights(ar, ma)
+    return signal.correlate(weights, weights)[len(weights) - 1 :]
+
+
+def arma_case(ar, ma, innovations="gaussian", mean=0.0, variance=1.0):
+    correlations, gaussian = arma_correlations(ar, ma), innovations == "gaussian"
+
+    def simulate():
+        rows = signal.oaconvolve(shocks(innovations, 10**6), arma_weights(ar, ma), "valid")
+        return mean + np.sqrt(variance) * rows
+
+    def beta(lag):
+        if not ar and lag > len(ma):
+            return 0.0
+        return block_beta(correlations[:40], 10, lag) if gaussian else 1.0
+
+    return Case(
+        mc.ARMA(ar, ma, innovations, mean, variance),
+        stats.norm(mean, np.sqrt(variance)).cdf if gaussian else simulated_cdf(simulate),
+        (variance * correlations).item,
+        beta if gaussian or not ar else None,
+        mean,
+        tolerance=0.025,
+        forecasts=False,
+        knows_tau=gaussian,
+        gaussian=gaussian,
+    )
+
+
+def garch_rows(arch, garch, innovations):
+    """Of the textbook recursion, with variance 1, after a long burn-in."""
+    rows = shocks(innovations, (2400, 500))
+    variances = np.ones(rows.shape[1])
+    for row in rows:
+        row *= np.sqrt(variances)
+        variances = 1 - arch - garch + arch * row**2 + garch * variances
+    return rows[400:]
+
+
+def garch_case(arch, garch, innovations="gaussian", mean=0.0, variance=1.0):
+    return Case(
+        mc.GARCH(arch, garch, innovations, mean, variance),
+        simulated_cdf(lambda: mean + np.sqrt(variance) * garch_rows(arch, garch, innovations)),
+        lambda lag: variance * (lag == 0),
+        None,
+        mean,
+        forecasts=False,
+        knows_tau=False,
+    )
+
+
+def fractional_case(hurst, mean=0.0, variance=1.0):
+    return Case(
+        mc.Fractional(hurst, mean, variance),
+        stats.norm(mean, np.sqrt(variance)).cdf,
+        lambda lag: variance * np.abs(lag + np.arange(-1, 2)) ** (2 * hurst) @ [0.5, -1, 0.5],
+        lambda lag: float(hurst != 0.5),
+        mean,
+        forecasts=False,
+        gaussian=True,
+    )
+
+
+def metropolis_chain(step, states=700):
+    """The sampler on an even grid: its nodes, its target and its transitions."""
+    x = (np.arange(states) + 0.5) / states * 14 - 7
+    target = stats.norm.pdf(x) / stats.norm.pdf(x).sum()
+    moves = stats.norm.pdf(x, x[:, None], step) * (x[1] - x[0])
+    moves *= np.minimum(1, target / target[:, None])
+    return x, target, moves + np.diag(1 - moves.sum(axis=1))
+
+
+def metropolis_case(step):
+    x, target, transition = metropolis_chain(step)
+    ahead = [x]
+    for _ in range(10):
+        ahead.append(transition @ ahead[-1])
+    return Case(
+        mc.Metropolis(step), special.ndtr, (ahead @ (target * x)).item, None, forecasts=False
+    )
+
+
+def bernoulli_case(p):
+    return Case(
+        mc.Bernoulli(p),
+        stats.bernoulli(p).cdf,
+        lambda lag: p * (1 - p) * (lag == 0),
+        lambda lag: 0.0,
+        p,
+        forecasts=False,
+    )

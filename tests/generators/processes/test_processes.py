@@ -14,7 +14,8 @@ from mixcover.generators.processes.base import BaseProcess, Paths
 THREE = [[0.9, 0.08, 0.02], [0.1, 0.7, 0.2], [0.3, 0.05, 0.65]]
 SPARSE = [[0, 1, 0, 0], [0, 0.5, 0.5, 0], [0.3, 0, 0, 0.7], [1, 0, 0, 0]]
 FIFTY = 0.6 * np.eye(50) + 0.4 * np.random.default_rng(0).dirichlet(np.full(50, 0.2), 50)
-ANY_MEMORY = [check for check in harness.CHECKS if check is not harness.check_risk_and_tau]
+SHORT_MEMORY = harness.check_risk_and_tau, harness.check_tau_of_values
+ANY_MEMORY = [check for check in harness.CHECKS if check not in SHORT_MEMORY]
 
 CASES = [
     theory.ar_case(0.0),
@@ -34,6 +35,16 @@ CASES = [
     theory.refresh_case(0.7),
     theory.renewal_case(4.5),
     theory.andrews_case(),
+    theory.arma_case([0.5], [0.4]),
+    theory.arma_case([], [2.5, 1.0], mean=0.4, variance=2.0),
+    theory.arma_case([0.5], [0.4], "t:5"),
+    theory.arma_case([0.6, -0.3], [-0.8], "skew-t:6,-0.4", mean=0.2),
+    theory.arma_case([], [0.7], "chi2:4"),
+    theory.garch_case(0.15, 0.7, mean=0.06, variance=1.5),
+    theory.garch_case(0.1, 0.6, "skew-t:8,0.3", mean=0.3),
+    theory.fractional_case(0.5),
+    theory.metropolis_case(2.4),
+    theory.bernoulli_case(0.05),
 ]
 
 
@@ -47,6 +58,12 @@ def test_process_matches_its_theory(case, check):
 def test_renewal_with_long_memory_matches_its_theory(shape):
     for check in ANY_MEMORY:
         check(theory.renewal_case(shape))
+
+
+@pytest.mark.parametrize("arguments", [(0.2, 0.5, 2.0), (0.8,), (0.99,)])
+def test_fractional_noise_matches_its_theory(arguments):
+    for check in ANY_MEMORY:
+        check(theory.fractional_case(*arguments))
 
 
 @pytest.mark.parametrize("transition", [[[0, 1], [1, 0]], [[0, 0.4, 0.6], [1, 0, 0], [1, 0, 0]]])
@@ -90,6 +107,12 @@ class QuotesTheTauOfItsValues(mc.AR):
         return super().moments(loss)._replace(tau=(1 + self.phi) / (1 - self.phi))
 
 
+class MisstatesItsValues(mc.AR):
+    def value_law(self):
+        law = super().value_law()
+        return law._replace(tau=1.2 * law.tau, quantile=lambda level: 1.1 * law.quantile(level))
+
+
 class BetaOffByOne(mc.AR):
     def _beta(self, lags):
         return super()._beta(lags + 1)
@@ -109,6 +132,8 @@ class ForecastsTheRisk(mc.AR):
         (ForgetsTooSoon, harness.check_forecasts, "forecast"),
         (DrawsRowByRow, harness.check_order, "order"),
         (QuotesTheTauOfItsValues, harness.check_risk_and_tau, "tau"),
+        (MisstatesItsValues, harness.check_value_law, "quantile"),
+        (MisstatesItsValues, harness.check_tau_of_values, "tau"),
         (BetaOffByOne, harness.check_beta, "beta"),
         (ForecastsTheRisk, harness.check_forecasts, "forecast"),
     ],

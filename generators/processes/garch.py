@@ -1,0 +1,83 @@
+"""Returns whose volatility clusters."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..checks import InputError, number
+from ..loss import Above, Loss
+from ..numerics.marginal import Marginal
+from ..numerics.noise import Noise
+from ..numerics.scratch import Scratch
+from ..numerics.volatility import garch_marginal, garch_paths
+from .base import Paths, batches, spelled
+from .scaled import START_ERROR, ScaledProcess
+
+
+@dataclass(frozen=True)
+class GARCH(ScaledProcess):
+    """X_t = mean + s_t e_t, with s_t^2 = omega + arch (X_{t-1} - mean)^2 + garch s_{t-1}^2.
+
+    omega is set to give the ``variance``. The ``innovations`` e are as in ``ARMA``. The rows are
+    uncorrelated but not independent, and their beta is not known.
+
+    >>> returns = GARCH(arch=0.08, garch=0.9, mean=0.06)
+    >>> returns.burn_in, round(returns.value_law().quantile(0.05), 3)
+    (719, -1.549)
+    """
+
+    kind = "garch"
+    _tau = 1.0
+    arch: float
+    garch: float
+    innovations: str = "gaussian"
+    mean: float = 0.0
+    variance: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._settle(arch=number("arch", self.arch, 0), garch=number("garch", self.garch, 0))
+        if self.arch + self.garch >= 1 - 1e-12:
+            raise InputError(f"{self.label} has no finite variance: keep arch + garch below 1")
+        self._check_burn_in("Keep arch + garch at 0.9999 or less")
+
+    @property
+    def label(self) -> str:
+        return self._labelled(spelled(self.arch, self.garch))
+
+    @property
+    def window(self) -> int | None:
+        return None if self.arch else 1
+
+    @property
+    def burn_in(self) -> int:
+        """s^2 starts at its mean. Its mean error, at most 2, shrinks by arch + garch a row."""
+        if not self.arch:
+            return 0
+        return math.ceil(math.log(START_ERROR / 2) / math.log(self.arch + self.garch))
+
+    @property
+    def _is_gaussian(self) -> bool:
+        return not self.arch and super()._is_gaussian
+
+    @property
+    def _has_fourth_moment(self) -> bool:
+        growth = (self.arch + self.garch) ** 2 + self.arch**2 * (self._shocks.kurtosis - 1)
+        return super()._has_fourth_moment and growth < 1
+
+    def simulate(
+        self, n: int, reps: int, rng: np.random.Generator, loss: Loss, scratch: Scratch
+    ) -> Paths:
+        noise, span, values = Noise(rng), n + self.burn_in, scratch.array("values", (reps, n))
+        for batch in batches(values, span):
+            shocks = self._shocks.draw(noise, scratch.array("shocks", (len(batch), span)))
+            garch_paths(self.arch, self.garch, self.mean, self._sd, shocks, batch)
+        return Paths(loss.apply(values, scratch))
+
+    def _marginal(self) -> Marginal:
+        return garch_marginal(self._shocks, self.arch, self.garch)
+
+    def _gives_independent(self, loss: Loss) -> bool:
+        """A row is above the mean exactly when its innovation is positive."""
+        return not self.arch or loss == Above(self.mean)
