@@ -57,5 +57,6 @@ from .sims.splitters.nested import NestedSplit as NestedSplit
 from .sims.splitters.nested import nested_split as nested_split
 
 __version__: str
+from .generators.problem import Problem as Problem
 from .generators.values import Values as Values
 from .sims.bounds.evaluate import Interval as Interval

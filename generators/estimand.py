@@ -26,10 +26,14 @@ class Estimand:
     """For a smooth statistic: values, one for each row, whose mean it is to first order."""
     level: float | None = None
     """For a quantile: the share of the values that lie at or below it."""
+    of_paths: bool = True
+    """False if a replicate is not a row of numbers, but whatever a user's function makes."""
+    estimated: bool = True
+    """False if a replicate has no estimate but the middle of each interval."""
 
     @property
     def is_mean(self) -> bool:
-        return self.statistic is None
+        return self.statistic is None and self.of_paths
 
     def estimate(self, values: NDArray[Any], rows: range) -> Floats:
         """The estimate from ``rows`` of each path."""

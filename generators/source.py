@@ -36,6 +36,10 @@ class Draw:
         target = self.truth if horizon is None else self.conditional(horizon)
         return estimand.estimate(self.values, rows), target
 
+    def replicate(self, index: int) -> Any:
+        """One replicate, as a bound gets it in ``data``."""
+        return self.values[index].astype(float)
+
     def supremum(self, paths: range, rows: range, signs: NDArray[np.int8]) -> Floats:
         """The fact ``supremum`` on ``paths``, from a source that offers the fact ``event``."""
         raise NotImplementedError
@@ -45,6 +49,10 @@ class Source(ABC):
     """Something that a study can simulate: replicates whose estimand is known."""
 
     estimand = RISK
+    declares_truth = False
+    """Whether its truth may rest on a user's word, so that the simulation should check it."""
+    has_prefixes: ClassVar[bool] = False
+    """Whether the first rows of a replicate are a shorter one with the same truth."""
     measures: ClassVar[tuple[str, ...]] = ()
     """Names of quantities, besides coverage, that a study averages over the replicates."""
 
@@ -107,12 +115,15 @@ class Losses(Source):
     (0.5, 13.278869)
     """
 
+    has_prefixes = declares_truth = True
     process: Process
     loss: Loss
     risk: float
     tau: float | None
     declared: dict[str, float] = field(repr=False, compare=False)
     """Whichever of ``risk`` and ``tau`` came from the user."""
+    by_signs: bool = field(repr=False, compare=False)
+    """Whether no loss was given, so that the signs of the values are studied."""
     base: BaseProcess = field(repr=False, compare=False)
     """``process``, with every optional member."""
 
@@ -125,6 +136,7 @@ class Losses(Source):
         tau: float | None = None,
     ) -> None:
         base = as_process(process)
+        vars(self)["by_signs"] = loss is None and not base.values_are_losses
         if loss is None:
             loss = Identity() if base.values_are_losses else Above(0.0)
         if not callable(loss) or isinstance(loss, type):
@@ -162,7 +174,7 @@ class Losses(Source):
         """With its truth worked out again, if it rests on a user's code: that can change."""
         if self.base.is_checked and not isinstance(self.loss, Function):
             return self
-        return Losses(self.process, self.loss, **self.declared)
+        return Losses(self.process, None if self.by_signs else self.loss, **self.declared)
 
     @property
     def label(self) -> str:

@@ -28,6 +28,7 @@ class Values(Source):
     (-1.6449, 5.6667)
     """
 
+    has_prefixes = True
     process: Process
     statistic: str
     truth: float
@@ -60,6 +61,7 @@ class Values(Source):
                     f"{truth:g}. Leave truth out"
                 )
             truth = None
+        vars(self)["declares_truth"] = truth is not None or not base.is_checked
         vars(self).update(truth=computed if truth is None else truth, declared=declared)
 
     def _computed(self) -> float | None:

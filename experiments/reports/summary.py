@@ -142,8 +142,8 @@ def _decimals(error: float) -> int:
 
 def _coverage(value: float, low: float, high: float) -> tuple[str, str]:
     """Coverage, and its limits rounded outward."""
-    if math.isnan(value):
-        return "-", "-"
+    if math.isnan(value + low):
+        return ("-" if math.isnan(value) else f"{value:.5f}"), "-"
     places = max(2, _decimals((high - low) / (4 if 0 < value < 1 else 1)))
     scale = 10**places
     limits = math.floor(low * scale) / scale, math.ceil(high * scale) / scale

@@ -9,13 +9,16 @@ import xarray as xr
 
 from ...generators.checks import InputError
 from ..output.document import counted
-from .layout import DIMS, PER_BOUND, TABLES
+from .layout import DIMS, KEPT, PER_BOUND, TABLES
 from .migrate import upgraded
 from .storage import load
 
 Result = xr.Dataset | str | os.PathLike[str]
 
-WRONG_RISK = "its losses do not average to its declared risk, so its verdicts cannot be trusted"
+WRONG_RISK = (
+    "its estimates do not average to its declared risk or truth. Unless they are biased, "
+    "its verdicts cannot be trusted"
+)
 
 _NEEDED = (
     "half_width", "coverage", "coverage_low", "coverage_high", "exact_miss", "slack", "verdict",
@@ -55,14 +58,16 @@ def whole_grid(result: Result) -> xr.Dataset:
             raise InputError(f"this selection has lost {name!r}. {_SELECT}")
     if not all(dataset.sizes.values()):
         raise InputError("this selection is empty")
-    if dataset.verdict.isnull().any() or not set(dataset.dims) <= {*DIMS, "measure"}:
+    if dataset.verdict.isnull().any() or not set(dataset.dims) <= {*DIMS, "measure", "replicate"}:
         raise InputError(f"this selection is no longer a full grid. {_SELECT}")
     lost = {dim for dim in (*DIMS, "measure") if dim in dataset.coords and dim not in dataset.dims}
 
     def home(name: Any) -> tuple[str, ...]:
+        if name in KEPT and name in dataset.data_vars:
+            return *DIMS, "replicate"
         if name in dataset.data_vars:
             return TABLES["measures" if name.startswith("measure_") else "results"]
-        if name in (*DIMS, "measure"):
+        if name in (*DIMS, "measure", "replicate"):
             return (name,)
         return ("bound",) if name in PER_BOUND else ("process",)
 

@@ -10,7 +10,7 @@ LONG_NAMES = {
     "measure": "measure",
     "kind": "kind of process",
     "loss": "loss",
-    "risk": "true risk",
+    "risk": "the truth: the risk, or another estimand",
     "tau": "integrated autocorrelation time of the loss",
     "beta_kind": "whether the beta of the losses is exact, an upper bound or not known",
     "remark": "remark on the process",
@@ -21,6 +21,15 @@ LONG_NAMES = {
     "status": "done, not applicable or failed",
     "law": "exact, none or too costly; empty if no exact law was sought",
     "measure_status": "done, not applicable or failed",
+    "by_signs": "whether no loss was given, so that the signs of the values were studied",
+    "replicate": "replicate",
+    "low": "low end of the interval",
+    "high": "high end of the interval",
+    "estimate": "estimate",
+    "replicate_truth": "truth of the replicate, where it varies",
+    "too_low": "misses with the whole interval below the truth",
+    "too_high": "misses with the whole interval above the truth",
+    "median_half_width": "median half-width",
     "standing": "theorem, asymptotic or heuristic",
     "assumption": "what the bound assumes",
     "target": "what the interval is scored against",
@@ -47,5 +56,6 @@ LONG_NAMES = {
     "measure_note": "why the measure is not applicable, or failed",
 }
 
+KEPT = ("low", "high", "estimate", "replicate_truth")
 PER_BOUND = ("standing", "assumption", "target", "independent", "overridden")
 TABLES = {"results": DIMS, "measures": ("process", "n", "measure")}

@@ -11,11 +11,13 @@ import numpy as np
 import xarray as xr
 
 from ...sims.bounds.failure import Failure
+from ...sims.engine.histogram import ZERO_KEY, Histogram
 from ...sims.engine.sums import Sums
-from ...sims.engine.tally import ZERO_KEY, Tail, Tally
+from ...sims.engine.tally import Tally
 from .layout import LONG_NAMES
 from .record import LawAnswer, Preset, Record
 
+_NOT_COUNTED = ("too_low", "too_high", "median_half_width")
 _FAILED = "failed: "
 _WRONG_RISK = "its losses do not average to its declared risk"
 
@@ -53,6 +55,8 @@ def upgraded(dataset: xr.Dataset) -> xr.Dataset:
         ("assumed", "process", lambda label: assumed.get(label, ""), object),
         ("off_target", "remark", lambda remark: _WRONG_RISK in remark, bool),
         ("independent", "assumption", lambda text: text.startswith("independent rows"), bool),
+        ("by_signs", "process", lambda label: False, bool),
+        *((name, "note", lambda note: math.nan, float) for name in _NOT_COUNTED),
         ("overridden", "assumption", lambda text: "", object),
     ]
     dataset = dataset.rename({n: f"swept_{n}" for n, *_ in derived if n in dataset.variables})
@@ -78,7 +82,7 @@ def upgraded_record(state: dict[str, Any]) -> Record:
     sums = [Sums(n, a * unit, b * unit, inf) for n, a, b, inf in (values, errors)]
     keys = np.array([floor, *np.cumsum(steps)], np.int64)
     keys += np.where(keys > 15_000, -130_000, ZERO_KEY - 20_000)
-    tail = Tail(keys[1:], np.array(tail_counts, np.int64), int(keys[0]))
+    tail = Histogram(keys[1:], np.array(tail_counts, np.int64), int(keys[0]))
     tally = replace(Tally(*counts), values=sums[0], errors=sums[1], tail=tail)
     record, known = Record(tally, state["done"]), state["known"]
     if reason := state["failed"] or state["excluded"]:

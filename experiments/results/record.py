@@ -38,6 +38,8 @@ class Record:
     failure: Failure | None = None
     preset: Preset | None = None
     law: LawAnswer = LawAnswer()
+    earlier: "Record | None" = None
+    """While its cell is unfinished: what it goes back to if the bound fails."""
 
     @property
     def status(self) -> Status:
@@ -56,13 +58,13 @@ class Record:
         parts = (
             part and list(vars(part).values()) for part in (self.failure, self.preset, self.law)
         )
-        return [self.tally.state(), self.done, *parts]
+        return [self.tally.state(), self.done, *parts, self.earlier and self.earlier.state()]
 
     @classmethod
     def from_state(cls, state: list[Any]) -> "Record":
-        tally, done, failure, preset, law = state
+        tally, done, failure, preset, law, earlier = state
         parts = failure and Failure(*failure), preset and Preset(*preset), LawAnswer(*law)
-        return cls(Tally.from_state(tally), done, *parts)
+        return cls(Tally.from_state(tally), done, *parts, earlier and cls.from_state(earlier))
 
 
 Records = dict[str, Record]

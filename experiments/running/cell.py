@@ -1,9 +1,7 @@
 """One cell of a study (a process at one n): what is known of it, and the work that is left."""
 
-import functools
 import itertools
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,13 +12,15 @@ from ...generators.numerics.scratch import Scratch
 from ...sims.bounds.evaluate import Applied
 from ...sims.bounds.facts import Facts
 from ...sims.bounds.failure import Failure, NotApplicableError
-from ...sims.bounds.protocol import Bound, Rule, Width
-from ...sims.engine.scoring import Column, simulate
+from ...sims.bounds.protocol import Bound, Rule, Width, on_side
+from ...sims.engine.columns import Claim, Column, Measure
+from ...sims.engine.scoring import simulate
 from ...sims.engine.streams import Stream
-from ...sims.laws.law import Law, NoLawError, TooCostlyError, exact_law
+from ...sims.engine.verdict import is_precise, stops_up_to
 from ..output.printable import plain_data
-from ..results.record import LawAnswer, Preset, Record, Records
+from ..results.record import Preset, Record, Records
 from ..study.study import Study
+from .solution import Solution
 
 
 def cell_key(study: Study, process: int, n: int) -> str:
@@ -38,48 +38,13 @@ class Simulation:
     stream: Stream
     columns: dict[str, Column]
     replicates: range
+    gradual: bool = False
 
     def perform(self, scratch: Scratch, out_of_time: Callable[[], bool]) -> Any:
         columns = list(self.columns.values())
-        return simulate(self.stream, columns, self.replicates, scratch, out_of_time)
-
-
-@dataclass(frozen=True)
-class Solution:
-    """Work: put each column's questions to the exact law of the rows that it averages."""
-
-    stream: Stream
-    columns: dict[str, Column]
-    budget: float
-
-    def perform(self, scratch: Scratch, out_of_time: Callable[[], bool]) -> Any:
-        answers: dict[str, LawAnswer | Failure] = {}
-        by_rows: dict[range, dict[str, Column]] = {}
-        for key, column in self.columns.items():
-            by_rows.setdefault(column.centre[0], {})[key] = column
-        for rows, columns in by_rows.items():
-            try:
-                law = exact_law(self.stream.source, self.stream.n, rows=rows, budget=self.budget)
-            except NoLawError as error:
-                costly = isinstance(error, TooCostlyError)
-                none = LawAnswer(self.budget, "too costly" if costly else "none", str(error))
-                answers |= dict.fromkeys(columns, none)
-                continue
-            tightest = functools.cache(law.tightest)
-            for key, column in columns.items():
-                try:
-                    figures = tightest(column.delta), *_about(column.rule, law)
-                    answers[key] = LawAnswer(self.budget, "exact", "", *figures)
-                except Exception as error:
-                    answers[key] = Failure.of(error, column.name)
-        return [answers[key] for key in self.columns]
-
-
-def _about(rule: Rule | None, law: Law) -> tuple[float, ...]:
-    if rule is None:
-        return ()
-    miss = law.miss(rule)
-    return miss, law.miss_at_most(rule) if math.isnan(miss) else miss, law.mean_half_width(rule)
+        return simulate(
+            self.stream, columns, self.replicates, scratch, out_of_time, gradual=self.gradual
+        )
 
 
 Work = Simulation | Solution
@@ -95,48 +60,62 @@ class Cell:
         self, study: Study, process: int, n: int, records: Records, *, saved: bool = False
     ) -> None:
         self.study, self.records, self.saved = study, records, saved
-        self._before = {key: replace(r) for key, r in records.items()}
         self.key = cell_key(study, process, n)
         self.place = f"{study.labels[process]} at n = {n}"
         self.entry, self.stream = study.entries[process], study.stream(process, n)
         self.columns: dict[str, Column] = {}
-        everything = range(n), None
+        self._goal = study.reps
+        """The replicates that every column is to have before the cell may stop."""
         for delta in study.delta:
-            facts = self.entry.facts(n, delta)
+            facts = self.entry.facts(n, delta, study.side)
             for key, bound in zip(study.bound_keys, study.bounds, strict=True):
-                self._prepare(column_key(key, delta), bound, facts, delta)
+                self._prepare(column_key(key, delta), bound, facts, self._claim)
         for key, measure in zip(study.measure_keys, study.measures, strict=True):
             self._prepare(column_key(key), measure, self.entry.facts(n, study.delta[0]), None)
         for name in self.entry.source.measures:
             self.records.setdefault(column_key(name), Record())
-            self.columns[column_key(name)] = Column(name, everything)
+            self.columns[column_key(name)] = Measure(name)
+        if study.precision:
+            reached = max((span[1] for r in records.values() for span in r.done), default=0)
+            self._goal = next(stop for stop in stops_up_to(study.reps) if stop >= reached)
+            if not self._unsolved():
+                self._move_on()
 
-    def _prepare(self, key: str, bound: Bound, facts: Facts, delta: float | None) -> None:
+    def _prepare(
+        self, key: str, bound: Bound, facts: Facts, claim: Callable[[Bound, Facts], Claim] | None
+    ) -> None:
         record = self.records.setdefault(key, Record())
-        if record.status == "not applicable" or self._complete(record, delta):
+        seen = not record.failure and bool(record.preset or record.done or record.law.status)
+        complete = seen and record.tally.reps >= self.study.reps
+        if record.status == "not applicable" or (
+            complete and not (claim and self._lacks_law(record))
+        ):
             return
         record.failure = None  # it gets another try
         try:
-            if delta is None:
-                everything, arguments = (range(facts.n), None), bound.arguments(facts)
-                self.columns[key] = Column(bound.name, everything, bound=bound, arguments=arguments)
+            if claim is None:
+                self.columns[key] = Measure(bound.name, bound, bound.arguments(facts))
                 return
-            applied = Applied(bound, facts)
-            if bound.declaration.target == "conditional":
-                self._check_conditional(applied.horizon)
-            if applied.rule is not None:
-                record.preset = self._preset(applied.rule)
-            self.columns[key] = Column.of(applied)
+            self.columns[key] = column = claim(bound, facts)
+            if column.applied.rule is not None:
+                record.preset = self._preset(column.applied.rule)
         except Exception as error:
+            self.columns.pop(key, None)
             record.failure = Failure.of(error, f"{bound.name} on {self.place}")
 
-    def _complete(self, record: Record, delta: float | None) -> bool:
-        seen = not record.failure and bool(record.preset or record.done or record.law.status)
-        return seen and record.tally.reps >= self.study.reps and not self._unsolved(record, delta)
+    def _claim(self, bound: Bound, facts: Facts) -> Claim:
+        looks = self.study.looks_at(facts.n)
+        if self.study.looks:
+            facts = replace(facts, n=looks[-1], planned=facts.n)
+        applied = Applied(bound, facts)
+        if bound.declaration.target == "conditional":
+            if self.study.looks:
+                raise NotApplicableError("its target moves from one look to the next")
+            self._check_conditional(applied.horizon)
+        return Claim(applied, looks[:-1], self.study.keep)
 
-    def _unsolved(self, record: Record, delta: float | None) -> bool:
-        law = record.law
-        return delta is not None and law.status != "exact" and law.budget < self.study.law_budget
+    def _lacks_law(self, record: Record) -> bool:
+        return record.law.status != "exact" and record.law.budget < self.study.law_budget
 
     def _check_conditional(self, horizon: int | None) -> None:
         rows, source = min(self.stream.n, (horizon or 0) + 1), self.stream.source
@@ -148,55 +127,92 @@ class Cell:
 
     def _preset(self, rule: Rule) -> Preset:
         source = self.stream.source
-        low, high = rule.limits(np.array([source.coordinates().get("risk", 0.5)]))
+        low, high = on_side(
+            rule.limits(np.array([source.coordinates().get("risk", 0.5)])), self.study.side
+        )
         vacuous = bool(low[0] <= source.estimand.low and high[0] >= source.estimand.high)
         width = float(rule.half_width) if isinstance(rule, Width) else None
         return Preset(vacuous, width, plain_data(rule.details.get("block_length")))
 
-    def work(self) -> Iterator[Work]:
-        """What is still to do. Columns that lack the same replicates share their paths."""
-        unsolved = {
+    def _unsolved(self) -> dict[str, Claim]:
+        """The claims that an exact law may yet speak of: those with one look and a fixed target."""
+        return {
             key: column
-            for key, column in self.columns.items()
-            if self._unsolved(self.records[key], column.delta) and column.centre[1] is None
+            for key, column in self._alive(self.columns).items()
+            if isinstance(column, Claim) and self._lacks_law(self.records[key])
+            if not column.looks
+            and column.applied.horizon is None
+            and self.stream.source.estimand.is_mean
         }
-        if unsolved:
+
+    def _alive(self, columns: Mapping[str, Column]) -> dict[str, Column]:
+        return {key: column for key, column in columns.items() if not self.records[key].failure}
+
+    def work(self) -> Iterator[Work]:
+        """What is still to do."""
+        if unsolved := self._unsolved():
             yield Solution(self.stream, unsolved, self.study.law_budget)
-        done = {key: self.records[key].done for key in self.columns}
-        cuts = {0, self.study.reps, *(end for spans in done.values() for s in spans for end in s)}
+        yield from self._simulations()
+
+    def _simulations(self) -> Iterator[Simulation]:
+        """Columns that lack the same replicates share their paths."""
+        columns = self._alive(self.columns)
+        done = {key: self.records[key].done for key in columns}
+        cuts = {0, self._goal, *(end for spans in done.values() for s in spans for end in s)}
         for start, stop in itertools.pairwise(sorted(cuts)):
             lacking = {
                 key: column
-                for key, column in self.columns.items()
+                for key, column in columns.items()
                 if not any(low <= start < high for low, high in done[key])
             }
             if lacking:
-                yield Simulation(self.stream, lacking, range(start, stop))
+                yield Simulation(self.stream, lacking, range(start, stop), self.saved)
+
+    def _has_goal(self) -> bool:
+        return all(self.records[key].tally.reps >= self._goal for key in self._alive(self.columns))
+
+    def _move_on(self) -> bool:
+        """Aim at the next stop, if every column has reached this one and is not precise enough."""
+        precision, columns = self.study.precision, self._alive(self.columns).items()
+        if not precision or self._goal == self.study.reps or not self._has_goal():
+            return False
+        tallies = (self.records[key].tally for key, column in columns if isinstance(column, Claim))
+        if all(is_precise(t.misses + t.undefined, t.reps, precision) for t in tallies):
+            return False
+        self._goal = next(stop for stop in stops_up_to(self.study.reps) if stop > self._goal)
+        return True
 
     def absorb(self, work: Work, outcome: Any) -> list[Work]:
         """Take in what ``work.perform`` returned, and give back the work that follows."""
+        following: list[Work] = []
         if isinstance(work, Solution):
             for record, answer in self._surviving(work, outcome):
                 record.law = answer
-            return []
-        scored, tallies = outcome
-        for record, tally in self._surviving(work, tallies):
-            record.add(scored, tally)
-        alive = {
-            key: column for key, column in work.columns.items() if not self.records[key].failure
-        }
-        rest = range(scored.stop, work.replicates.stop)
-        return [replace(work, columns=alive, replicates=rest)] if rest and alive else []
+        else:
+            scored, tallies = outcome
+            for record, tally in self._surviving(work, tallies):
+                record.add(scored, tally)
+            rest, alive = range(scored.stop, work.replicates.stop), self._alive(work.columns)
+            following += [replace(work, columns=alive, replicates=rest)] if rest and alive else []
+        # A law can fail a bound, and so change where the cell stops: it is heard first.
+        if not (following or self._unsolved()):
+            if self._move_on():
+                return list(self._simulations())
+            if self._has_goal():
+                for record in self.records.values():
+                    record.earlier = None
+        return following
 
     def _surviving(self, work: Work, results: list[Any]) -> Iterator[tuple[Record, Any]]:
         """A bound that fails goes back to what it had: keeping only calm paths would bias it."""
         for key, result in zip(work.columns, results, strict=True):
-            if self.records[key].failure:
+            if (record := self.records[key]).failure:
                 continue
+            record.earlier = record.earlier or replace(record)
             if isinstance(result, Failure):
-                self.records[key] = replace(self._before.get(key, Record()), failure=result)
+                self.records[key] = replace(record.earlier, failure=result)
             else:
-                yield self.records[key], result
+                yield record, result
 
 
 def check_options(study: Study) -> None:

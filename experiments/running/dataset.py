@@ -4,18 +4,20 @@ import itertools
 import json
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from ...generators.checks import is_number
-from ...generators.source import Losses
+from ...generators.source import Source
 from ...sims.bounds.failure import Failure
 from ...sims.bounds.protocol import Bound
-from ...sims.engine.verdict import clopper_pearson, off_target, verdicts
+from ...sims.engine.tally import Kept, Tally
+from ...sims.engine.verdict import clopper_pearson, far_off, off_target, stops_up_to, verdicts
 from ...sims.estimators.measures import truth_of
-from ..results.layout import DIMS, LONG_NAMES
+from ..results.layout import DIMS, KEPT, LONG_NAMES
 from ..results.record import LawAnswer, Preset, Record
 from ..results.storage import FORMAT_VERSION, versions
 from ..study.study import Study
@@ -24,10 +26,11 @@ from .cell import cell_key, column_key
 from .checkpoint import Checkpoint
 
 _COUNTS = ("reps", "misses", "undefined", "vacuous", "first_miss")
+_SIDES = ("too_low", "too_high")
 _ORDER = (
-    *_COUNTS[:4], "coverage", "coverage_low", "coverage_high", "half_width", "tightest", "slack",
-    "exact_miss", "verdict", "block_length", "first_miss", "status", "law",
-    "note",
+    *_COUNTS[:4], "too_low", "too_high", "coverage", "coverage_low", "coverage_high", "half_width",
+    "median_half_width", "tightest", "slack", "exact_miss", "verdict", "block_length", "first_miss",
+    "status", "law", "note",
 )  # fmt: skip
 
 
@@ -42,9 +45,12 @@ def _entry(record: Record, delta: float, exact: bool) -> dict[str, Any]:
     def first(*values: float | None) -> float:
         return next((float(v) for v in values if v is not None and not math.isnan(v)), math.nan)
 
+    sided = tally.too_low + tally.too_high == tally.misses
     return {
         **{name: getattr(tally, name) for name in _COUNTS},
         "half_width": first(preset.half_width, law.half_width, tally.values.mean),
+        **{name: first(getattr(tally, name) if sided else None) for name in _SIDES},
+        "median_half_width": first(preset.half_width, tally.median_half_width),
         "tightest": first(law.tightest, tally.tightest(delta)),
         "exact_miss": float(law.miss),
         "at_most": float(law.miss_at_most),
@@ -87,6 +93,7 @@ def build_dataset(study: Study, checkpoint: Checkpoint) -> xr.Dataset:
     own = list(dict.fromkeys(name for s in study.entries for name in s.source.measures))
     found = _Arrays((len(study.entries), len(study.n), len(study.delta), len(study.bounds)))
     measured = _Arrays((*found.shape[:2], len(study.measures) + len(own)))
+    kept: dict[tuple[int, ...], Kept] = {}
     doubted = np.zeros(len(study.entries), bool)
     absent = Record(failure=Failure("not applicable", "not a measure of this process"))
     for (p, entry), (i, n) in itertools.product(enumerate(study.entries), enumerate(study.n)):
@@ -96,18 +103,23 @@ def build_dataset(study: Study, checkpoint: Checkpoint) -> xr.Dataset:
         ):
             record = records[column_key(key, delta)]
             found.fill((p, i, d, b), _entry(record, delta, bool(study.law_budget)))
+            kept[p, i, d, b] = record.tally.kept
         truths = [truth_of(m.function, entry.source.facts(), m.options) for m in study.measures]
         for m, (key, truth) in enumerate(
             itertools.zip_longest([*study.measure_keys, *own], truths, fillvalue=math.nan)
         ):
             record = records.get(column_key(str(key)), absent)
             measured.fill((p, i, m), _measured(record, float(truth)))
-        if isinstance(entry.source, Losses) and not doubted[p]:
-            doubted[p] = any(off_target(record.tally.errors) for record in records.values())
-    _conclude(found, np.array(study.delta)[:, None])
+        claims = [records[column_key(k, d)].tally for k in study.bound_keys for d in study.delta]
+        doubted[p] |= _doubted(entry.source, claims, max(study.delta), n == max(study.n))
+    _conclude(found, study)
     variables: dict[str, Any] = {name: (DIMS, found[name]) for name in _ORDER}
     variables |= {name: (("process", "n", "measure"), array) for name, array in measured.items()}
     coordinates = _coordinates(study) | {"off_target": ("process", doubted)}
+    if study.keep:
+        shape = *found.shape, int(found["reps"].max())
+        variables |= _replicates(kept, shape)
+        coordinates["replicate"] = np.arange(shape[-1])
     if measured:
         coordinates["measure"] = [*study.measure_names, *own]
     dataset = xr.Dataset(variables, coordinates, _attributes(study))
@@ -117,14 +129,51 @@ def build_dataset(study: Study, checkpoint: Checkpoint) -> xr.Dataset:
     return dataset
 
 
-def _conclude(found: _Arrays, delta: Any) -> None:
+def _doubted(source: Source, tallies: list[Tally], delta: float, largest_n: bool) -> bool:
+    """Whether the estimates contradict the source's truth. Only a mean is sure to have no bias."""
+    estimand, tallies = source.estimand, [tally for tally in tallies if tally.reps]
+    if not source.declares_truth:
+        return False
+    if estimand.is_mean:
+        span = estimand.high - estimand.low
+        return any(
+            off_target(t.errors, span) if span < math.inf else far_off(t.errors, 0.1)
+            for t in tallies
+        )
+    # The middle of a lopsided interval is no estimate, so there the intervals must miss as well.
+    off = [
+        far_off(t.errors, 1) and (estimand.estimated or t.misses > delta * t.reps) for t in tallies
+    ]
+    return largest_n and bool(off) and all(off)
+
+
+def _replicates(kept: Mapping[tuple[int, ...], Kept], shape: tuple[int, ...]) -> dict[str, Any]:
+    """Every interval, with NaN past a cell's last replicate."""
+    count = max((len(rows) for each in kept.values() for rows in each.pieces.values()), default=3)
+    arrays = np.full((count, *shape), np.nan)
+    for place, each in kept.items():
+        for first, rows in each.pieces.items():
+            np.moveaxis(arrays, 0, -2)[place][: len(rows), first : first + rows.shape[1]] = rows
+    return {name: ((*DIMS, "replicate"), array) for name, array in zip(KEPT, arrays, strict=False)}
+
+
+def _conclude(found: _Arrays, study: Study) -> None:
     reps, failures = found["reps"], found["misses"] + found["undefined"]
     with np.errstate(divide="ignore", invalid="ignore"):
-        found["coverage"] = (reps - failures) / reps
+        found["coverage"] = (reps - failures) / reps if study.reps else 1 - found["exact_miss"]
         found["slack"] = found["half_width"] / found["tightest"]
     found["coverage_low"], found["coverage_high"] = clopper_pearson(reps - failures, reps)
-    evidence = (found[name] for name in ("exact_miss", "at_most", "mostly_vacuous", "applies"))
-    found["verdict"] = verdicts(failures, reps, delta, *evidence).astype(object)
+    found |= {k: found[k].astype(int) for k in _SIDES if not np.isnan(found[k]).any()}
+    exact, at_most, vacuous, applies = map(
+        found.get, ("exact_miss", "at_most", "mostly_vacuous", "applies")
+    )
+    delta, stops = (
+        np.array(study.delta)[:, None],
+        stops_up_to(study.reps) if study.precision else [0],
+    )
+    found["verdict"] = verdicts(
+        failures, reps, delta, exact, at_most, vacuous, applies, len(stops)
+    ).astype(object)
 
 
 def _column(values: list[Any]) -> Any:
@@ -159,6 +208,7 @@ def _coordinates(study: Study) -> dict[str, Any]:
             name: ("bound", _column([getattr(declaration, name) for declaration in declared]))
             for name in ("standing", "assumption", "target")
         },
+        "by_signs": ("process", [getattr(e.source, "by_signs", False) for e in study.entries]),
         "independent": ("bound", [bound.independent for bound in study.bounds]),
         "overridden": ("bound", _column([_overridden(study, bound) for bound in study.bounds])),
     }
@@ -180,7 +230,9 @@ def _parameters(study: Study, kinds: list[Any], taken: set[str]) -> dict[str, li
     seen = defaultdict(set)
     for kind, spec in zip(kinds, flat, strict=True):
         for path, value in spec.items():
-            if is_number(value) and (path[0] == "assume" or path[-1] not in ("risk", "tau")):
+            if is_number(value) and (
+                path[0] == "assume" or path[-1] not in ("risk", "tau", "truth")
+            ):
                 seen[path, kind].add(value)
     paths = [path for entry in study.entries for path in entry.swept]
     paths += [path for (path, _), values in seen.items() if len(values) > 1]

@@ -46,11 +46,10 @@ def saved_source(spec: dict[str, Any], code: Any = None) -> Source:
     raise InputError("the code that was given is not the code that made this result")
 
 
-def replay(
-    result: Result, process: str | int, n: int, replicate: int, *, code: Any = None
-) -> xr.DataArray:
-    """The losses of one replicate (counting from 0), without running the study again.
+def replay(result: Result, process: str | int, n: int, replicate: int, *, code: Any = None) -> Any:
+    """One replicate (counting from 0), without running the study again.
 
+    It is a DataArray of losses or values, or for a ``Problem`` whatever its function made.
     ``process`` is a label or a position, and the result's ``first_miss`` names a replicate that
     missed. A result holds no code, so for your own process or loss pass it, or its study file, as
     ``code``.
@@ -77,6 +76,8 @@ def replay(
         stream = Stream(source, stream_name(source), int(n), study["seed"])
         offset = replicate % stream.chunk
         draw = stream.draw(replicate - offset, offset + 1, Scratch())
+        if not source.estimand.of_paths:
+            return draw.replicate(offset)
     risk = float(np.broadcast_to(draw.truth, len(draw.values))[offset])
     attributes = {"long_name": "loss", "process": label, "replicate": replicate, "risk": risk}
     return xr.DataArray(

@@ -5,11 +5,12 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 import xarray as xr
 
 from ...generators.checks import InputError, number
+from ...sims.bounds.facts import Side
 from ..output.document import counted
 from ..results.access import faults
 from ..results.storage import save
@@ -50,6 +51,10 @@ def coverage(
     exact: bool | float = True,
     assume: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
     measures: Any = (),
+    side: Side = "both",
+    looks: Sequence[int] | Literal["all"] | None = None,
+    keep: bool = False,
+    precision: float | None = None,
     **options: Unpack[RunOptions],
 ) -> xr.Dataset:
     """How often each bound covers the true risk, on ``(process, n, delta, bound)``.
@@ -57,7 +62,15 @@ def coverage(
     A bound is a built-in name, a function, or ``{"name": ..., option: value}``. ``exact=False``
     skips the exact laws, a number is the seconds that one law may cost, and ``reps=0`` gives the
     laws alone. ``assume`` tells bounds other facts than the true ones; a list of them is a sweep.
-    ``measures`` are estimators to average. ``options`` are ``output``, ``overwrite``, ``workers``,
+    ``measures`` are estimators to average.
+
+    With ``side="upper"`` an interval claims only that the truth is at most its high end, and
+    likewise for "lower". With ``looks``, numbers of rows or "all", a replicate misses if the
+    interval on any of those prefixes does. ``keep`` stores every interval, as ``power`` and
+    ``contrast`` need. With ``precision`` a cell stops once its coverage is known to within that,
+    and ``reps`` is the most.
+
+    ``options`` are ``output``, ``overwrite``, ``workers``,
     ``scheduler``, ``wait`` and ``progress``, as in ``run``.
 
     >>> from mixcover import AR
@@ -68,7 +81,7 @@ def coverage(
     with one_blas_thread:
         study = Study(
             processes, bounds, n=n, delta=delta, reps=reps, seed=seed, exact=exact, assume=assume,
-            measures=measures,
+            measures=measures, side=side, looks=looks, keep=keep, precision=precision,
         )  # fmt: skip
         return _warned(run_study(study, **options))
 

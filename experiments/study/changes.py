@@ -1,7 +1,9 @@
 """Whether a study extends the one whose results are stored, and if not, what changed."""
 
+import json
 from typing import Any
 
+from .study import OPTIONAL
 from .tables import flattened, key_of
 
 _NOUNS = {"process": "process", "bounds": "bound", "measures": "measure"}
@@ -21,6 +23,12 @@ def conflict(old: dict[str, Any], new: dict[str, Any], failed: set[str]) -> str 
         return f"seed was {old['seed']} and is now {new['seed']}"
     if old["reps"] > new["reps"]:
         return f"reps was {old['reps']:,} and is now only {new['reps']:,}"
+    for name, usual in OPTIONAL.items():
+        was, now = old.get(name, usual), new.get(name, usual)
+        if (now or 0) > (was or 0) if name == "precision" else was != now:
+            return f"{name} was {json.dumps(was)} and is now {json.dumps(now)}".replace(
+                "null", "not set"
+            )
     for name in ("n", "delta"):
         for value in sorted(set(old[name]) - set(new[name])):
             return f"{name} = {value} is no longer in the study"

@@ -3,13 +3,15 @@
 import functools
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
+
+import numpy as np
 
 from ...generators.checks import InputError, listed, number, whole
 from ...generators.source import Losses, Source, as_source
-from ...sims.bounds.facts import MAX_ROWS, Facts
+from ...sims.bounds.facts import MAX_ROWS, Facts, Side
 from ...sims.engine.streams import STREAM_VERSION, Stream
 from ...sims.estimators.measures import ESTIMATORS
 from .specs import Describer, build_bound, build_bounds
@@ -17,7 +19,9 @@ from .tables import flattened, key_of
 from .user_code import Files
 
 DEFAULT_BOUNDS = ("naive", "ess", "blocking")
-SETTINGS = ("title", "n", "delta", "reps", "seed", "exact")
+OPTIONAL = {"side": "both", "looks": None, "keep": False, "precision": None}
+"""The settings that a result records only if they differ from these."""
+SETTINGS = ("title", "n", "delta", "reps", "seed", "exact", *OPTIONAL)
 """The keys of a study file that hold plain values."""
 DEFAULT_REPS = 10_000
 LAW_BUDGET = 3.0
@@ -27,6 +31,8 @@ MAX_SIMULATED_ROWS = 10**8
 MAX_REPS = 10**12
 MAX_CELLS = 100_000
 MAX_ENTRIES = 2_000_000
+MAX_KEPT = 10_000_000
+MAX_LOOKS = 100_000
 
 
 def stream_name(source: Source) -> str:
@@ -49,8 +55,8 @@ class ProcessEntry:
             raise InputError(f"assume must map facts to values, not be {self.assume!r}")
         Facts(1, 0.5).assuming(self.assume)
 
-    def facts(self, n: int, delta: float) -> Facts:
-        return Facts.of(self.source, n, delta).assuming(self.assume)
+    def facts(self, n: int, delta: float, side: Side = "both") -> Facts:
+        return Facts.of(self.source, n, delta, side).assuming(self.assume)
 
     def named(self) -> str:
         if self.label is not None:
@@ -83,6 +89,23 @@ def _distinct(name: str, values: list[Any], shown: Iterable[Any] | None = None) 
     return tuple(values)
 
 
+def _checked_looks(looks: Any, sizes: Sequence[int]) -> list[int] | Literal["all"] | None:
+    if looks is None:
+        return None
+    if isinstance(looks, str) and looks.lower() != "all":
+        raise InputError(f'looks must be a list of numbers of rows, or "all", not {looks!r}')
+    if (max(sizes) if isinstance(looks, str) else len(looks := listed(looks))) > MAX_LOOKS:
+        raise InputError(f"a cell may have at most {MAX_LOOKS:,} looks. List fewer")
+    if isinstance(looks, str):
+        return "all"
+    found = sorted(
+        _distinct("looks", [whole("a look, at most n,", k, 1, max(sizes)) for k in looks])
+    )
+    if found[0] > min(sizes):
+        raise InputError(f"no look comes within n = {min(sizes):,} rows. Add one, or drop that n")
+    return found
+
+
 def _numbered(names: list[str]) -> tuple[str, ...]:
     """Names on one line, made distinct by #2, #3..."""
     names = [" ".join(name.replace("\0", " ").split()) for name in names]
@@ -111,6 +134,10 @@ class Study:
         exact: bool | float = True,
         assume: Any = None,
         measures: Any = (),
+        side: Side = "both",
+        looks: Any = None,
+        keep: bool = False,
+        precision: float | None = None,
         title: str = "",
         files: Files | None = None,
         text: str = "",
@@ -125,12 +152,32 @@ class Study:
         self.law_budget = (
             LAW_BUDGET * exact if isinstance(exact, bool) else number("exact", exact, 0)
         )
+        self.side, self.looks = Facts(1, 0.5, side=side).side, _checked_looks(looks, self.n)
+        self.precision = (
+            None if precision is None else number("precision", precision, 0, 0.5, strict=True)
+        )
+        if not isinstance(keep, bool | np.bool_):
+            raise InputError(f"keep must be true or false, not {keep!r}")
+        self.keep = bool(keep)
         self.title, self.text = title.replace("\0", " "), text
 
         processes, bounds, measures = listed(processes), listed(bounds), listed(measures)
         assumptions = listed({} if assume is None else assume)
         columns = len(self.delta) * len(bounds) + len(measures)
         check_size(len(processes) * len(assumptions), len(self.n), columns)
+        kept = (
+            len(processes)
+            * len(assumptions)
+            * len(self.n)
+            * len(self.delta)
+            * len(bounds)
+            * self.reps
+        )
+        if keep and kept > MAX_KEPT:
+            raise InputError(
+                f"keep would store {kept:,} intervals (results times reps); "
+                f"the limit is {MAX_KEPT:,}. Lower reps, or split the study"
+            )
         self.files = files = files or Files()
         estimators = {name: estimator.function for name, estimator in ESTIMATORS.items()}
         self.bounds = build_bounds(bounds, files)
@@ -159,6 +206,8 @@ class Study:
         self.bound_keys = _distinct("bounds", list(map(key_of, self.bound_specs)), self.bound_names)
         self.measure_keys = tuple(map(key_of, self.measure_specs))
         for entry, label in zip(self.entries, self.labels, strict=True):
+            if self.looks and not entry.source.has_prefixes:
+                raise InputError(f"{label} cannot be cut short, so it takes no looks")
             if self.reps and max(self.n) * entry.source.width > MAX_SIMULATED_ROWS:
                 raise InputError(
                     f"one replicate of {label} at n = {max(self.n):,} is over the limit of "
@@ -168,6 +217,10 @@ class Study:
     @property
     def cells(self) -> int:
         return len(self.entries) * len(self.n)
+
+    def looks_at(self, n: int) -> Sequence[int]:
+        """The numbers of rows at which a cell of size n is looked at. The last is n at most."""
+        return range(1, n + 1) if self.looks == "all" else [k for k in self.looks or [n] if k <= n]
 
     def stream(self, process: int, n: int) -> Stream:
         source = self.entries[process].source
@@ -189,6 +242,11 @@ class Study:
             "reps": self.reps,
             "seed": self.seed,
             "exact": self.law_budget,
+            **{
+                key: getattr(self, key)
+                for key, usual in OPTIONAL.items()
+                if getattr(self, key) != usual
+            },
             "stream_version": STREAM_VERSION,
             "process": entries(self.labels, self.process_specs),
             "bounds": entries(self.bound_names, self.bound_specs),

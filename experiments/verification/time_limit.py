@@ -105,3 +105,7 @@ class Metered(Bound):
     def interval(self, *given: Any, **named: Any) -> Ends:
         with self.meter.timing():
             return super().interval(*given, **named)
+
+    def call_on(self, *given: Any) -> Any:
+        with self.meter.timing():
+            return super().call_on(*given)

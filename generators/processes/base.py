@@ -12,6 +12,7 @@ from ..chains import LossChain
 from ..checks import Floats, InputError, Integers, number, whole
 from ..loss import Identity, Loss, checked_values
 from ..numerics.scratch import Scratch
+from ..numerics.seeds import random_state
 
 MAX_VALUES = 2**31
 _BATCH_VALUES = 2**15
@@ -211,12 +212,6 @@ class _Completed(BaseProcess):
     def chains(self, loss: Loss) -> Iterator[LossChain]:
         if isinstance(loss, Identity) and hasattr(self.own, "chains"):
             yield from self.own.chains()
-
-
-def random_state(rng: np.random.Generator) -> str:
-    """It changes whenever numbers are drawn, or generators are spawned."""
-    bits = rng.bit_generator
-    return repr((bits.state, getattr(bits.seed_seq, "n_children_spawned", 0)))
 
 
 def _one_path(values: NDArray[Any]) -> bool:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from ..summary import Summary, read_only
 from .facts import DEPENDENCE, Facts
 from .failure import Failure, NotApplicableError
 from .protocol import Bound, Ends, Standing, Target, Width
+from .statistics import carried_over, facts_for_mean
 
 
 class Range(NamedTuple):
@@ -81,12 +82,28 @@ class Applied:
     """
 
     def __init__(self, bound: Bound, facts: Facts) -> None:
+        said, estimand = bound.declaration, facts.estimand
+        for_mean = "summary" in bound.asks or said.for_mean or said.bounded
+        self.carried = for_mean and estimand.of_paths and not estimand.is_mean
+        """Whether it is an interval for a mean that serves another statistic."""
+        if self.carried and estimand.level is None and (said.bounded or said.standing == "theorem"):
+            raise NotApplicableError(f"holds for a mean, not for a {estimand.name}")
+        if said.target == "conditional" and not estimand.is_mean:
+            raise NotApplicableError("is about a conditional mean")
+        self._given = facts
+        facts = facts_for_mean(facts) if self.carried else facts
         self.bound, self.facts = bound, bound.told(facts)
-        self.rule = None if bound.data_driven else bound.rule(facts)
+        self._rule = None if bound.data_driven else bound.rule(facts)
+        self.rule = None if self.carried else self._rule
+        """The interval as a function of the estimate from ``rows``, if it is one."""
         self.rows = (self.rule and self.rule.rows) or range(facts.n)
-        self.horizon = self.facts.horizon if bound.declaration.target == "conditional" else None
-        if self.rule is None:
+        self.horizon = self.facts.horizon if said.target == "conditional" else None
+        if self._rule is None:
             _ = self.arguments
+
+    def resized(self, n: int) -> "Applied":
+        """The same bound on another number of rows."""
+        return Applied(self.bound, replace(self._given, n=n))
 
     @functools.cached_property
     def arguments(self) -> dict[str, Any]:
@@ -121,14 +138,22 @@ class Applied:
         ]
         return "; ".join(filter(None, [*parts, str(within) if within and said.bounded else ""]))
 
+    def ends(self, summary: Summary, rng: np.random.Generator | None, **more: Any) -> Ends:
+        """Both ends on each path. ``more`` are facts that belong to these paths."""
+
+        def direct(paths: Summary) -> Ends:
+            if self._rule is None:
+                return self.bound.interval(self.arguments | more, paths, rng)
+            rows = self._rule.rows or range(paths.n)
+            return self._rule.limits(paths.estimand.estimate(paths.losses, rows))
+
+        return carried_over(direct, summary) if self.carried else direct(summary)
+
     def on(self, summary: Summary, within: Range | None = None, seed: int = 0) -> list[Interval]:
         """Its interval on each path. ``summary`` is ``summarised(values, within)``."""
         with explained(self.bound):
             means = summary.estimand.estimate(summary.losses, self.rows)
-            if self.rule is None:
-                ends = self.bound.interval(self.arguments, summary, np.random.default_rng(seed))
-            else:
-                ends = self.rule.limits(means)
+            ends = self.ends(summary, np.random.default_rng(seed))
         return self._intervals(means, ends, within, self._assumption(within))
 
     def at(self, mean: float | None) -> Interval:

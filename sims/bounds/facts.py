@@ -21,7 +21,7 @@ Side = Literal["both", "upper", "lower"]
 DEPENDENCE = ("beta", "tau", "window", "spectral")
 """The facts that describe dependence. A process may lack any of them."""
 
-DATA = ("losses", "summary", "rng", "supremum")
+DATA = ("data", "losses", "summary", "rng", "supremum")
 """The facts that make a bound data-driven."""
 
 MAX_ROWS = 10**12
@@ -53,6 +53,8 @@ class Facts:
     """Whether the estimand is a mean of values that cannot leave [0, 1]."""
     side: Side = "both"
     """For "upper", the claim is only that the truth is at most the high end."""
+    planned: int | None = None
+    """The rows that there will be in the end, if n is an earlier look at them."""
     estimand: Estimand = RISK
     asserted: frozenset[str] = frozenset()
     """The facts that a user gave, as opposed to true or implied ones."""
@@ -78,11 +80,11 @@ class Facts:
         vars(self).update(checked)
 
     @classmethod
-    def of(cls, source: "Source", n: int, delta: float) -> "Facts":
+    def of(cls, source: "Source", n: int, delta: float, side: Side = "both") -> "Facts":
         """The true facts of a source."""
         estimand = source.estimand
         bounded = estimand.is_mean and (estimand.low, estimand.high) == (0, 1)
-        return cls(n, delta, bounded=bounded, estimand=estimand, **source.facts())
+        return cls(n, delta, bounded=bounded, side=side, estimand=estimand, **source.facts())
 
     def assuming(self, asserted: Mapping[str, Any], estimated: Iterable[str] = ()) -> "Facts":
         """These facts with a user's assertions in their place, of which some are ``estimated``.
@@ -121,9 +123,9 @@ class Facts:
 
 
 ASSUMABLE = (*DEPENDENCE, "horizon", "candidates", "gap", "bounded")
-KNOWN = ("n", "delta", *ASSUMABLE, "growth", "side")
+KNOWN = ("n", "delta", *ASSUMABLE, "growth", "side", "planned")
 """The facts that a bound may ask for."""
-ON_REQUEST = ("bounded", "side", "data")
+ON_REQUEST = ("bounded", "side", "planned", "data")
 """Names that a user's bound may have for options: only a parameter with no default gets these."""
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from ...generators.checks import Floats, InputError, is_number, unknown
 from ...generators.estimand import RISK, Estimand
 from ..summary import Summary
-from .facts import ASSUMABLE, DATA, DEPENDENCE, KNOWN, ON_REQUEST, Facts
+from .facts import ASSUMABLE, DATA, DEPENDENCE, KNOWN, ON_REQUEST, Facts, Side
 from .failure import NotApplicableError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -106,6 +106,28 @@ def missed(low: Floats, high: Floats, target: Floats | float, estimate: Floats |
     return (target < low - near) | (target > high + near)
 
 
+def on_side(ends: Ends, side: Side) -> Ends:
+    """The claim that is left of intervals when only one ``side`` of them is used."""
+    low, high = ends
+    if side == "both":
+        return low, high
+    return (
+        (np.full_like(low, -np.inf), high) if side == "upper" else (low, np.full_like(high, np.inf))
+    )
+
+
+def half_widths(ends: Ends, estimate: Floats, side: Side) -> Floats:
+    """On one side, a half-width is the way from the estimate to the end that is used."""
+    low, high = ends
+    with np.errstate(invalid="ignore"):
+        reach = (
+            {"upper": high - estimate, "lower": estimate - low}[side]
+            if side != "both"
+            else (high - low) / 2
+        )
+    return np.maximum(reach, 0)
+
+
 @dataclass(frozen=True)
 class Declaration:
     """What a bound says of itself. The fields are the arguments of ``declare``."""
@@ -117,6 +139,7 @@ class Declaration:
     independent: bool | None = None
     bounded: bool = False
     equal_tails: bool = False
+    for_mean: bool = False
 
 
 def declare(
@@ -128,6 +151,7 @@ def declare(
     independent: bool | None = None,
     bounded: bool | None = None,
     equal_tails: bool = False,
+    for_mean: bool = False,
 ) -> Callable[[F], F]:
     """Declare a bound's standing. A bound that declares nothing is a heuristic.
 
@@ -136,6 +160,8 @@ def declare(
     independent rows: by default, a theorem about the risk does if it asks for no fact on
     dependence. ``bounded`` says that it needs values in [0, 1]: by default, a theorem does.
     ``equal_tails`` says that each end misses at most delta / 2, so one side alone gets 2 delta.
+    ``for_mean`` says that a function of ``losses`` is about their mean, as one of ``summary`` is,
+    and so can be carried over to other statistics.
     """
     if standing not in get_args(Standing):
         raise unknown("standing", standing, get_args(Standing))
@@ -146,7 +172,7 @@ def declare(
 
     needs_range = standing == "theorem" if bounded is None else bounded
     declaration = Declaration(
-        standing, assumption, name, target, independent, needs_range, equal_tails
+        standing, assumption, name, target, independent, needs_range, equal_tails, for_mean
     )
 
     def attach(function: F) -> F:
@@ -184,6 +210,12 @@ class Bound:
         for option in self.options.keys() - set(settable):
             stem = self.built_in_name or name_of(self.function)
             raise unknown(f"option of {stem}", option, settable)
+        if "data" in self.asks and (
+            batched := self.asks & {"losses", "summary", "mean", "supremum"}
+        ):
+            raise InputError(
+                f"{self.name} asks for one replicate as data, so not for {min(batched)}"
+            )
         for name, default in self.parameters.items():
             if default is _REQUIRED and name not in self.asks and name not in self.options:
                 why = "The true risk is never on offer. " if name == "risk" else ""
@@ -238,7 +270,8 @@ class Bound:
 
     def told(self, facts: Facts) -> Facts:
         """``facts``, with those that its options replace."""
-        return facts.assuming({k: v for k, v in self.options.items() if k in self.asks})
+        told = {k: v for k, v in self.options.items() if k in self.asks}
+        return facts.assuming(told) if told else facts
 
     def overridden(self, facts: Facts) -> list[str]:
         """Its defaults, such as "window = 20", that give way to a different fact."""
@@ -259,15 +292,16 @@ class Bound:
         """
         facts, asked = self.told(facts), self.asks
         known = {name: getattr(facts, name) for name in KNOWN}
-        if not facts.estimand.is_mean and (self.declaration.bounded or "losses" not in asked):
-            raise NotApplicableError(f"is for a mean, not a {facts.estimand.name}")
+        known["planned"] = facts.planned or facts.n
+        if not facts.estimand.of_paths and "data" not in asked:
+            raise NotApplicableError("does not ask for data, which is all that a Problem gives")
         if self.declaration.bounded and not facts.bounded:
             raise NotApplicableError("needs values in a known range")
         if facts.growth is not None and not {"growth", "supremum"} & asked:
             raise NotApplicableError("does not hold over an infinite class")
         if "supremum" in asked and facts.event is None:
             raise NotApplicableError("needs the losses of every candidate")
-        if {"mean", "losses", "summary"} & asked:
+        if {"mean", "losses", "summary", "data"} & asked:
             _check_own_width(facts)
         if facts.gap is not None and self.pays_for_gap:
             if facts.beta is None:
@@ -305,7 +339,34 @@ class Bound:
         """Evaluate a data-driven bound on some paths, given its ``arguments``."""
         if arguments.get("delta", 1) <= 0:
             return Width(math.inf).limits(summary.estimate)
+        if "data" in self.asks:
+            low, high = np.transpose(
+                [self.interval_of(arguments, x.copy(), rng) for x in summary.losses]
+            )
+            return low, high
         return as_ends(self._call(arguments, summary, rng), summary.estimate, summary.estimand)
+
+    def interval_of(
+        self, arguments: Mapping[str, Any], data: Any, rng: np.random.Generator | None
+    ) -> tuple[float, float]:
+        """Evaluate a bound that asks for ``data`` on one replicate."""
+        if arguments.get("delta", 1) <= 0:
+            return -math.inf, math.inf
+        returned = self.call_on(arguments, data, rng)
+        try:
+            low, high = returned if isinstance(returned, tuple) else np.ravel(returned)
+            return float(low), float(high)
+        except (TypeError, ValueError):
+            raise TypeError(
+                f"it must return two numbers, low and high, not {returned!r:.60}"
+            ) from None
+
+    def call_on(
+        self, arguments: Mapping[str, Any], data: Any, rng: np.random.Generator | None
+    ) -> Any:
+        if "rng" in self.asks:
+            return _called(self.function, **arguments, data=data, rng=rng)
+        return _called(self.function, **arguments, data=data)
 
     def measure(
         self, arguments: Mapping[str, Any], summary: Summary, rng: np.random.Generator | None

@@ -1,48 +1,31 @@
-"""Simulate replicates, and score every bound and measure on the same paths."""
+"""Simulate replicates, and score every bound and measure on the same ones."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+import copy
+import functools
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ...generators.checks import Floats
+from ...generators.estimand import Estimand
 from ...generators.numerics.scratch import Scratch
+from ...generators.numerics.seeds import Generators
+from ...generators.problem import numbers_in
 from ...generators.source import Draw
-from ..bounds.evaluate import Applied
-from ..bounds.facts import Supremum
+from ..bounds.facts import Side, Supremum
 from ..bounds.failure import Failure
-from ..bounds.protocol import Bound, Ends, Rule, Width
+from ..bounds.protocol import Width, half_widths, missed, on_side
 from ..summary import Summary, read_only
+from .columns import Centre, Claim, Column, Measure
+from .histogram import Histogram
 from .streams import BATCH, Stream
-from .tally import Scores, Tally
+from .tally import Kept, Scores, Tally
 
 _HELD = 2**15  # replicates whose results are held before they are tallied
-
-Centre = tuple[range, int | None]
-"""The rows that an interval averages, and the horizon of its target if that is conditional."""
-
-
-@dataclass(frozen=True)
-class Column:
-    """One thing to score: a ``rule``, a data-driven ``bound``, or a measure (with no ``delta``).
-
-    A measure is a function under the bound mechanism, or else the source's own by that ``name``.
-    """
-
-    name: str
-    centre: Centre
-    delta: float | None = None
-    rule: Rule | None = None
-    bound: Bound | None = None
-    arguments: Mapping[str, Any] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, applied: Applied) -> "Column":
-        bound, centre, delta = applied.bound, (applied.rows, applied.horizon), applied.facts.delta
-        if applied.rule is not None:
-            return cls(bound.name, centre, delta, applied.rule)
-        return cls(bound.name, centre, delta, bound=bound, arguments=applied.arguments)
+_FIRST_STEP, _STEP_SECONDS = 2, 0.25  # of a gradual simulation: paths, and then the time aimed at
 
 
 def simulate(
@@ -51,18 +34,29 @@ def simulate(
     replicates: range,
     scratch: Scratch,
     out_of_time: Callable[[], bool] = lambda: False,
+    *,
+    gradual: bool = False,
 ) -> tuple[range, list[Tally | Failure]]:
     """Score ``replicates``, or the first of them if time runs out.
 
-    Returns those that were scored, and for each column its tally or why it failed.
+    Returns those that were scored, and for each column its tally or why it failed. If it is
+    ``gradual``, bounds get as few paths at a time as it takes to stop soon after time is up.
     """
-    scorer = _Scorer(stream, columns, replicates.start, scratch)
-    while scorer.done < replicates.stop:
-        scorer.score_chunk(replicates.stop, out_of_time)
+    evaluator = _Evaluator(stream, columns, scratch, gradual)
+    held = _Held(stream.source.estimand, columns, replicates.start)
+    done = replicates.start
+    while done < replicates.stop:
+        first = done - done % stream.chunk
+        wanted = range(done - first, min(replicates.stop - first, stream.chunk))
+        draw, scored = evaluator.evaluate(first, wanted, out_of_time)
+        held.add(draw, scored)
+        done = first + scored.stop
+        if done - held.first >= _HELD:
+            held.tally(evaluator.returned)
         if out_of_time():
             break
-    scorer.flush()
-    return range(replicates.start, scorer.done), scorer.outcomes
+    held.tally(evaluator.returned)
+    return range(replicates.start, done), held.outcomes
 
 
 def observe(
@@ -72,136 +66,208 @@ def observe(
 
     That is their values, then for each column its estimates and ends, its measures or its failure.
     """
-    draw, estimand = stream.draw(0, count, Scratch()), stream.source.estimand
-    values = read_only(np.array(draw.values[:count], float))
-    summary, count = Summary(values, estimand), len(values)
+    wanted = range(min(count, stream.chunk))
+    evaluator = _Evaluator(stream, columns, Scratch(), whole_batches=False)
+    draw, _ = evaluator.evaluate(0, wanted, lambda: False)
     found: list[Floats | Failure] = []
-    for column in columns:
-        try:
-            if column.bound is not None:
-                arguments = dict(column.arguments)
-                if "supremum" in column.bound.asks:
-                    arguments["supremum"] = Supremum(draw.supremum, range(count))
-                evaluate = column.bound.measure if column.delta is None else column.bound.interval
-                found.append(np.array(evaluate(arguments, summary, stream.rng(0, for_bounds=True))))
-            elif column.rule is not None:
-                estimates = draw.score(estimand, *column.centre)[0][:count]
+    for column, returned in zip(columns, evaluator.returned, strict=True):
+        if isinstance(returned, Failure):
+            found.append(returned)
+        elif isinstance(column, Claim) and column.rule is not None:
+            estimates = draw.score(stream.source.estimand, *column.centre)[0][: wanted.stop]
+            try:
                 found.append(np.array([estimates, *column.rule.limits(estimates)]))
-            else:
-                found.append(np.array(draw.measures[column.name][:count], float))
-        except Exception as error:
-            found.append(Failure.of(error, column.name))
-    return values, found
+            except Exception as error:
+                found.append(Failure.of(error, column.name))
+        else:
+            found.append(np.hstack(returned))
+    if stream.source.estimand.of_paths:
+        return np.array(draw.values[: wanted.stop], float), found
+    return np.concatenate([numbers_in(draw.replicate(index)) for index in wanted]), found
 
 
-def _for_bounds(losses: Any, scratch: Scratch) -> Floats:
-    """Read-only floats that a bound may keep."""
-    return read_only(losses.astype(float, copy=scratch.holds(losses)).view())
+class _Evaluator:
+    """Calls the columns that need more of a replicate than its estimate.
 
+    ``returned`` has each column's failure, or its arrays, with the replicates along the last axis.
+    """
 
-class _Scorer:
-    def __init__(self, stream: Stream, columns: Sequence[Column], start: int, scratch: Scratch):
+    def __init__(
+        self,
+        stream: Stream,
+        columns: Sequence[Column],
+        scratch: Scratch,
+        gradual: bool = False,
+        whole_batches: bool = True,
+    ) -> None:
         self.stream, self.columns, self.scratch = stream, columns, scratch
-        self.estimand = stream.source.estimand
-        self.done = self.tallied = start
-        self.outcomes: list[Tally | Failure] = [Tally() for _ in columns]
-        self.centres: dict[Centre, list[tuple[Floats, Any]]] = {
-            column.centre: [] for column in columns if column.delta is not None
-        }
-        self.returned: list[list[Any]] = [[] for _ in columns]
-        self.driven = [i for i, column in enumerate(columns) if column.bound is not None]
+        self.returned: list[list[Floats] | Failure] = [[] for _ in columns]
+        self.whole_batches = whole_batches
+        self.single: list[int] = []
+        self.batched: list[int] = []
+        self.random: set[int] = set()
+        for index, column in enumerate(columns):
+            if column.bound is not None and not (isinstance(column, Claim) and column.rule):
+                (self.single if "data" in column.bound.asks else self.batched).append(index)
+                self.random |= {index} if "rng" in column.bound.asks else set()
+        own = [i for i in self.batched if not getattr(columns[i].bound, "built_in_name", None)]
+        self.gradual = bool(self.single or (gradual and own)) and self.random.isdisjoint(own)
+        self.step = _FIRST_STEP if self.gradual else BATCH
+        self._latest: dict[int, tuple[int, Floats]] = {}
 
-    def score_chunk(self, stop: int, out_of_time: Callable[[], bool]) -> None:
-        size = self.stream.chunk
-        first = self.done - self.done % size
-        low, high = self.done - first, min(stop - first, size)
-        draw = self.stream.draw(first, high + -high % BATCH if self.driven else high, self.scratch)
-        if self.driven:
-            for batch in range(low - low % BATCH, high, BATCH):
-                self._score_batch(
-                    draw, first, batch, range(max(low, batch), min(high, batch + BATCH))
-                )
-                if out_of_time():
-                    high = min(high, batch + BATCH)
-                    break
-        for centre, pairs in self.centres.items():
-            means, targets = draw.score(self.estimand, *centre)
-            pairs.append((means[low:high], targets[low:high] if np.ndim(targets) else targets))
-        for column, held in zip(self.columns, self.returned, strict=True):
-            if column.delta is None and column.bound is None:
-                held.append(np.array(draw.measures[column.name][low:high], dtype=float))
-        self.done = first + high
-        if self.done - self.tallied >= _HELD:
-            self.flush()
+    def evaluate(
+        self, first: int, wanted: range, out_of_time: Callable[[], bool]
+    ) -> tuple[Draw, range]:
+        """The chunk that starts at ``first``, and the ``wanted`` paths that time allowed."""
+        whole = self.whole_batches and not self.random.isdisjoint(self.batched)
+        draw = self.stream.draw(
+            first, wanted.stop + (-wanted.stop % BATCH if whole else 0), self.scratch
+        )
+        rngs = None
+        if not self.random.isdisjoint(self.single):
+            rngs = Generators(self.stream.rng(first, for_bounds=True), wanted.stop)
+        done = wanted.start if self.single or self.batched else wanted.stop
+        while done < wanted.stop:
+            started = time.perf_counter()
+            paths = range(done, min(done + self.step, done - done % BATCH + BATCH, wanted.stop))
+            self._on_paths(draw, first, paths)
+            self._on_replicates(draw, paths, rngs)
+            done = paths.stop
+            if self.gradual:
+                each = (time.perf_counter() - started) / len(paths)
+                self.step = max(1, int(min(_STEP_SECONDS / max(each, 1e-9), BATCH)))
+            if out_of_time():
+                break
+        for column, returned in zip(self.columns, self.returned, strict=True):
+            if column.bound is None and isinstance(returned, list):
+                returned.append(np.array([draw.measures[column.name][wanted.start : done]], float))
+        return draw, range(wanted.start, done)
 
-    def _score_batch(self, draw: Draw, first: int, batch: int, wanted: range) -> None:
+    def _alive(self, indices: list[int]) -> list[tuple[int, Column, list[Floats]]]:
+        found = ((index, self.columns[index], self.returned[index]) for index in indices)
+        return [(index, column, held) for index, column, held in found if isinstance(held, list)]
+
+    def _on_paths(self, draw: Draw, first: int, wanted: range) -> None:
         """A bound that draws random numbers sees whole batches, so ``reps`` cannot change it."""
-        whole = range(batch, min(batch + BATCH, self.stream.chunk))
+        start = wanted.start - wanted.start % BATCH
+        batch = (
+            range(start, min(start + BATCH, self.stream.chunk)) if self.whole_batches else wanted
+        )
         summaries: dict[range, Summary] = {}
-        for index in self.driven:
-            column = self.columns[index]
-            if column.bound is None or isinstance(self.outcomes[index], Failure):
-                continue
-            random = "rng" in column.bound.asks
-            paths = whole if random else wanted
+
+        def evaluated(column: Column, paths: range, rng: np.random.Generator | None) -> Floats:
             if paths not in summaries:
-                summaries[paths] = Summary(
-                    _for_bounds(draw.values[paths.start : paths.stop], self.scratch), self.estimand
-                )
-            rng = self.stream.rng(first + batch, for_bounds=True) if random else None
-            arguments = dict(column.arguments)
-            if "supremum" in column.bound.asks:
-                arguments["supremum"] = Supremum(draw.supremum, paths)
-            try:
-                evaluate = column.bound.measure if column.delta is None else column.bound.interval
-                found = np.array(evaluate(arguments, summaries[paths], rng))
-            except Exception as error:
-                self.outcomes[index] = Failure.of(error, column.name)
-            else:
-                kept = slice(wanted.start - paths.start, wanted.stop - paths.start)
-                self.returned[index].append(found[..., kept])
+                values = draw.values[paths.start : paths.stop]
+                values = values.astype(float, copy=self.scratch.holds(values))  # bounds may keep it
+                summaries[paths] = Summary(read_only(values.view()), self.stream.source.estimand)
+            asks = column.bound.asks if column.bound else ()
+            more = {"supremum": Supremum(draw.supremum, paths)} if "supremum" in asks else {}
+            return np.array(column.on_paths(summaries[paths], rng, **more))
 
-    def flush(self) -> None:
-        if self.done == self.tallied:
+        for index, column, held in self._alive(self.batched):
+            try:
+                if index not in self.random:
+                    held.append(evaluated(column, wanted, None))
+                    continue
+                if self._latest.get(index, (None,))[0] != first + start:
+                    rng = self.stream.rng(first + start, for_bounds=True)
+                    self._latest[index] = first + start, evaluated(column, batch, rng)
+                held.append(self._latest[index][1][:, wanted.start - start : wanted.stop - start])
+            except Exception as error:
+                self.returned[index] = Failure.of(error, column.name)
+
+    def _on_replicates(self, draw: Draw, paths: range, rngs: Generators | None) -> None:
+        """Each column gets its own copy of a replicate, since it may change what it is given."""
+        alive = self._alive(self.single)
+        rows: dict[int, list[tuple[float, ...]]] = {index: [] for index, *_ in alive}
+        for path in paths if alive else ():
+            data = draw.replicate(path)
+            for index, column, _ in alive:
+                if index not in rows:
+                    continue
+                try:
+                    own = data if index == alive[-1][0] else copy.deepcopy(data)
+                    rng = rngs[path] if rngs and index in self.random else None
+                    rows[index].append(column.on_replicate(own, rng))
+                except Exception as error:
+                    self.returned[index] = Failure.of(error, column.name)
+                    del rows[index]
+            if not rows:
+                return
+        for index, _, held in self._alive(self.single):
+            held.append(np.transpose(rows[index]))
+
+
+class _Held:
+    """The estimates and targets of the replicates from ``first`` on, until they are tallied."""
+
+    def __init__(self, estimand: Estimand, columns: Sequence[Column], first: int) -> None:
+        self.estimand, self.columns, self.first, self.count = estimand, columns, first, 0
+        self.outcomes: list[Tally | Failure] = [Tally() for _ in columns]
+        claims = [column for column in columns if isinstance(column, Claim)]
+        self.centres: dict[Centre, list[tuple[Floats, Any]]] = {c.centre: [] for c in claims}
+        self.most = max((claim.delta for claim in claims), default=0)
+
+    def add(self, draw: Draw, paths: range) -> None:
+        part, self.count = slice(paths.start, paths.stop), self.count + len(paths)
+        for centre, pairs in self.centres.items():
+            estimates, targets = draw.score(self.estimand, *centre)
+            pairs.append((estimates[part], targets[part] if np.ndim(targets) else targets))
+
+    def tally(self, returned: list[list[Floats] | Failure]) -> None:
+        if not self.count:
             return
-        scores: dict[tuple[Centre, bool], Scores] = {}
-        for index, (column, held) in enumerate(zip(self.columns, self.returned, strict=True)):
-            if isinstance(so_far := self.outcomes[index], Failure):
-                continue
-            if column.delta is None:
-                self.outcomes[index] = so_far + Tally.of_values(np.concatenate(held))
-                continue
-            key = column.centre, column.rule is not None
-            if key not in scores:
-                scores[key] = self._scores(*key)
-            try:
-                low, high = self._ends(column, held, scores[key])
-            except Exception as error:
-                self.outcomes[index] = Failure.of(error, column.name)
-            else:
-                self.outcomes[index] = so_far + Tally.of_intervals(
-                    low,
-                    high,
-                    scores[key],
-                    column.delta,
-                    self.estimand,
-                    fixed=isinstance(column.rule, Width),
-                )
-        for held in (*self.centres.values(), *self.returned):
-            held.clear()
-        self.tallied = self.done
+        scores = functools.cache(self._scores)
+        for index, (column, arrays) in enumerate(zip(self.columns, returned, strict=True)):
+            if isinstance(arrays, Failure):
+                self.outcomes[index] = arrays
+            elif isinstance(so_far := self.outcomes[index], Tally):
+                found: Any = np.hstack(arrays) if arrays else np.empty((0, 0))
+                arrays.clear()
+                if isinstance(column, Measure):
+                    self.outcomes[index] = so_far + Tally.of_values(found[0])
+                    continue
+                pool = column.rule is not None and not column.keep
+                shared = scores(column.centre, pool, column.applied.facts.side)
+                try:
+                    found = found if column.rule is None else column.rule.limits(shared.estimates)
+                except Exception as error:
+                    self.outcomes[index] = Failure.of(error, column.name)
+                else:
+                    self.outcomes[index] = so_far + self._tally_of(column, found, shared)
+        for pairs in self.centres.values():
+            pairs.clear()
+        self.first, self.count = self.first + self.count, 0
 
-    def _scores(self, centre: Centre, pool: bool) -> Scores:
-        means, targets = zip(*self.centres[centre], strict=True)
+    def _scores(self, centre: Centre, pool: bool, side: Side) -> Scores:
+        estimates, targets = zip(*self.centres[centre], strict=True)
         target = np.concatenate(targets) if np.ndim(targets[0]) else targets[0]
-        most = max(column.delta or 0 for column in self.columns)
-        scores = Scores.of(np.concatenate(means), target, self.tallied, most, pool=pool)
-        scores.estimates.flags.writeable = False
+        scores = Scores.of(
+            np.concatenate(estimates), target, self.first, self.most, pool=pool, side=side
+        )
+        read_only(scores.estimates)
         return scores
 
-    @staticmethod
-    def _ends(column: Column, held: list[Any], scores: Scores) -> Ends:
-        if column.rule is not None:
-            return column.rule.limits(scores.estimates)
-        low, high = np.concatenate(held, axis=1)
-        return low, high
+    def _tally_of(self, claim: Claim, ends: Any, scores: Scores) -> Tally:
+        side, last = scores.side, (ends[-2], ends[-1])
+        if not self.estimand.estimated:
+            with np.errstate(invalid="ignore"):
+                middles = np.where(np.isfinite(last[0] + last[1]), (last[0] + last[1]) / 2, np.nan)
+            scores = Scores.of(
+                middles, scores.targets, self.first, claim.delta, pool=False, side=side
+            )
+        low, high = on_side((ends[0], ends[1]), side)
+        if claim.looks:  # with no interval at the last look, only a miss is known
+            unknown = np.isnan(on_side(last, side)).any(axis=0)
+            unknown &= ~missed(low, high, scores.targets, scores.estimates)
+            low, high = np.where(unknown, np.nan, [low, high])
+        fixed = isinstance(claim.applied.rule, Width)
+        widths = None if fixed else half_widths(last, scores.estimates, side)
+        tally = Tally.of_intervals(low, high, scores, claim.delta, self.estimand, widths=widths)
+        if claim.looks:  # one fixed width does not serve them all
+            tally = replace(tally, tail=Histogram())
+        if claim.keep:
+            varying = [scores.targets] if np.ndim(scores.targets) else []
+            rows = np.array([low, high, scores.estimates, *varying])
+            tally = replace(tally, kept=Kept({self.first: rows}))
+        return tally

@@ -1,84 +1,22 @@
 """What is kept of the replicates: exact numbers, which no order of merging can change."""
 
+import base64
 import math
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 
 from ...generators.checks import Floats, Integers
 from ...generators.estimand import RISK, Estimand
-from ..bounds.protocol import missed, tolerance
+from ..bounds.facts import Side
+from ..bounds.protocol import tolerance
+from .histogram import Histogram
 from .sums import Sums
 
 LEAST_EXPECTED_MISSES = 5
 """With fewer than this many misses expected, a simulation cannot say what would just cover."""
-
-
-ZERO_KEY = -300 * 10_000 + 1001
-
-
-def _key(errors: Floats) -> Integers:
-    """10,000 times the decade, plus four digits rounded up. The least key stands for 0."""
-    errors = np.clip(errors, 1e-300, 1e300)
-    decades = np.floor(np.log10(errors))
-    return np.asarray(decades * 10_000 + np.ceil(errors * 10.0 ** (3 - decades)), np.int64)
-
-
-def _with_margin(count: float) -> float:
-    return count + 12 * math.sqrt(count) + 40
-
-
-@dataclass(frozen=True, eq=False)
-class Tail:
-    """Counts of the largest errors |estimate - target|, rounded up to four significant digits.
-
-    ``keys`` rise, and code the rounded errors. Counts are complete from ``floor`` up.
-    """
-
-    keys: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
-    counts: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
-    floor: int = 2 * ZERO_KEY
-
-    @classmethod
-    def of(cls, errors: Floats, weights: Integers, expected: float) -> "Tail":
-        """The tail of ``errors``, as far down as a quantile near the ``expected``-th could be."""
-        floor = cls.floor
-        if (spare := len(errors) - 1 - int(_with_margin(expected))) > 0:
-            least = np.partition(errors, spare)[spare]
-            floor, kept = int(_key(least)), errors >= (0.99 * least if least > 1e-299 else -np.inf)
-            errors, weights = errors[kept], weights[kept]
-        return cls._collect(_key(errors), weights, floor)
-
-    @classmethod
-    def _collect(cls, keys: Integers, counts: Integers, floor: int) -> "Tail":
-        keys, places = np.unique(keys, return_inverse=True)
-        totals, start = np.bincount(places, counts).astype(np.int64), keys.searchsorted(floor)
-        return cls(keys[start:], totals[start:], floor)
-
-    def __add__(self, other: "Tail") -> "Tail":
-        if not (self.keys.size and other.keys.size):
-            return self if self.keys.size else other
-        keys, counts = np.hstack([(self.keys, self.counts), (other.keys, other.counts)])
-        return self._collect(keys, counts, max(self.floor, other.floor))
-
-    def _past(self, count: float) -> int:
-        """The index of the highest key with more than ``count`` errors at or above it, or -1."""
-        return len(self.keys) - 1 - int(self.counts[::-1].cumsum().searchsorted(count, "right"))
-
-    def trimmed(self, expected: float) -> "Tail":
-        """Drop what lies so far below the ``expected``-th largest that no quantile will need it."""
-        start = self._past(_with_margin(expected))
-        if start <= 0:
-            return self
-        return Tail(self.keys[start:], self.counts[start:], int(self.keys[start]))
-
-    def exceeded_by(self, count: float) -> float:
-        """The smallest value that at most ``count`` errors exceed."""
-        if (index := self._past(count)) < 0:
-            return math.nan
-        decade, digits = divmod(int(self.keys[index]) - 1, 10_000)
-        return float(f"{digits + 1}e{decade - 3}") if self.keys[index] > ZERO_KEY else 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,12 +30,22 @@ class Scores:
     """The number of the first replicate."""
     in_order: Floats
     """Every replicate's estimate."""
-    tail: Tail
+    tail: Histogram
     errors: Sums
+    near: Floats
+    """The ``tolerance`` of each estimate."""
+    side: Side
 
     @classmethod
     def of(
-        cls, estimates: Floats, targets: Floats | float, first: int, delta: float, *, pool: bool
+        cls,
+        estimates: Floats,
+        targets: Floats | float,
+        first: int,
+        delta: float,
+        *,
+        pool: bool,
+        side: Side = "both",
     ) -> "Scores":
         """Scores for any level up to ``delta``.
 
@@ -107,10 +55,11 @@ class Scores:
             distinct, weights = np.unique(estimates, return_counts=True)
         else:
             distinct, weights = estimates, np.ones(len(estimates), np.int64)
-        errors = distinct - targets
-        sizes = np.nan_to_num(np.abs(errors) - tolerance(distinct, targets), nan=np.inf)
-        tail = Tail.of(sizes, weights, delta * len(estimates))
-        return cls(distinct, targets, weights, first, estimates, tail, Sums.of(errors, weights))
+        errors, near = distinct - targets, tolerance(distinct, targets)
+        sizes = np.abs(errors) if side == "both" else errors if side == "lower" else -errors
+        tail = Histogram.of(np.fmin(sizes - near, np.inf), weights, delta * len(estimates))
+        sums = Sums.of(errors, weights)
+        return cls(distinct, targets, weights, first, estimates, tail, sums, near, side)
 
     def first_with(self, marked: Any) -> int:
         """The number of the first replicate whose entry is ``marked``."""
@@ -118,6 +67,37 @@ class Scores:
             early = marked[self.estimates.searchsorted(self.in_order[:256])]  # a short cut
             marked = early if early.any() else np.isin(self.in_order, self.estimates[marked])
         return self.first + int(marked.argmax())
+
+
+@dataclass(frozen=True, eq=False)
+class Kept:
+    """Each replicate's low end, high end, estimate and, if it varies, target.
+
+    ``pieces`` has them as rows, under the number of each piece's first replicate.
+    """
+
+    pieces: Mapping[int, Floats] = field(default_factory=dict)
+
+    def __add__(self, other: "Kept") -> "Kept":
+        return Kept({**self.pieces, **other.pieces})
+
+    def state(self) -> list[Any]:
+        encoded = (
+            base64.b64encode(piece.astype("<f8").tobytes()) for piece in self.pieces.values()
+        )
+        return [
+            [first, len(rows), text.decode()]
+            for (first, rows), text in zip(self.pieces.items(), encoded, strict=True)
+        ]
+
+    @classmethod
+    def from_state(cls, state: list[Any]) -> "Kept":
+        return cls(
+            {
+                first: np.frombuffer(base64.b64decode(text), "<f8").reshape(rows, -1)
+                for first, rows, text in state
+            }
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +112,13 @@ class Tally:
     values: Sums = field(default_factory=Sums)
     """The half-widths of an interval, or the values of a measure."""
     errors: Sums = field(default_factory=Sums)
-    tail: Tail = field(default_factory=Tail)
+    tail: Histogram = field(default_factory=Histogram)
+    """The largest errors."""
+    widths: Histogram = field(default_factory=Histogram)
+    too_low: int = 0
+    too_high: int = 0
+    """Misses by side. Where these do not add up to ``misses``, the sides were not counted."""
+    kept: Kept = field(default_factory=Kept)
 
     @classmethod
     def of_intervals(
@@ -143,24 +129,35 @@ class Tally:
         delta: float,
         estimand: Estimand = RISK,
         *,
-        fixed: bool = False,
+        widths: Floats | None = None,
     ) -> "Tally":
-        """Half-widths that are ``fixed`` are known already, and are not summed."""
-        weights, reps = scores.weights, len(scores.in_order)
+        """Of intervals that are cut to their side. Fixed half-``widths`` need no counting."""
+        weights, reps, targets = scores.weights, len(scores.in_order), scores.targets
         undefined = np.isnan(low) | np.isnan(high)
-        miss = missed(low, high, scores.targets, scores.estimates) & ~undefined
-        misses = int(weights[miss].sum())
         with np.errstate(invalid="ignore"):
-            half_widths = Sums() if fixed else Sums.of(np.maximum(high - low, 0) / 2, weights)
-        return cls(
-            reps,
-            misses,
-            int(weights[undefined].sum()),
-            int(weights[(low <= estimand.low) & (high >= estimand.high)].sum()),
-            scores.first_with(miss) if misses else -1,
-            half_widths,
-            scores.errors,
-            scores.tail.trimmed(delta * reps),
+            below, above = targets - high, low - targets
+        miss = ((below > scores.near) | (above > scores.near)) & ~undefined
+        misses = int(weights @ miss)
+        too_low = int(weights @ (miss & (below >= above)))  # an empty one counts on its worse side
+        vacuous = (low <= estimand.low) & (high >= estimand.high)
+        tally = cls(
+            reps=reps,
+            misses=misses,
+            undefined=int(weights @ undefined),
+            vacuous=int(weights @ vacuous),
+            first_miss=scores.first_with(miss) if misses else -1,
+            errors=scores.errors,
+            tail=scores.tail.trimmed(delta * reps),
+            too_low=too_low,
+            too_high=misses - too_low,
+        )
+        if widths is None:
+            return tally
+        known = ~np.isnan(widths)
+        return replace(
+            tally,
+            values=Sums.of(widths, weights),
+            widths=Histogram.of(widths[known], weights[known]),
         )
 
     @classmethod
@@ -173,15 +170,18 @@ class Tally:
     def __add__(self, other: "Tally") -> "Tally":
         if not self.reps:
             return other
-        return Tally(
-            self.reps + other.reps,
-            self.misses + other.misses,
-            self.undefined + other.undefined,
-            self.vacuous + other.vacuous,
-            min((t.first_miss for t in (self, other) if t.misses), default=-1),
-            self.values + other.values,
-            self.errors + other.errors,
-            self.tail + other.tail,
+        sums: Any = {name: value + getattr(other, name) for name, value in vars(self).items()}
+        first = min((t.first_miss for t in (self, other) if t.misses), default=-1)
+        return Tally(**sums | {"first_miss": first})
+
+    @property
+    def median_half_width(self) -> float:
+        """Rounded up to four digits. NaN unless every half-width was counted."""
+        counted = self.values.count + self.values.infinite
+        return (
+            self.widths.exceeded_by(counted / 2)
+            if self.widths.counts.sum() == counted
+            else math.nan
         )
 
     def tightest(self, delta: float) -> float:
@@ -190,14 +190,15 @@ class Tally:
         return self.tail.exceeded_by(allowed) if allowed >= LEAST_EXPECTED_MISSES else math.nan
 
     def state(self) -> list[Any]:
-        """The tally as lists of integers."""
-        counts = self.reps, self.misses, self.undefined, self.vacuous, self.first_miss
-        tail = np.diff(self.tail.keys, prepend=0).tolist(), self.tail.counts.tolist()
-        return [counts, self.values.state(), self.errors.state(), *tail, self.tail.floor]
+        """The tally in the types of JSON."""
+        return [part if isinstance(part, int) else part.state() for part in vars(self).values()]
 
     @classmethod
     def from_state(cls, state: list[Any]) -> "Tally":
-        (reps, misses, undefined, vacuous, first), values, errors, steps, counts, floor = state
-        tail = Tail(np.array(steps, np.int64).cumsum(), np.array(counts, np.int64), floor)
-        sums = Sums.from_state(values), Sums.from_state(errors)
-        return cls(reps, misses, undefined, vacuous, first, *sums, tail)
+        kinds: Any = (each.type for each in fields(cls))
+        return cls(
+            *(
+                part if kind is int else kind.from_state(part)
+                for kind, part in zip(kinds, state, strict=True)
+            )
+        )

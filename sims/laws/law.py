@@ -169,7 +169,7 @@ class Law:
         return width if covers(width) else math.nan
 
     def mean_half_width(self, rule: Rule | float) -> float:
-        """The mean half-width of the intervals that are defined, before any clipping.
+        """The mean half-width of the finite intervals, before clipping. Infinite if most are not.
 
         The rarest means, with a probability of 2e-17 in all, are not looked at.
         """
@@ -180,7 +180,8 @@ class Law:
         low, high = self._ends(rule, counts)
         defined = ~(np.isnan(low) | np.isnan(high))
         finite = np.isfinite(low) & np.isfinite(high)
-        if (runs := _runs(defined & ~finite, counts)) and self._probability(runs) != 0:
+        endless, bounded = (_runs(marked, counts) for marked in (defined & ~finite, finite))
+        if endless and self._mass(endless, _settled).value > self._mass(bounded, _settled).value:
             return math.inf
         widths = np.zeros(len(counts))
         widths[finite] = np.maximum(high[finite] - low[finite], 0) / 2

@@ -10,7 +10,8 @@ from ..bounds.evaluate import Applied
 from ..bounds.facts import Facts
 from ..bounds.failure import Failure, Status
 from ..bounds.protocol import Bound, Rule, Width
-from ..engine.scoring import Column, simulate
+from ..engine.columns import Claim
+from ..engine.scoring import simulate
 from ..engine.streams import BATCH, Stream
 from ..engine.verdict import clopper_pearson
 from ..laws.law import NoLawError, exact_law
@@ -79,7 +80,7 @@ def attempt(bound: Bound, case: Case, seed: int, scratch: Scratch) -> Trial:
         if isinstance(applied.rule, Width) and math.isnan(applied.rule.half_width):
             return Trial(case, outcome="failed", reason=NO_INTERVAL)
         if applied.rule is None or needs_simulation(bound):
-            return _simulated(Column.of(applied), case, seed, scratch)
+            return _simulated(Claim(applied), case, seed, scratch)
         return _exact(applied.rule, case)
     except NoLawError:
         return Trial(case, outcome="undecided")
@@ -98,7 +99,7 @@ def _exact(rule: Rule, case: Case) -> Trial:
     return Trial(case, miss)
 
 
-def _simulated(column: Column, case: Case, seed: int, scratch: Scratch) -> Trial:
+def _simulated(column: Claim, case: Case, seed: int, scratch: Scratch) -> Trial:
     """All trials share their random numbers, so that nearby cases get nearby results."""
     reps = BATCH * min(max(SIMULATED_VALUES // (BATCH * case.n), 1), 16)
     stream = Stream(case.process, "search", case.n, seed)

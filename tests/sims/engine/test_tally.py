@@ -1,6 +1,7 @@
 import itertools
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,9 +17,8 @@ from mixcover.sims.engine.verdict import clopper_pearson, verdicts
 
 def tally(means, first=0, half_width=0.1, delta=0.05, pool=False):
     scores = Scores.of(means, 0.5, first, delta, pool=pool)
-    return Tally.of_intervals(
-        scores.estimates - half_width, scores.estimates + half_width, scores, delta
-    )
+    low, high = scores.estimates - half_width, scores.estimates + half_width
+    return Tally.of_intervals(low, high, scores, delta, widths=(high - low) / 2)
 
 
 @given(st.integers(0, 99), st.lists(st.integers(1, 2999), max_size=6, unique=True), st.booleans())
@@ -29,7 +29,7 @@ def test_any_split_in_any_order_gives_the_same_tally(seed, cuts, pool):
     parts = [tally(means[a:b], a, pool=pool) for a, b in itertools.pairwise(edges)]
     stored = [Tally.from_state(json.loads(json.dumps(part.state()))) for part in parts]
     merged, whole = sum(rng.permutation(stored), Tally()), tally(means)
-    assert merged.state()[:3] == whole.state()[:3]
+    assert replace(merged, tail=whole.tail).state() == whole.state()
     assert merged.tightest(0.05) == whole.tightest(0.05)
     assert merged.first_miss == np.flatnonzero(abs(means - 0.5) > 0.1 + 1e-12)[0]
 

@@ -251,7 +251,8 @@ def test_limits_may_be_undefined_or_infinite(n):
     low, high = wald.limits(law.means)
     assert law.miss(wald) == digits(pmf[0] + pmf[missed(low, high, 2 / n, law.means)].sum())
     assert law.mean_half_width(wald) == digits(pmf[1:] @ (high - low)[1:] / 2 / pmf[1:].sum())
-    assert law.mean_half_width(mc.Limits(lambda m: np.where(m > 0, 0.1, np.inf))) == math.inf
+    assert law.mean_half_width(mc.Limits(lambda m: np.where(m > 0, 0.1, np.inf))) == digits(0.1)
+    assert law.mean_half_width(mc.Limits(lambda m: np.where(m > 0, np.inf, 0.1))) == math.inf
     assert math.isnan(law.mean_half_width(mc.Limits(lambda m: m * np.nan)))
     assert law.mean_half_width(mc.Width(0.25)) == 0.25
 

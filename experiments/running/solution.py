@@ -1,0 +1,58 @@
+"""The work of putting a cell's questions to its exact laws."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ...generators.numerics.scratch import Scratch
+from ...sims.bounds.facts import Side
+from ...sims.bounds.failure import Failure
+from ...sims.bounds.protocol import Rule, Width
+from ...sims.engine.columns import Claim
+from ...sims.engine.streams import Stream
+from ...sims.laws.law import Law, NoLawError, TooCostlyError, exact_law
+from ...sims.laws.sides import one_sided, tightest_on_side
+from ..results.record import LawAnswer
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Work: put each claim's questions to the exact law of the rows that it averages."""
+
+    stream: Stream
+    columns: dict[str, Claim]
+    budget: float
+
+    def perform(self, scratch: Scratch, out_of_time: Callable[[], bool]) -> Any:
+        answers: dict[str, LawAnswer | Failure] = {}
+        by_rows: dict[range, dict[str, Claim]] = {}
+        for key, claim in self.columns.items():
+            by_rows.setdefault(claim.centre[0], {})[key] = claim
+        for rows, claims in by_rows.items():
+            try:
+                law = exact_law(self.stream.source, self.stream.n, rows=rows, budget=self.budget)
+            except NoLawError as error:
+                costly = isinstance(error, TooCostlyError)
+                none = LawAnswer(self.budget, "too costly" if costly else "none", str(error))
+                answers |= dict.fromkeys(claims, none)
+                continue
+            tightest = functools.cache(functools.partial(tightest_on_side, law))
+            for key, claim in claims.items():
+                side = claim.applied.facts.side
+                try:
+                    figures = tightest(claim.delta, side), *_about(claim.rule, law, side)
+                    answers[key] = LawAnswer(self.budget, "exact", "", *figures)
+                except Exception as error:
+                    answers[key] = Failure.of(error, claim.name)
+        return [answers[key] for key in self.columns]
+
+
+def _about(rule: Rule | None, law: Law, side: Side) -> tuple[float, ...]:
+    if rule is None:
+        return ()
+    claimed, mirrored = (rule, rule) if side == "both" else one_sided(rule, side)
+    miss = law.miss(claimed)
+    at_most = law.miss_at_most(claimed) if math.isnan(miss) else miss
+    return miss, at_most, law.mean_half_width(rule if isinstance(rule, Width) else mirrored)

@@ -1,0 +1,82 @@
+"""How an interval for a mean serves other statistics."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...generators.checks import Integers
+from ...generators.estimand import RISK, Estimand, quantile_rank
+from ..summary import Summary, read_only
+from .facts import Facts
+from .protocol import Ends
+
+ForMean = Callable[[Summary], Ends]
+
+
+def facts_for_mean(facts: Facts) -> Facts:
+    """What is known of the values whose mean stands in for the estimand.
+
+    They are functions of single rows, so they mix as the rows do, with another tau.
+    """
+    indicators = facts.estimand.level is not None
+    tau = facts.tau if "tau" in facts.asserted else None
+    return replace(facts, estimand=RISK if indicators else Estimand(), bounded=indicators, tau=tau)
+
+
+def carried_over(interval: ForMean, summary: Summary) -> Ends:
+    """The interval for the estimand of ``summary``, on each path."""
+    if summary.estimand.level is not None:
+        return _for_quantile(interval, summary, summary.estimand.level)
+    low, high = interval(_influence(summary))
+    undefined = np.isnan(summary.estimate)
+    return np.where(undefined, np.nan, low), np.where(undefined, np.nan, high)
+
+
+def _influence(summary: Summary) -> Summary:
+    """A smooth statistic is, to first order, the mean of its influence values."""
+    if _influence not in summary.answers and summary.estimand.influence is not None:
+        values = read_only(summary.estimand.influence(summary.losses))
+        summary.answers[_influence] = Summary(values, Estimand())
+    found: Summary = summary.answers[_influence]
+    return found
+
+
+def _for_quantile(interval: ForMean, summary: Summary, level: float) -> Ends:
+    """The x at which the interval for the mean of 1{value <= x} holds the ``level``.
+
+    Only the run of such x around the estimate is taken. The upper end counts the values below x,
+    so that ties cannot make it too low.
+    """
+    values, n = summary.losses, summary.n
+    ordered = np.pad(np.sort(values, axis=1), [(0, 0), (1, 1)], constant_values=(-np.inf, np.inf))
+    paths, centre = np.arange(len(values)), quantile_rank(level, n)
+    step = math.ceil(2 * math.sqrt(n * level * (1 - level)))
+
+    def ends_at(ranks: Integers, compare: Any) -> Ends:
+        below = compare(values, ordered[paths, ranks][:, None])
+        return interval(Summary(read_only(below.astype(float))))
+
+    down = _furthest(
+        lambda k: ends_at(centre - k, np.less_equal)[1] >= level, len(paths), centre, step
+    )
+    up = _furthest(
+        lambda k: ends_at(centre + k, np.less)[0] <= level, len(paths), n + 1 - centre, step
+    )
+    undefined = ordered[:, 1] == ordered[:, -2]
+    if undefined.any():  # On a constant path, a bound may have nothing to say.
+        undefined &= np.isnan(ends_at(np.full(len(paths), centre), np.less_equal)[0])
+    low, high = np.where(undefined, np.nan, ordered[paths, [centre - down, centre + up]])
+    return low, high
+
+
+def _furthest(holds: Callable[[Integers], Any], paths: int, most: int, step: int) -> Integers:
+    """For each path, how far from 0 to ``most`` a condition holds: by doubling, then by halving."""
+    good, bad = np.zeros(paths, np.int64), np.full(paths, most + 1)
+    while (bad - good > 1).any():
+        tried = np.where(bad > most, np.minimum(2 * good + step, most), (good + bad) // 2)
+        held = holds(tried) | (tried == good)
+        good, bad = np.where(held, tried, good), np.where(held, bad, tried)
+    return good
