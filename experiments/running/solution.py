@@ -10,8 +10,11 @@ from ...generators.numerics.scratch import Scratch
 from ...sims.bounds.facts import Side
 from ...sims.bounds.failure import Failure
 from ...sims.bounds.protocol import Rule, Width
+from ...sims.bounds.studentised import as_studentised
 from ...sims.engine.columns import Claim
 from ...sims.engine.streams import Stream
+from ...sims.laws.counts import FLOOR
+from ...sims.laws.gaussian import GaussianLaw, gaussian_law
 from ...sims.laws.law import Law, NoLawError, TooCostlyError, exact_law
 from ...sims.laws.sides import one_sided, tightest_on_side
 from ..results.record import LawAnswer
@@ -31,12 +34,13 @@ class Solution:
         for key, claim in self.columns.items():
             by_rows.setdefault(claim.centre[0], {})[key] = claim
         for rows, claims in by_rows.items():
+            if normal := gaussian_law(self.stream.source, rows, self.budget):
+                answers |= {key: self._on_normal_rows(c, normal) for key, c in claims.items()}
+                continue
             try:
                 law = exact_law(self.stream.source, self.stream.n, rows=rows, budget=self.budget)
             except NoLawError as error:
-                costly = isinstance(error, TooCostlyError)
-                none = LawAnswer(self.budget, "too costly" if costly else "none", str(error))
-                answers |= dict.fromkeys(claims, none)
+                answers |= dict.fromkeys(claims, self._unanswered(error))
                 continue
             tightest = functools.cache(functools.partial(tightest_on_side, law))
             for key, claim in claims.items():
@@ -47,6 +51,26 @@ class Solution:
                 except Exception as error:
                     answers[key] = Failure.of(error, claim.name)
         return [answers[key] for key in self.columns]
+
+    def _unanswered(self, error: NoLawError, tightest: float = math.nan) -> LawAnswer:
+        costly = isinstance(error, TooCostlyError)
+        return LawAnswer(self.budget, "too costly" if costly else "none", str(error), tightest)
+
+    def _on_normal_rows(self, claim: Claim, law: GaussianLaw) -> LawAnswer | Failure:
+        side = claim.applied.facts.side
+        tightest, miss, half_width = law.tightest(claim.delta, side), math.nan, math.nan
+        try:
+            if isinstance(claim.rule, Width):
+                miss = law.beyond(claim.rule.half_width, side)
+                at_most = FLOOR if math.isnan(miss) and law.sd > 0 else miss
+                return LawAnswer(self.budget, "exact", "", tightest, miss, at_most)
+            if interval := as_studentised(claim.bound, law.n, claim.applied.arguments):
+                miss, half_width = law.miss(interval, side), law.mean_half_width(interval)
+        except NoLawError as error:
+            return self._unanswered(error, tightest)
+        except Exception as error:
+            return Failure.of(error, claim.name)
+        return LawAnswer(self.budget, "exact", "", tightest, miss, miss, half_width)
 
 
 def _about(rule: Rule | None, law: Law, side: Side) -> tuple[float, ...]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...generators.checks import Floats
 from ...generators.numerics.chi_squares import log_positive_moment
-from ..estimators.forms import LagWindow
+from ..estimators.forms import LagWindow, centred
 from .asymptotic import critical_value
 
 GRID = 512
@@ -44,7 +44,9 @@ def fixed_b_critical(kernel: str, b: Floats | float, delta: float) -> Any:
     4.771
     """
     shares = np.atleast_1d(np.asarray(b, float))
-    return np.exp(_interpolated(kernel, shares, delta, _COARSEST)).reshape(np.shape(b))[()]
+    level = min(delta, 0.999)  # beyond that, c is so small that it shrinks as the normal one does
+    found = np.exp(_interpolated(kernel, shares, level, _COARSEST)).reshape(np.shape(b))[()]
+    return found * (critical_value(delta) / critical_value(level))
 
 
 def _interpolated(kernel: str, b: Floats, delta: float, density: int) -> Floats:
@@ -128,5 +130,5 @@ def _limit(kernel: str, b: float) -> _Limit:
 @functools.lru_cache(maxsize=512)
 def _eigenvalues(kernel: str, width: float, points: int) -> Floats:
     """Those of the centred window that are more than rounding."""
-    values: Floats = np.linalg.eigvalsh(LagWindow(kernel, width).centred(points))
+    values: Floats = np.linalg.eigvalsh(centred(LagWindow(kernel, width).matrix(points)))
     return values[abs(values) > 1e-14 * min(width, points)]

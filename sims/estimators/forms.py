@@ -22,13 +22,13 @@ class Form(ABC):
     def matrix(self, n: int) -> Floats:
         """A, for paths of n rows."""
 
-    def centred(self, n: int) -> Floats:
-        """The matrix that gives the same estimate from a path that is not centred."""
-        matrix = self.matrix(n)
-        means = matrix.mean(axis=0)
-        matrix -= means
-        matrix -= (means - means.mean())[:, None]
-        return matrix
+
+def centred(matrix: Floats) -> Floats:
+    """Change a form's matrix, in place, to give the same estimate from a path with any mean."""
+    means = matrix.mean(axis=0)
+    matrix -= means
+    matrix -= (means - means.mean())[:, None]
+    return matrix
 
 
 @dataclass(frozen=True)

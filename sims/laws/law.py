@@ -36,6 +36,14 @@ class TooCostlyError(NoLawError):
     """The exact law would cost more than the budget."""
 
 
+def check_cost(seconds: float, budget: float) -> None:
+    if seconds > budget:
+        raise TooCostlyError(
+            f"the exact law is too costly: at least {seconds:.2g} s of work, "
+            f"against a budget of {budget:g} s"
+        )
+
+
 def exact_law(process: Any, n: int, *, rows: range | None = None, budget: float = 30.0) -> "Law":
     """The law of the mean loss over ``rows`` (all n by default) of a process.
 
@@ -71,11 +79,7 @@ def _affordable(chains: Iterable[LossChain], n: int, step: int, budget: float) -
         if spent <= budget:
             counts = Counts(chain.every(step), n, budget)
             spent += counts.cost
-        if spent > budget:
-            raise TooCostlyError(
-                f"the exact law is too costly: at least {spent:.2g} s of work, "
-                f"against a budget of {budget:g} s"
-            )
+        check_cost(spent, budget)
         yield counts
     raise NoLawError("no exact law is known for this process and loss")
 
