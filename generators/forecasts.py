@@ -1,0 +1,41 @@
+"""The null hypothesis of a comparison of two forecasts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .estimand import Estimand
+from .numerics.noise import Noise
+from .numerics.scratch import Scratch
+from .source import Draw, Source
+
+
+def _beta(lags: Any) -> Any:
+    return 1.0 * (np.asarray(lags) == 0)
+
+
+@dataclass(frozen=True)
+class EqualForecasts(Source):
+    """The differences e1^2 - e2^2 of two forecasts' errors, all independent and standard normal.
+
+    Their mean is 0, so a miss is a false claim that one forecast is the better.
+
+    >>> EqualForecasts().draw(8, 3, np.random.default_rng(0), Scratch()).values.shape
+    (3, 8)
+    """
+
+    kind = "equal-forecasts"
+    label = "Equal forecasts"
+    estimand = Estimand()
+    draws_in_order = True
+
+    def facts(self) -> dict[str, Any]:
+        return {"beta": _beta, "tau": 1.0, "window": 1, "spectral": 0.0, "horizon": 1}
+
+    def coordinates(self) -> dict[str, Any]:
+        return {"risk": 0.0, "tau": 1.0}
+
+    def draw(self, n: int, reps: int, rng: np.random.Generator, scratch: Scratch) -> Draw:
+        errors = Noise(rng).normal(scratch.array("errors", (reps, 2, n)))
+        return Draw(errors[:, 0] ** 2 - errors[:, 1] ** 2, 0.0)
