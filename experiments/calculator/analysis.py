@@ -90,6 +90,8 @@ def calculate(
     """
     facts = _facts(n, given)
     mean = None if mean is None else number("mean", mean, 0, 1)
+    if mean is not None and abs(facts.n * mean - round(facts.n * mean)) > 0.01:
+        facts = replace(facts, binary=False)
     applied = _applicable(facts, mean, block_length, bounds)
     found = {name: each.at(mean) for name, each in applied.items()}
     dependent = filter(catalogue.is_theorem_for_dependent_rows, applied.values())

@@ -10,7 +10,7 @@ import numpy as np
 from ...generators.checks import InputError
 from ...generators.numerics.scratch import Scratch
 from ...sims.bounds.evaluate import Applied
-from ...sims.bounds.facts import Facts
+from ...sims.bounds.facts import Facts, are_binary
 from ...sims.bounds.failure import Failure, NotApplicableError
 from ...sims.bounds.protocol import Bound, Rule, Width, on_side
 from ...sims.engine.columns import Claim, Column, Measure
@@ -107,6 +107,8 @@ class Cell:
         looks = self.study.looks_at(facts.n)
         if self.study.looks:
             facts = replace(facts, n=looks[-1], planned=facts.n)
+        if bound.declaration.binary and facts.bounded:
+            facts = replace(facts, binary=self._draws_binary())
         applied = Applied(bound, facts)
         if bound.declaration.target == "conditional":
             if self.study.looks:
@@ -116,6 +118,12 @@ class Cell:
 
     def _lacks_law(self, record: Record) -> bool:
         return record.law.status != "exact" and record.law.budget < self.study.law_budget
+
+    def _draws_binary(self) -> bool:
+        """Whether a trial draw, of some 16,000 values, holds only 0 and 1."""
+        rows, source = min(self.stream.n, 1024), self.stream.source
+        paths = max(1, 2**14 // (rows * source.width))
+        return are_binary(source.draw(rows, paths, self.stream.rng(0), Scratch()).values)
 
     def _check_conditional(self, horizon: int | None) -> None:
         rows, source = min(self.stream.n, (horizon or 0) + 1), self.stream.source

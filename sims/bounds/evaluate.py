@@ -12,7 +12,7 @@ import numpy as np
 from ...generators.checks import Floats, InputError
 from ...generators.estimand import RISK, Estimand
 from ..summary import Summary, read_only
-from .facts import DEPENDENCE, Facts
+from .facts import DEPENDENCE, Facts, are_binary
 from .failure import Failure, NotApplicableError
 from .protocol import Bound, Ends, Standing, Target, Width
 from .statistics import carried_over, facts_for_mean
@@ -43,7 +43,8 @@ def summarised(values: Floats, within: Range | None) -> Summary:
 
 def facts_about(summary: Summary, delta: float) -> Facts:
     """What is known of such paths before a user asserts anything."""
-    return Facts(summary.n, delta, bounded=summary.estimand == RISK, estimand=summary.estimand)
+    estimand, binary = summary.estimand, are_binary(summary.losses)
+    return Facts(summary.n, delta, bounded=estimand == RISK, binary=binary, estimand=estimand)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -51,6 +51,8 @@ class Facts:
     """Where a study draws every candidate: what is scored (selected, uniform or oracle)."""
     bounded: bool = True
     """Whether the estimand is a mean of values that cannot leave [0, 1]."""
+    binary: bool | None = None
+    """Whether every value that has been seen is 0 or 1. None if none has been."""
     side: Side = "both"
     """For "upper", the claim is only that the truth is at most the high end."""
     planned: int | None = None
@@ -127,6 +129,10 @@ KNOWN = ("n", "delta", *ASSUMABLE, "growth", "side", "planned")
 """The facts that a bound may ask for."""
 ON_REQUEST = ("bounded", "side", "planned", "data")
 """Names that a user's bound may have for options: only a parameter with no default gets these."""
+
+
+def are_binary(values: Any) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
 
 
 @dataclass(frozen=True)

@@ -140,6 +140,7 @@ class Declaration:
     bounded: bool = False
     equal_tails: bool = False
     for_mean: bool = False
+    binary: bool = False
 
 
 def declare(
@@ -152,6 +153,7 @@ def declare(
     bounded: bool | None = None,
     equal_tails: bool = False,
     for_mean: bool = False,
+    binary: bool = False,
 ) -> Callable[[F], F]:
     """Declare a bound's standing. A bound that declares nothing is a heuristic.
 
@@ -161,7 +163,7 @@ def declare(
     dependence. ``bounded`` says that it needs values in [0, 1]: by default, a theorem does.
     ``equal_tails`` says that each end misses at most delta / 2, so one side alone gets 2 delta.
     ``for_mean`` says that a function of ``losses`` is about their mean, as one of ``summary`` is,
-    and so can be carried over to other statistics.
+    and so can be carried over to other statistics. ``binary`` says that it needs 0/1 losses.
     """
     if standing not in get_args(Standing):
         raise unknown("standing", standing, get_args(Standing))
@@ -170,9 +172,9 @@ def declare(
     if standing == "theorem" and not assumption:
         raise InputError('a theorem names its assumption: declare("theorem", "independent rows")')
 
-    needs_range = standing == "theorem" if bounded is None else bounded
+    needs_range = (standing == "theorem" or binary) if bounded is None else bounded
     declaration = Declaration(
-        standing, assumption, name, target, independent, needs_range, equal_tails, for_mean
+        standing, assumption, name, target, independent, needs_range, equal_tails, for_mean, binary
     )
 
     def attach(function: F) -> F:
@@ -297,6 +299,8 @@ class Bound:
             raise NotApplicableError("does not ask for data, which is all that a Problem gives")
         if self.declaration.bounded and not facts.bounded:
             raise NotApplicableError("needs values in a known range")
+        if self.declaration.binary and facts.binary is False:
+            raise NotApplicableError("needs losses that are 0 or 1")
         if facts.growth is not None and not {"growth", "supremum"} & asked:
             raise NotApplicableError("does not hold over an infinite class")
         if "supremum" in asked and facts.event is None:

@@ -23,7 +23,8 @@ def facts_for_mean(facts: Facts) -> Facts:
     """
     indicators = facts.estimand.level is not None
     tau = facts.tau if "tau" in facts.asserted else None
-    return replace(facts, estimand=RISK if indicators else Estimand(), bounded=indicators, tau=tau)
+    estimand = RISK if indicators else Estimand()
+    return replace(facts, estimand=estimand, bounded=indicators, binary=indicators, tau=tau)
 
 
 def carried_over(interval: ForMean, summary: Summary) -> Ends:
