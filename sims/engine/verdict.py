@@ -4,9 +4,10 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.special import betainc, betaincinv
+from scipy.special import betainc
 
 from ...generators.checks import Floats
+from ..bounds.proportion import binomial_limits
 from .streams import BATCH
 from .sums import Sums
 
@@ -25,13 +26,7 @@ def clopper_pearson(
     >>> round(float(clopper_pearson(200, 200)[0]), 5)
     0.98172
     """
-    successes, failures, tail = (
-        np.asarray(successes),
-        np.asarray(trials) - successes,
-        (1 - level) / 2,
-    )
-    low = np.where(successes > 0, betaincinv(successes, failures + 1, tail), 0.0)
-    high = np.where(failures > 0, betaincinv(successes + 1, failures, 1 - tail), 1.0)
+    low, high = binomial_limits(successes, np.subtract(trials, successes), (1 - level) / 2)
     return np.where(trials, low, np.nan), np.where(trials, high, np.nan)
 
 
