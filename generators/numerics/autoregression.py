@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import Floats, InputError, array, is_number
+from ..checks import Floats, InputError, array, is_number, listed
 from .jit import kernel
 
 MAX_ORDER = 200
@@ -14,7 +14,7 @@ MAX_ROOT = 0.99999
 
 def coefficients(name: str, given: Any, least: int = 0) -> tuple[float, ...]:
     """A number or a list of them, without the zeros at its end, but at ``least`` so long."""
-    if not least and isinstance(given, list | tuple | np.ndarray) and np.shape(given[:1]) == (0,):
+    if not least and not listed(given):
         return ()
     found = array(name, [given] if is_number(given) else given)
     found = found[: max(least, len(np.trim_zeros(found, "b")))]

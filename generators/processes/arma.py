@@ -144,8 +144,11 @@ def _invertible(weights: Floats) -> Floats:
     """The moving sum with the same covariances whose past reveals its input."""
     z = np.exp(-2j * np.pi * np.arange(len(weights)) / len(weights))
     transfer = np.fft.fft(weights)
-    for root in np.roots(weights):
-        if abs(root) > 1 + 1e-6:
+    roots = np.roots(weights)
+    for root in roots[np.abs(roots) > 1]:
+        # Rounding scatters a repeated unit root. The polynomial is then zero all the way to it.
+        between = np.linspace(abs(root) / root, 1 / root, 8)
+        if np.abs(np.polyval(weights[::-1], between)).max() > 1e-12 * np.abs(weights).sum():
             transfer *= (z - root.conjugate()) / (1 - root * z)
     return np.fft.ifft(transfer).real
 
