@@ -59,13 +59,14 @@ class Marginal:
     fine: Cdf
     coarse: Cdf
 
-    def _agreed(self, answer: Callable[[Cdf, int], float]) -> float | None:
-        fine, coarse = answer(self.fine, 1400), answer(self.coarse, 1000)
-        return fine if abs(fine - coarse) <= _AGREEMENT * max(1, abs(fine)) else None
+    def _both(self, answer: Callable[[Cdf, int], float]) -> tuple[float, float]:
+        return answer(self.fine, 1400), answer(self.coarse, 1000)
 
     def _risk(self, answer: Callable[[Cdf, int], float]) -> float | None:
-        risk = self._agreed(answer)
-        return risk if risk is not None and RAREST <= risk <= 1 - RAREST else None
+        fine, coarse = self._both(answer)
+        rarity = min(fine, 1 - fine)
+        agreed = abs(fine - coarse) <= min(_AGREEMENT, 1e-3 * rarity)
+        return fine if agreed and rarity >= RAREST else None
 
     def above(self, threshold: float) -> float | None:
         point = np.clip([threshold], -REACH, REACH)
@@ -81,7 +82,10 @@ class Marginal:
         def root(cdf: Cdf, _: int) -> float:
             return float(brentq(lambda x: cdf(np.array([x])).item() - level, -REACH, REACH))
 
-        return self._agreed(root) if RAREST <= level <= 1 - RAREST else None
+        if not RAREST <= level <= 1 - RAREST:
+            return None
+        fine, coarse = self._both(root)
+        return fine if abs(fine - coarse) <= _AGREEMENT * max(1, abs(fine)) else None
 
 
 def _integral(loss: Callable[[Floats], Floats], cdf: Cdf, nodes: int) -> float:

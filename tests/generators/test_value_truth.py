@@ -56,5 +56,5 @@ def test_a_study_of_fractional_noise_has_the_exact_coverage():
 
 
 def test_the_transform_of_fractional_noise_counts_against_the_limit_on_rows():
-    with pytest.raises(mc.InputError):
-        mc.coverage(mc.Fractional(0.7), ["naive"], n=10**8, reps=1)
+    with pytest.raises(mc.InputError, match="over the limit"):
+        mc.coverage(mc.Fractional(0.7), ["naive"], n=20_000_001, reps=1)
