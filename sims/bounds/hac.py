@@ -62,7 +62,8 @@ def hac(
     """
     if settled := _hac(summary.n, delta, kernel, bandwidth, prewhite, critical):
         return settled.ends(summary)
-    paths, factor = kernels.prewhitened(summary) if prewhite else (summary, 1.0)
+    residuals = kernels.Residuals(summary) if prewhite and summary.n > 1 else None
+    paths, factor = (residuals, residuals.factor) if residuals else (summary, 1.0)
     b = kernels.bandwidths(paths, kernel, bandwidth) / paths.n
     tau = factor * kernels.kernel_tau(paths, kernel, bandwidth)
     return around_mean(summary, _critical(critical, kernel, b, delta), tau)

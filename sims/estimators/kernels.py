@@ -1,14 +1,13 @@
 """Kernel (HAC) estimates of tau: the sum of k(j / M) rho(j) over all lags j, for a bandwidth M."""
 
 import itertools
-import math
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
 from ...generators.checks import Floats, InputError, number, unknown
-from ..summary import Summary, shared
+from ..summary import Summary, read_only, shared
 from . import lags
 
 BandwidthRule = Literal["andrews", "newey-west"]
@@ -140,14 +139,12 @@ def kernel_tau(
     return weighted_sum(summary, kernel, bandwidths(summary, kernel, bandwidth))
 
 
-def prewhitened(summary: Summary) -> tuple[Summary, Floats]:
-    """The residuals of an AR(1), and the factor that turns their tau into that of the paths."""
-    if summary.n == 1:
-        return summary, np.full(len(summary.losses), math.nan)
-    if prewhitened not in summary.answers:
-        slope = slopes(summary).clip(-STEEPEST, STEEPEST)
-        residuals = Summary(lags.whitened(summary.standard, slope))
-        variance = without_rounding(residuals.sd**2) * residuals.n / summary.n
-        summary.answers[prewhitened] = residuals, variance / (1 - slope) ** 2
-    found: tuple[Summary, Floats] = summary.answers[prewhitened]
-    return found
+class Residuals(Summary):
+    """What an AR(1) leaves of each path of a ``summary`` of two rows or more, standardised."""
+
+    def __init__(self, summary: Summary) -> None:
+        slope, variances = slopes(summary).clip(-STEEPEST, STEEPEST), np.empty(len(summary.losses))
+        super().__init__(read_only(lags.whitened(summary.standard, slope, variances)))
+        self._standardised = 1.0 * (variances > 0), self.losses
+        self.factor = variances * self.n / summary.n / (1 - slope) ** 2
+        """It turns their tau into that of the paths."""

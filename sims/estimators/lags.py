@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...generators.checks import Floats, Integers
 from ...generators.numerics.jit import kernel, summing_kernel
@@ -186,18 +187,19 @@ def fill_weights(shape: int, bandwidth: float, out: Floats) -> None:
 
 @kernel
 def _quadratic_spectral(step: float, out: Floats) -> None:
-    """3 (sin z / z - cos z) / z^2 at z = j step. Most sines come from turning the one before."""
-    turn = complex(math.cos(step), math.sin(step))
-    for first in range(0, len(out), 32):
-        wave = complex(math.cos(first * step), math.sin(first * step))
-        for j in range(first, min(first + 32, len(out))):
-            z, zz = j * step, (j * step) ** 2
-            if z < 0.4:  # the difference would lose its digits, so sum its series
-                inner = 1 - zz / 54 * (1 - zz / 88 * (1 - zz / 130 * (1 - zz / 180)))
-                out[j] = 1 - zz / 10 * (1 - zz / 28 * inner)
-            else:
-                out[j] = 3 * (wave.imag - z * wave.real) / (z * zz)
-            wave *= turn
+    """3 (sin z / z - cos z) / z^2 at z = j step, with most sines from sums of angles."""
+    angles = step * np.arange(64)
+    sines, cosines = np.sin(angles), np.cos(angles)
+    for first in range(0, len(out), 64):
+        sine, cosine, run = math.sin(first * step), math.cos(first * step), out[first : first + 64]
+        for j in range(len(run)):
+            z = first * step + angles[j]
+            difference = sines[j] * (cosine + z * sine) + cosines[j] * (sine - z * cosine)
+            run[j] = 3 * difference / (z * z * z)
+    for j in range(int(min(0.4 / step + 1, len(out)))):  # there the difference has lost digits
+        zz = (j * step) ** 2
+        inner = 1 - zz / 54 * (1 - zz / 88 * (1 - zz / 130 * (1 - zz / 180)))
+        out[j] = 1 - zz / 10 * (1 - zz / 28 * inner)
 
 
 @summing_kernel
@@ -233,22 +235,39 @@ def windowed(paths: Floats, shape: int, bandwidths: Floats) -> Floats:
     out, counts = np.empty(reps), reach.astype(np.int64)
     _near_windows(paths, shape, bandwidths, counts, out)
     far, size = np.flatnonzero(counts > DIRECT), fft.next_fast_len(2 * n, real=True)
-    step, spare = max(1, 2**15 // n), np.empty(n)  # a few paths at a time stay in cache
+    step = max(1, 2**14 // n)  # a few paths at a time stay in cache
+    padded, spare = np.zeros((min(step, len(far)), size)), np.empty(n)
     for rows in (far[start : start + step] for start in range(0, len(far), step)):
-        spectra = fft.rfft(paths[rows], size)
-        sums = fft.irfft(spectra.real**2 + spectra.imag**2, size)
-        for row, each in zip(rows, sums, strict=True):
-            out[row] = _weighted(shape, bandwidths[row], each[:n], spare) / n
+        padded[: len(rows), :n] = paths[rows]
+        spectra = fft.rfft(padded[: len(rows)])
+        _square(spectra.reshape(-1))
+        for row, sums in zip(rows, fft.irfft(spectra, size), strict=True):
+            out[row] = _weighted(shape, bandwidths[row], sums[:n], spare) / n
     return out
 
 
 @kernel
-def whitened(paths: Floats, slopes: Floats) -> Floats:
-    """Each row after the first, less the path's slope times the row before."""
+def _square(spectrum: NDArray[np.complex128]) -> None:
+    for k in range(len(spectrum)):
+        spectrum[k] = spectrum[k].real ** 2 + spectrum[k].imag ** 2
+
+
+@summing_kernel
+def whitened(paths: Floats, slopes: Floats, variances: Floats) -> Floats:
+    """Each row less its path's slope times the row before, standardised. It fills ``variances``.
+
+    A variance of rounding's size is 0, and leaves zeros.
+    """
     reps, n = paths.shape
     out = np.empty((reps, n - 1))
     for row in range(reps):
         slope, path, residuals = slopes[row], paths[row], out[row]
+        mean, squares = (slope * path[-1] - path[0]) / (n - 1), 0.0  # the path sums to 0
         for t in range(n - 1):
-            residuals[t] = path[t + 1] - slope * path[t]
+            residuals[t] = path[t + 1] - slope * path[t] - mean
+            squares += residuals[t] ** 2
+        variances[row] = squares / (n - 1) if squares > 1e-20 * n else 0.0
+        stretch = variances[row] ** -0.5 if variances[row] else 0.0
+        for t in range(n - 1):
+            residuals[t] *= stretch
     return out
