@@ -41,6 +41,9 @@ one_blas_thread = _OneBlasThread()
 class Backend(Protocol):
     """Runs tasks, about in the order that they come."""
 
+    remote: bool
+    """Whether tasks run outside this interpreter, on copies of what they are given."""
+
     @property
     def slots(self) -> int:
         """How many tasks run at once. At least 1."""
@@ -64,7 +67,7 @@ class Backend(Protocol):
 
 
 class _Threads:
-    task_seconds = 0.5
+    remote, task_seconds = False, 0.5
 
     def __init__(self, pool: ThreadPoolExecutor, slots: int) -> None:
         self._pool, self.slots = pool, slots

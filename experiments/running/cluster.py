@@ -84,6 +84,8 @@ def result_of(returned: bytes | str | None) -> Any:
 class Cluster:
     """A ``Backend`` on a client. It is watched, since a future with no workers waits for ever."""
 
+    remote = True
+
     def __init__(self, client: Any, wait: float) -> None:
         self.client, self.wait, self.slots = client, wait, 1
         self._call, self._submitted = _entry_point(), weakref.WeakSet[Future[Any]]()
@@ -194,9 +196,9 @@ def open_cluster(scheduler: Any, wait: float, stack: contextlib.ExitStack) -> Cl
 def _connect(scheduler: Any, stack: contextlib.ExitStack) -> Any:
     import distributed
 
-    log = logging.getLogger("distributed")  # it would repeat our messages, with tracebacks
-    stack.callback(log.setLevel, log.level)
-    log.setLevel(logging.CRITICAL + 1)
+    for log in map(logging.getLogger, ("distributed", "distributed.client")):
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.CRITICAL + 1)  # it would repeat our messages, with tracebacks
     try:
         client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:

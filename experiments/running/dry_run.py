@@ -11,7 +11,7 @@ from ..output.document import Document, Listing, counted
 from ..output.printable import Printable
 from ..study.study import Study
 from .cell import Cell, Simulation, check_options
-from .schedule import perform, size
+from .tasks import perform, size
 
 _SAMPLED = 8
 _SECONDS = 0.15

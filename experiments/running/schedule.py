@@ -15,38 +15,19 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...generators.numerics.scratch import Scratch
+from ..results.record import Records
 from ..study.study import Study
-from .backend import Backend, one_blas_thread
+from .backend import Backend
 from .cell import Cell, Simulation, Work, cell_key
 from .checkpoint import Checkpoint
+from .tasks import WholeCell, perform, settings_of, size
 
 _SETUP = 200_000  # what starting a piece of work costs, in simulated values
+_PER_VALUE, _PER_SOLUTION = 3e-9, 0.1  # seconds, until some are measured
 _TURN_SECONDS = 0.05  # how long dealing may keep results waiting
-_SAVE_SECONDS, _SAVE_CELLS = 1.0, 200  # a checkpoint is written after either
+_WAIT_SECONDS = 0.2  # how long waiting for a result may leave the backend unwatched
+_SAVE_SECONDS = 1.0
 _SHARED_SOURCES = 20  # the later ones of a sweep have their code and tables in common with these
-
-
-def perform(works: list[Work], seconds: float) -> list[tuple[Any, float]]:
-    """One task: the outcome and duration of as many of ``works`` as fit, and at least of one."""
-    scratch, outcomes = Scratch(), []
-    deadline = time.monotonic() + seconds
-    with one_blas_thread:
-        for work in works:
-            started = time.perf_counter()
-            outcome = work.perform(scratch, lambda: time.monotonic() > deadline)
-            outcomes.append((outcome, time.perf_counter() - started))
-            if time.monotonic() > deadline:
-                break
-    return outcomes
-
-
-def size(work: Work, outcome: Any = None) -> int:
-    """The values that ``work`` simulates; or, given its ``outcome``, those that it got to."""
-    if not isinstance(work, Simulation):
-        return 0
-    replicates = work.replicates if outcome is None else outcome[0]
-    return len(replicates) * work.stream.n * work.stream.source.width
 
 
 @dataclass
@@ -67,13 +48,16 @@ class _Rate:
 class _InHand:
     """A cell, with the count of its unfinished ``pieces`` and of the values it may still need."""
 
-    cell: Cell
+    process: int
+    n: int
     values: int
     pieces: int = 0
+    cell: Cell = field(init=False)
+    """Unset while a worker has the whole of it."""
     per_value: _Rate = field(default_factory=_Rate)
 
 
-Piece = tuple[_InHand, Work]
+Piece = tuple[_InHand, Work | WholeCell]
 
 
 class Schedule:
@@ -88,35 +72,36 @@ class Schedule:
         self.total = study.reps * sum(study.n) * widths + study.cells * _SETUP
         self.unopened_cells, self.unopened_values = study.cells, self.total
         self.in_hand: set[_InHand] = set()
-        self.unsaved: dict[str, Cell] = {}
+        self.unsaved: dict[str, Records] = {}
         self.per_value, self.per_solution = _Rate(), _Rate()
         self.waiting: deque[Piece] = deque()
         self.submitted: dict[Future[Any], list[Piece]] = {}
         self.ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
         self.dealt, self.saved_at = 0, time.monotonic()
+        self.settings, self.saved = settings_of(study), checkpoint.path is not None
+        # A user's rule may read a file or a variable that only this machine has.
+        self.portable = all(bound.built_in_name or bound.data_driven for bound in study.bounds)
 
     def run(self, backend: Backend) -> None:
         sources = [entry.source for entry in self.study.entries[:_SHARED_SOURCES]]
-        backend.share((self.study.bounds, self.study.measures, sources))
+        backend.share((self.settings, sources))
         while self.unopened_cells or self.in_hand:
             backend.watch()
-            supplied = self._supply(backend)
-            if supplied and self.submitted:
-                self._collect(_TURN_SECONDS * 4)
-            while not self.ended.empty() and not self._save_is_due():
+            if self._supply(backend) and self.submitted and self.ended.empty():
+                self._save(if_over=50)  # now, while there is nothing else to do
+                self._collect(_WAIT_SECONDS)
+            self._save(if_over=1000)
+            while not self.ended.empty():
                 self._collect(0)
-            if self._save_is_due():
-                self._save()
-        self._save()
+                self._save(if_over=1000)
+        self._save(if_over=0)
 
-    def _save_is_due(self) -> bool:
-        return len(self.unsaved) >= _SAVE_CELLS or time.monotonic() > self.saved_at + _SAVE_SECONDS
-
-    def _save(self) -> None:
-        self.saved_at = time.monotonic()
-        if self.unsaved:
-            self.checkpoint.write({key: cell.records for key, cell in self.unsaved.items()})
-            self.unsaved.clear()
+    def _save(self, if_over: int) -> None:
+        """Write the cells that have changed, if there are so many or if it is time."""
+        due = time.monotonic() > self.saved_at + _SAVE_SECONDS
+        if len(self.unsaved) > (0 if due else if_over):
+            self.checkpoint.write(self.unsaved)
+            self.unsaved, self.saved_at = {}, time.monotonic()
 
     def _supply(self, backend: Backend) -> bool:
         """Submit tasks for a short turn. Says whether there are now as many as there can be.
@@ -131,20 +116,21 @@ class Schedule:
         turn_ends = time.monotonic() + _TURN_SECONDS
         left = self._seconds_left() if len(self.submitted) < backend.backlog else 0
         while len(self.submitted) < backend.backlog:
-            growing = shortest * 2 ** min(self.dealt // slots, 20)
-            seconds = min(longest, growing, max(left / (2 * slots), shortest / 2))
+            growing = shortest * 4 ** min(self.dealt // slots, 10)
+            seconds = min(longest, growing, max(left / (1.5 * slots), shortest / 2))
             load: list[Piece] = []
             room = seconds
             while room > seconds / 5 and len(load) < most_pieces:
                 if self.waiting:
-                    load.append(self._next_piece(room))
-                    room -= self._cost(*load[-1])
-                elif not self.unopened_cells or len(self.in_hand) >= most_in_hand:
-                    break
+                    if piece := self._next_piece(room, seconds):
+                        load.append(piece)
+                        room -= self._cost(*piece)
+                elif self.unopened_cells and len(self.in_hand) < most_in_hand:
+                    self._take_cell(whole=backend.remote and self.portable)
                 else:
-                    self._open_cell()
-                    if time.monotonic() > turn_ends + longest:  # a user's rule may be slow
-                        break
+                    break
+                if time.monotonic() > turn_ends + longest:  # a user's rule may be slow
+                    break
             if load:
                 task = backend.submit(perform, [work for _, work in load], seconds + longest / 2)
                 self.submitted[task] = load
@@ -156,36 +142,53 @@ class Schedule:
                 break
         return True
 
-    def _cost(self, hand: _InHand, work: Work) -> float:
-        if not isinstance(work, Simulation):
-            return self.per_solution.otherwise(0.1)
-        return (size(work) + _SETUP) * hand.per_value.otherwise(self.per_value.otherwise(3e-9))
+    def _cost(self, hand: _InHand, work: Work | WholeCell) -> float:
+        if isinstance(work, WholeCell):
+            return self._cost_of_cells(1, hand.values)
+        if isinstance(work, Simulation):
+            rate = hand.per_value.otherwise(self.per_value.otherwise(_PER_VALUE))
+            return (size(work) + _SETUP) * rate
+        return self.per_solution.otherwise(_PER_SOLUTION)
+
+    def _cost_of_cells(self, count: int, values: int) -> float:
+        solving = count * self.per_solution.otherwise(_PER_SOLUTION) if self.study.law_budget else 0
+        return solving + values * self.per_value.otherwise(_PER_VALUE)
 
     def _seconds_left(self) -> float:
         """The cost of the work that is in no task."""
-        solutions = self.unopened_cells if self.study.law_budget else 0
-        return (
-            sum(itertools.starmap(self._cost, self.waiting))
-            + self.unopened_values * self.per_value.otherwise(3e-9)
-            + solutions * self.per_solution.otherwise(0.1)
-        )
+        unopened = self._cost_of_cells(self.unopened_cells, self.unopened_values)
+        return unopened + sum(itertools.starmap(self._cost, self.waiting))
 
-    def _open_cell(self) -> None:
+    def _take_cell(self, *, whole: bool) -> None:
+        """Take the next cell in hand. A new one may wait as a ``whole``, for a worker to open."""
         study, (process, n) = self.study, next(self.places)
-        records = self.checkpoint.read(cell_key(study, process, n))
-        cell = Cell(study, process, n, records, saved=self.checkpoint.path is not None)
-        path = n * cell.stream.source.width
-        hand = _InHand(cell, study.reps * path + _SETUP)
+        entry, records = study.entries[process], self.checkpoint.read(cell_key(study, process, n))
+        hand = _InHand(process, n, study.reps * n * entry.source.width + _SETUP)
         self.unopened_cells -= 1
         self.unopened_values -= hand.values
         self.in_hand.add(hand)
-        stored = min((cell.records[key].tally.reps for key in cell.columns), default=0)
-        self._progress(hand, stored * path, list(cell.work()))
+        if whole and not records and not any(map(callable, entry.assume.values())):
+            about = entry, study.labels[process], study.stream(process, n)
+            self.waiting.append((hand, WholeCell(self.settings, *about, self.saved)))
+        else:
+            self._open(hand, records)
 
-    def _next_piece(self, room: float) -> Piece:
-        """About ``room`` seconds of the first work that waits, cut at the end of a chunk."""
+    def _open(self, hand: _InHand, records: Records) -> None:
+        hand.cell = cell = Cell(self.study, hand.process, hand.n, records, saved=self.saved)
+        stored = min((records[key].tally.reps for key in cell.columns), default=0)
+        self._progress(hand, records, stored * hand.n * cell.stream.source.width, [*cell.work()])
+
+    def _next_piece(self, room: float, seconds: float) -> Piece | None:
+        """About ``room`` seconds of the first work that waits, cut at the end of a chunk.
+
+        A whole cell is not cut. If it is too much for a load of ``seconds``, it is opened instead.
+        """
         hand, work = self.waiting.popleft()
-        if isinstance(work, Simulation) and (cost := self._cost(hand, work)) > 1.25 * room:
+        cost = self._cost(hand, work)
+        if isinstance(work, WholeCell) and cost > 2 * seconds:
+            self._open(hand, {})
+            return None
+        if isinstance(work, Simulation) and cost > 1.25 * room:
             start, stop = work.replicates.start, work.replicates.stop
             cut = start + math.ceil((stop - start) * room / cost)
             if (cut := cut + -cut % work.stream.chunk) < stop:
@@ -203,23 +206,35 @@ class Schedule:
         load, outcomes = self.submitted.pop(task), task.result()
         self.waiting.extendleft(reversed(load[len(outcomes) :]))
         for (hand, work), (outcome, seconds) in zip(load, outcomes, strict=False):
-            values = size(work, outcome)
-            if isinstance(work, Simulation):
-                self.per_value.learn(values + _SETUP, seconds)
-                hand.per_value.learn(values + _SETUP, seconds)
+            if isinstance(work, WholeCell):
+                records, finished, timings = outcome
+                for timing in timings:
+                    self._learn(hand, *timing)
+                if finished:
+                    self._progress(hand, records, 0, [])
+                else:
+                    self._open(hand, records)  # as a resumed run would
             else:
-                self.per_solution.learn(1, seconds)
-            hand.pieces -= 1
-            self.unsaved[hand.cell.key] = hand.cell
-            self._progress(hand, values, hand.cell.absorb(work, outcome))
+                records, values = hand.cell.records, size(work, outcome)
+                self._learn(hand, values, seconds)
+                hand.pieces -= 1
+                self._progress(hand, records, values, hand.cell.absorb(work, outcome))
+            self.unsaved[cell_key(self.study, hand.process, hand.n)] = records
 
-    def _progress(self, hand: _InHand, values: int, following: list[Work]) -> None:
+    def _learn(self, hand: _InHand, values: int, seconds: float) -> None:
+        if values:
+            self.per_value.learn(values + _SETUP, seconds)
+            hand.per_value.learn(values + _SETUP, seconds)
+        else:
+            self.per_solution.learn(1, seconds)
+
+    def _progress(self, hand: _InHand, records: Records, values: int, more: list[Work]) -> None:
         """Note that a cell has gained ``values``, and queue the work that follows."""
-        self.waiting.extendleft((hand, work) for work in reversed(following))
-        hand.pieces += len(following)
+        self.waiting.extendleft((hand, work) for work in reversed(more))
+        hand.pieces += len(more)
         values = min(values, hand.values) if hand.pieces else hand.values
         hand.values -= values
         self.advance(values / self.total)
         if not hand.pieces:
             self.in_hand.remove(hand)
-            self.unsaved[hand.cell.key] = hand.cell
+            self.unsaved[cell_key(self.study, hand.process, hand.n)] = records

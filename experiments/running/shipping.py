@@ -12,6 +12,7 @@ import functools
 import importlib.machinery
 import importlib.util
 import io
+import marshal
 import pickle
 import sys
 import threading
@@ -131,14 +132,19 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, types.ModuleType) and _by_value(value):
             state = {k: v for k, v in vars(value).items() if k not in _MACHINERY}
             return _module, (value.__name__,), state
+        if isinstance(value, types.CodeType):  # with its file's name, which a failure's note gives
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, _CACHED) and is_users(value.__module__):  # else only its name is sent
             return _cached, (value.__wrapped__, value.cache_parameters())
         if isinstance(value, types.FunctionType | type):
             self._register(value.__module__)
         reduced = super().reducer_override(value)
-        if not isinstance(value, types.FunctionType) or reduced is NotImplemented:
+        if reduced is NotImplemented or len(reduced) == 2:  # it goes by name
             return reduced
         make, arguments, state, _, _, fill = reduced
+        if isinstance(value, type):
+            # With its tracking id, a worker in this process would overwrite the user's own class.
+            return make, (*arguments[:-2], None, arguments[-1]), state, None, None, fill
         loaded = len(sys.modules)
         parts = self._importer, dict(_imported(value)), fill, state
         self.imported_more |= len(sys.modules) > loaded

@@ -10,6 +10,7 @@ that sample's tallies. The scheduler and the network cost nothing.
 import contextlib
 import heapq
 import itertools
+import math
 import pickle
 import queue
 import sys
@@ -28,6 +29,7 @@ from mixcover.experiments.running.backend import one_blas_thread
 from mixcover.experiments.running.cell import Simulation
 from mixcover.experiments.running.checkpoint import Checkpoint
 from mixcover.experiments.running.cluster import Cluster, open_cluster, result_of
+from mixcover.experiments.running.tasks import WholeCell
 from mixcover.experiments.study.config import read_study
 from mixcover.experiments.study.study import Study
 from mixcover.generators.numerics.scratch import Scratch
@@ -39,7 +41,7 @@ SAMPLE_SECONDS = 0.25
 
 
 def dask_seconds(folder, tasks=2000):
-    """The client's CPU time, in all its threads, for one task that returns 30 kB."""
+    """The client's CPU time, in all its threads, to submit a task and to fetch 30 kB from it."""
     with contextlib.ExitStack() as stack:
         _, address = stack.enter_context(dask_scheduler(folder))
         stack.enter_context(dask_worker(address, folder))
@@ -47,9 +49,11 @@ def dask_seconds(folder, tasks=2000):
         cluster.share(np.zeros(1000))
         cluster.submit(bytes, 1).result()
         start = time.process_time()
-        for task in [cluster.submit(bytes, 30_000) for _ in range(tasks)]:
+        submitted = [cluster.submit(bytes, 30_000) for _ in range(tasks)]
+        middle = time.process_time()
+        for task in submitted:
             task.result()
-        return (time.process_time() - start) / tasks
+        return (middle - start) / tasks, (time.process_time() - middle) / tasks
 
 
 class Clock:
@@ -77,11 +81,12 @@ class Samples(dict):
             replace(work, replicates=range(1)).perform(Scratch(), lambda: False)
             work = replace(work, replicates=range(self.reps))
         start = time.process_time()
-        outcome = work.perform(Scratch(), lambda: time.process_time() > start + SAMPLE_SECONDS)
+        end = start + (math.inf if isinstance(work, WholeCell) else SAMPLE_SECONDS)
+        outcome = work.perform(Scratch(), lambda: time.process_time() > end)
         return outcome, time.process_time() - start
 
     def perform(self, works, seconds):
-        """As ``schedule.perform``."""
+        """As ``tasks.perform``."""
         outcomes = []
         for work in works:
             if (key := (type(work), self.alike(work.stream))) not in self:
@@ -91,9 +96,8 @@ class Samples(dict):
             if isinstance(work, Simulation):
                 each, chunk = cost / len(outcome[0]), work.stream.chunk
                 scored = work.replicates[: (int(seconds / each / chunk) + 1) * chunk]
-                copied = pickle.loads(pickle.dumps(outcome[1:]))
-                outcome, cost = (scored, *copied), each * len(scored)
-            outcomes.append((outcome, cost))
+                outcome, cost = (scored, *outcome[1:]), each * len(scored)
+            outcomes.append((pickle.loads(pickle.dumps(outcome)), cost))  # so that none is shared
             if (seconds := seconds - cost) < 0:
                 break
         return outcomes
@@ -114,7 +118,7 @@ class SimulatedCluster(Cluster):
 
     def submit(self, function, works, seconds):
         self._packer.pack((function, works, seconds))
-        self.clock.offset += self.per_task
+        self.clock.offset += self.per_task[0]
         with self.clock.stopped() as now:
             outcomes, task = self.samples.perform(works, seconds), Future()
             cost = sum(cost for _, cost in outcomes)
@@ -137,6 +141,7 @@ class SimulatedCluster(Cluster):
         if wait > timeout:
             raise queue.Empty
         *_, task, returned = heapq.heappop(self.running)
+        self.clock.offset += self.per_task[1]
         task.set_result(result_of(returned))
         return task
 
@@ -173,7 +178,8 @@ def table():
     ):
         busy, seconds, load = simulate(study, threads, samples, per_task)
         print(f"| {name} | {threads:,} | {busy:.1%} | {seconds:.3g} | {load:.0%} |", flush=True)
-    print(f"\nDask costs the client {per_task * 1000:.2f} ms a task.")
+    submitting, fetching = (f"{1000 * seconds:.2f} ms" for seconds in per_task)
+    print(f"\nDask costs the client {submitting} to submit a task, and {fetching} to fetch it.")
 
 
 if __name__ == "__main__":

@@ -1,18 +1,26 @@
 """A real scheduler and real workers, on the loopback interface."""
 
 import contextlib
+import functools
 import os
+import re
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import dask_jobqueue
 import distributed
+import numpy as np
 import pytest
 import xarray as xr
 from clusters import dask_scheduler, dask_worker
-from commands import checkpointed, mixcover, until
+from commands import MIXCOVER, checkpointed, mixcover, started, until
+from dask_jobqueue.local import LocalCluster
 
 import mixcover as mc
 from mixcover.experiments.running import cluster
+from mixcover.experiments.running.backend import open_backend
 
 MINE = """
 import os, time
@@ -33,7 +41,8 @@ def mine(losses):
     (HERE / f"{os.getpid()}.pid").touch()
     if (HERE / "slow").exists():
         time.sleep(0.05)
-    return neighbour.around(losses.mean(axis=1))
+    from late import shift
+    return neighbour.around(shift(losses.mean(axis=1)))
 """
 STUDY = """
 n = [50, 100]
@@ -57,6 +66,7 @@ def study(tmp_path):
         "import functools\n@functools.cache\ndef width(k): return width(k - 1) if k else 0.1\n"
         "def around(mean): return mean - width(2), mean + width(2)\n"
     )
+    (code / "late.py").write_text("def shift(x): return x + 0.01")
     (code / "study.toml").write_text(STUDY)
     return code / "study.toml"
 
@@ -98,11 +108,15 @@ def test_a_study_survives_whatever_happens_to_the_cluster(study, tmp_path, monke
         xr.testing.assert_identical(running.result(timeout=120), expected)
 
         slow.touch()
-        running = pool.submit(mc.run, study, output, scheduler=address, overwrite=True)
-        until(lambda: checkpointed(output) or running.done())
+        line = [*MIXCOVER, "run", study, "-o", output, "--overwrite", "--scheduler", address]
+        command = stack.enter_context(started(line))
+        until(lambda: checkpointed(output) or command.poll() is not None)
         scheduler.kill()
-        with pytest.raises(mc.InputError, match="connection to the Dask scheduler was lost"):
-            running.result(timeout=120)
+        printed = command.communicate(timeout=120)[1].splitlines()
+        assert command.returncode == 2
+        assert [line for line in printed if line and "%|" not in line] == [
+            "Error: the connection to the Dask scheduler was lost"
+        ]
     slow.unlink()
     assert checkpointed(output)
     xr.testing.assert_identical(mc.run(study, output), expected)
@@ -115,3 +129,80 @@ def test_no_scheduler_is_a_message(study, tmp_path, monkeypatch):
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
         finished = mixcover("run", study, "-o", tmp_path / "out.nc", "--scheduler", address)
     assert (finished.code, "no Dask scheduler answers" in finished.err) == (2, True)
+
+
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+IN_PROCESS = {"processes": False, "protocol": "tcp", "threads_per_worker": 1} | LOOPBACK
+
+
+@pytest.mark.parametrize("minimum", [0, 1])
+def test_an_adaptive_cluster_grows_with_the_work(minimum, tmp_path):
+    """The study has minutes of work until the cluster has all of its workers."""
+    grown = tmp_path / "grown"
+
+    def slow(losses):
+        time.sleep(0 if grown.exists() else 0.2)
+        return losses.mean(axis=1) - 0.1, losses.mean(axis=1) + 0.1
+
+    study = functools.partial(mc.coverage, mc.AR(0.5), slow, n=[20, 30], reps=200_000, exact=False)
+    with distributed.LocalCluster(n_workers=0, **IN_PROCESS) as dask, ThreadPoolExecutor(1) as pool:
+        dask.adapt(minimum=minimum, maximum=8, interval="100ms")
+        running = pool.submit(study, scheduler=dask)
+        try:
+            until(lambda: len(dask.scheduler.workers) == 8 or running.done())
+            assert len(dask.scheduler.workers) == 8
+        finally:
+            grown.touch()
+        xr.testing.assert_identical(running.result(timeout=120), study())
+
+
+@contextlib.contextmanager
+def one_thread():
+    """An active client, whose cluster has one thread in this process."""
+    with distributed.LocalCluster(n_workers=1, **IN_PROCESS) as dask, dask.get_client() as client:
+        yield client
+
+
+def test_a_study_runs_inside_a_task_that_has_the_only_thread():
+    study = functools.partial(mc.coverage, mc.AR(0.5), n=50, reps=500, exact=False)
+    with one_thread() as client:
+        inside = client.submit(study).result(timeout=120)
+    xr.testing.assert_identical(inside, study())
+
+
+def test_a_tasks_own_error_is_not_taken_for_a_lost_connection(tmp_path):
+    with one_thread(), open_backend(None, None, 1, 20) as backend:
+        backend.share(())
+        with pytest.raises(FileNotFoundError):
+            backend.submit(os.stat, tmp_path / "absent").result(timeout=120)
+
+
+def test_a_large_table_reaches_the_workers():
+    table = np.linspace(0, 0.2, 100_000)
+
+    def wide(losses):
+        return losses.mean(axis=1) - table[-1], losses.mean(axis=1) + table[-1]
+
+    study = functools.partial(mc.coverage, mc.AR(0.5), wide, n=[20, 50], reps=500, exact=False)
+    with one_thread():
+        there = study()
+    xr.testing.assert_identical(there, study())
+
+
+def test_the_manuals_jobqueue_example_runs(study, monkeypatch):
+    page = (Path(mc.__file__).parent / "docs" / "clusters.md").read_text()
+    [example] = re.findall(r"```py\n(from dask_jobqueue .*?)```", page, re.DOTALL)
+
+    def local(*, cores, memory, walltime):
+        flags = [f"--{key.replace('_', '-')}={value}" for key, value in LOOPBACK.items()]
+        options = {"worker_extra_args": [*flags, "--no-dashboard"], "scheduler_options": LOOPBACK}
+        queue = LocalCluster(cores=1, memory=memory, walltime=walltime, nanny=False, **options)
+        adapt = queue.adapt
+        queue.adapt = lambda maximum_jobs: adapt(maximum_jobs=min(maximum_jobs, 1))
+        return queue
+
+    monkeypatch.setattr(dask_jobqueue, "SLURMCluster", local)
+    monkeypatch.chdir(study.parent)
+    exec(example, {})
+    assert len(list(study.parent.glob("*.pid"))) > study.with_name(f"{os.getpid()}.pid").exists()
+    xr.testing.assert_identical(mc.load("study.nc"), mc.run(study))

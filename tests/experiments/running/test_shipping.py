@@ -39,6 +39,10 @@ BODIES = {
     "        import near\n    return near.WIDTH",
     "changed in memory": "import near\nnear.EXTRA = 0.25\ndef f():\n    import near\n"
     "    return near.EXTRA",
+    "enum": "import enum\nclass W(enum.Enum):\n    A = 0.25\ndef f(): return W.A.value",
+    "dataclass": "import dataclasses\n@dataclasses.dataclass(frozen=True)\nclass W:\n"
+    "    a: float\ndef f(): return dataclasses.replace(W(1), a=0.25).a",
+    "njit": "import numba\n@numba.njit\ndef g(x): return abs(x)\ndef f(): return g(-0.25)",
     "vectorize": "from fast import half\ndef f(): return half(0.5)",
     "library": "def f():\n    from scipy.stats import norm\n    return norm.cdf(0) / 2",
 }
@@ -91,3 +95,22 @@ def test_what_is_common_is_packed_and_opened_once():
     assert max(map(len, tasks)) < 2000
     (_, first), (k, second) = (unpack(packer.name, packer.common, task)() for task in tasks)
     assert (k, first is second, first is table, first.sum()) == (1, True, False, table.sum())
+
+
+def test_a_library_in_dist_packages_is_not_sent(tmp_path, monkeypatch):
+    """As SciPy is on Debian. This one could not be sent, for its lock."""
+    (folder := tmp_path / "dist-packages").mkdir()
+    (folder / "debians.py").write_text(HELPERS["locked.py"] + "\ndef f(): return LOCK.locked()")
+    monkeypatch.syspath_prepend(folder)
+    body = "import debians\ndef f():\n    from debians import f\n    return f(), debians.f()"
+    assert unpack(*packed(tmp_path / "code", body))() == (False, False)
+
+
+def test_a_worker_in_this_process_leaves_the_users_class_alone():
+    class Mine:
+        def method(self):
+            return 1
+
+    method = Mine.method
+    assert unpack(*sent(Mine())).method() == 1
+    assert Mine.method is method
