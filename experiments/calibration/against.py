@@ -66,7 +66,7 @@ def compare(
         reach = abs(series.mean - (recommended.low if value < series.mean else recommended.high))
         if not found.differs and reach < distance * math.sqrt(MAX_ROWS / series.n):
             found = replace(found, rows_needed=rounded_up(series.n * (reach / distance) ** 2 + 1))
-    if not (series.within and stationary and distance):
+    if not (series.within and series.bounded and stationary and distance):
         return found
     question = _Question(series.summary.mean.item(), (value - series.within.low) / series.span)
     bare = Facts(facts.n, facts.delta)

@@ -107,6 +107,8 @@ def find_remarks(series: Series, facts: Facts, contradictions: dict[str, int]) -
             "The values are assumed to be losses that can never leave [0, 1]. The sample cannot "
             "show that: if they can, give their true --range."
         )
+    elif series.within and not series.bounded:
+        remarks.append("A range with an infinite end clips the intervals, and allows no theorem.")
     elif not series.within:
         remarks.append(
             "Some values lie outside [0, 1], so no theorem is given. Theorems need the range that "

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...generators.checks import InputError, number
+from ...generators.checks import Floats, InputError, number
 from ...sims.bounds.evaluate import Range, summarised
 from ...sims.bounds.protocol import ROUNDING
 from ...sims.summary import Summary
@@ -19,7 +19,7 @@ _WIDEST = 1e9  # times the values' size: the most that a range may reach below t
 
 @dataclass(frozen=True)
 class Series:
-    """``summary`` is of the values moved from the range ``within`` to [0, 1], if they have one."""
+    """``summary`` is of the values moved from the range ``within`` to [0, 1], if that is finite."""
 
     table: Table
     summary: Summary
@@ -35,7 +35,7 @@ class Series:
 
     @property
     def bounded(self) -> bool:
-        return self.within is not None
+        return self.within is not None and self.within.finite
 
     @property
     def constant(self) -> bool:
@@ -43,7 +43,7 @@ class Series:
 
     @property
     def span(self) -> float:
-        return self.within.span if self.within else 1.0
+        return self.within.span if self.within and self.bounded else 1.0
 
     def is_vacuous(self, ends: tuple[float, float]) -> bool:
         """Whether an interval rules out next to nothing."""
@@ -73,28 +73,45 @@ def read_series(source: Any, column: str | None, declared: Any) -> Series:
 
 
 def checked_range(tables: Sequence[Table], declared: Any) -> Range | None:
-    """The ``declared`` range, else [0, 1] if no value contradicts it. Never the sample's own."""
-    if declared is not None and np.shape(declared) != (2,):
-        raise InputError(f"range must be two numbers, low and high, not {declared!r}")
-    ends = (0, 1) if declared is None else declared
-    low, high = (number("range", end, -MAX_MAGNITUDE, MAX_MAGNITUDE) for end in ends)
-    if low >= high:
-        raise InputError(f"range must rise from low to high, not from {low:g} to {high:g}")
-    inside = True
+    """The ``declared`` range, else [0, 1] if no value contradicts it. Never the sample's own.
+
+    A declared end may be infinite.
+    """
+    within = Range(0.0, 1.0, declared=False) if declared is None else _declared_range(declared)
+    low, high, inside = within.low, within.high, True
     for table in tables:
         extremes = np.array([table.values.min(axis=0), table.values.max(axis=0)])
-        outside = np.abs(extremes - extremes.clip(low, high)) > ROUNDING * (high - low) / 2
-        if (faulty := np.abs(extremes) > MAX_MAGNITUDE if declared is None else outside).any():
-            side, at = np.argwhere(faulty)[0]
+        size = np.abs(extremes).max()
+        rounding = ROUNDING * (within.span if within.finite else size) / 2
+        outside = np.abs(extremes - extremes.clip(low, high)) > rounding
+        if within.declared:
             why = f"outside the declared range {low:g} to {high:g}. Give all that a value can be"
-            why = f"beyond {MAX_MAGNITUDE:g}. Rescale it" if declared is None else why
-            raise InputError(
-                f"{table.source}: {table.columns[at]!r} has the value {extremes[side, at]}, {why}"
-            )
-        if declared is not None and extremes.min() - low > _WIDEST * np.abs(extremes).max() > 0:
+            _refuse(table, extremes, outside, why)
+        huge = np.abs(extremes) > MAX_MAGNITUDE
+        _refuse(table, extremes, huge, f"beyond {MAX_MAGNITUDE:g}. Rescale it")
+        if within.declared and within.finite and extremes.min() - low > _WIDEST * size > 0:
             raise InputError(
                 f"the range {low:g} to {high:g} is so wide that the values of {table.source} are "
                 "lost in rounding. Narrow it, or leave it out"
             )
         inside &= not outside.any()
-    return Range(low, high, declared is not None) if inside else None
+    return within if inside else None
+
+
+def _declared_range(ends: Any) -> Range:
+    if np.shape(ends) != (2,):
+        raise InputError(f"range must be two numbers, low and high, not {ends!r}")
+    low, high = (
+        end if end in (-math.inf, math.inf) else number("range", end, -MAX_MAGNITUDE, MAX_MAGNITUDE)
+        for end in ends
+    )
+    if low >= high:
+        raise InputError(f"range must rise from low to high, not from {low:g} to {high:g}")
+    return Range(float(low), float(high))
+
+
+def _refuse(table: Table, extremes: Floats, faulty: Any, why: str) -> None:
+    for side, at in np.argwhere(faulty):
+        raise InputError(
+            f"{table.source}: {table.columns[at]!r} has the value {extremes[side, at]}, {why}"
+        )

@@ -14,12 +14,15 @@ from ...generators.estimand import RISK, Estimand
 from ..summary import Summary, read_only
 from .facts import DEPENDENCE, Facts, are_binary
 from .failure import Failure, NotApplicableError
-from .protocol import Bound, Ends, Standing, Target, Width
+from .protocol import Bound, Ends, Standing, Target, Width, half_widths, on_side
 from .statistics import carried_over, facts_for_mean
 
 
 class Range(NamedTuple):
-    """Values cannot leave [low, high]. That is ``declared``, or else guessed from the sample."""
+    """Values cannot leave [low, high]. That is ``declared``, or else guessed from the sample.
+
+    A range with an infinite end clips intervals, and allows no theorem.
+    """
 
     low: float
     high: float
@@ -29,14 +32,18 @@ class Range(NamedTuple):
     def span(self) -> float:
         return self.high - self.low
 
+    @property
+    def finite(self) -> bool:
+        return math.isfinite(self.span)
+
     def __str__(self) -> str:
         guess = "" if self.declared else ", a guess from the sample"
         return f"values stay in [{self.low:g}, {self.high:g}]{guess}"
 
 
 def summarised(values: Floats, within: Range | None) -> Summary:
-    """Paths as bounds are given them: moved to [0, 1] if they have a range, else as they are."""
-    if within is None:
+    """Paths as bounds are given them: moved to [0, 1] from a finite range, else as they are."""
+    if within is None or not within.finite:
         return Summary(read_only(np.ascontiguousarray(values).view()), Estimand())
     return Summary(read_only(np.ascontiguousarray((values - within.low) / within.span).clip(0, 1)))
 
@@ -151,11 +158,20 @@ class Applied:
         return carried_over(direct, summary) if self.carried else direct(summary)
 
     def on(self, summary: Summary, within: Range | None = None, seed: int = 0) -> list[Interval]:
-        """Its interval on each path. ``summary`` is ``summarised(values, within)``."""
+        """Its interval on each path, cut to the side of its facts, and clipped to ``within``.
+
+        For a mean, ``summary`` is ``summarised(values, within)``. For another statistic it has the
+        values as they are, and ``within`` is the range of the statistic.
+        """
         with explained(self.bound):
             means = summary.estimand.estimate(summary.losses, self.rows)
             ends = self.ends(summary, np.random.default_rng(seed))
-        return self._intervals(means, ends, within, self._assumption(within))
+        assumption = self._assumption(within if self._rescaled(within) else None)
+        return self._intervals(means, ends, within, assumption)
+
+    def _rescaled(self, within: Range | None) -> bool:
+        """Whether it is given values that were moved from ``within`` to [0, 1]."""
+        return within is not None and within.finite and self._given.estimand.is_mean
 
     def at(self, mean: float | None) -> Interval:
         """Its interval for losses in [0, 1] of which only the ``mean`` is known, or not even that.
@@ -178,16 +194,17 @@ class Applied:
     def _intervals(
         self, means: Floats, ends: Ends, within: Range | None, assumption: str
     ) -> list[Interval]:
-        low, high = ends
-        with np.errstate(invalid="ignore"):
-            half = np.where(
-                isinstance(self.rule, Width), getattr(self.rule, "half_width", 0), (high - low) / 2
-            )
-        vacuous = half >= (1 if within else math.inf)
-        if within:
-            vacuous |= (low <= 0) & (high >= 1) & (not self.fixed)
+        low, high = on_side(ends, self.facts.side)
+        half = half_widths(ends, means, self.facts.side)
+        if isinstance(self.rule, Width):
+            half = np.full_like(half, self.rule.half_width)
+        vacuous = half == math.inf
+        if within and self._rescaled(within):
+            vacuous = (half >= 1) | (low <= 0) & (high >= 1) & (not self.fixed)
             low, high, means = within.low + within.span * np.clip([low, high, means], 0, 1)
             half = within.span * half
+        elif within:
+            low, high = np.clip([low, high], within.low, within.high)
         table = np.column_stack([means, low, high, np.where(vacuous, np.nan, half.clip(0))])
         table[np.isnan(low) | np.isnan(high), 1:3] = np.nan
         cells = table.astype(object)

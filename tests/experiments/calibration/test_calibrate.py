@@ -80,7 +80,7 @@ def test_every_interval_has_a_standing_and_a_coverage_on_the_twins_that_passed(m
 def test_a_horizon_is_no_window_and_fitted_memory_makes_no_theorem(momentum):
     found = momentum.to_dict()["intervals"]
     assert {name for name in found if found[name]["standing"] == "theorem"} == {
-        "naive", "naive-kl", "martingale",
+        "naive", "naive-kl", "martingale", "clopper-pearson",
     }  # fmt: skip
     assert {found[name]["standing"] for name in ("blocking", "moment")} == {"heuristic"}
     assert "window is no theorem here" in text(momentum)
