@@ -4,8 +4,11 @@ from .experiments.calibration.analysis import calibrate as calibrate
 from .experiments.calibration.text import Calibration as Calibration
 from .experiments.reading import Table as Table
 from .experiments.reading import read_table as read_table
+from .experiments.reports.comparison import contrast as contrast
+from .experiments.reports.comparison import power as power
 from .experiments.reports.figures.mixing import plot_beta as plot_beta
 from .experiments.reports.figures.mixing import plot_blocking as plot_blocking
+from .experiments.reports.figures.power import plot_power as plot_power
 from .experiments.reports.figures.results import plot_coverage as plot_coverage
 from .experiments.reports.figures.results import plot_measures as plot_measures
 from .experiments.reports.figures.results import plot_miss as plot_miss

@@ -19,6 +19,14 @@ def report(
         "Default: RESULT.html, here, unless --figures is given.",
     ),
     table: str = Option("results", help="The table: results or measures."),
+    rows: list[str] | None = Option(
+        None, metavar="DIM", help="Methods by designs: what goes down."
+    ),
+    columns: list[str] | None = Option(None, metavar="DIM", help="And what goes across."),
+    values: list[str] | None = Option(
+        None, help="In it: coverage, size, adjusted_power, half_width..."
+    ),
+    shift: list[float] | None = Option(None, help="The shift from the truth, for power."),
     figures: Path | None = Option(None, metavar="DIR", help="Save each figure in this folder."),
     figure_format: str | None = Option(
         None, "--format", help="Of the figures: pdf (default), svg or png."
@@ -26,11 +34,23 @@ def report(
     overwrite: Overwrite = False,
 ) -> None:
     """Turn a saved result into a self-contained page, figures or a table."""
+    from ..output.atomic import spare
     from ..reports.report import report
 
     if figure_format and figures is None:
         raise typer.BadParameter("--format goes with --figures DIR. For -o, the extension decides")
     found = report(result)
+    if layout := {
+        k: v for k, v in {"rows": rows, "columns": columns, "values": values}.items() if v
+    }:
+        if figures or table != "results":
+            raise typer.BadParameter("--rows, --columns and --values make one table, and no more")
+        spare([result], output)
+        crossed = found.table(**layout, shifts=shift)
+        if output is None:
+            return print(crossed)
+        crossed.save(output, overwrite=overwrite)
+        return print(f"Saved {output}", file=sys.stderr)
     form = figure_format or "pdf"
     saved = found.save_figures(figures, form, overwrite=overwrite) if figures else []
     if output or figures is None:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_NUMERIC = re.compile(r"[-+<>~]? ?(\d|inf\b)|-?$")
+_NUMERIC = re.compile(r"[-+<>~*]? ?(\d|inf\b)|-?$")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,9 @@
 """Tables for other programs. In each format, a user's text stays text."""
 
+import itertools
 import re
+import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 from .document import Listing, one_line
@@ -8,6 +11,7 @@ from .document import Listing, one_line
 LONG_TABLE = 45
 """A LaTeX table of more rows than this is a longtable, which breaks across pages."""
 
+_NARROW = 10  # characters on one line of a column's name
 _FORMULA = re.compile(r"^(?=\s*[=+\-@]|[\t\r\n])")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")
 _LATEX = str.maketrans(
@@ -47,12 +51,39 @@ def as_markdown(listing: Listing) -> str:
     return "".join(map(line, [escaped(listing.columns), rule, *rows]))
 
 
-def as_latex(listing: Listing) -> str:
-    r"""A booktabs table to ``\input``."""
+def _latex(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", one_line(text).translate(_LATEX))
+
+
+def _latex_header(levels: Sequence[Sequence[str]]) -> list[str]:
+    """Equal neighbours of an upper level span their columns. Long names go on several lines."""
+    lines = []
+    for depth, level in enumerate(levels, 1):
+        keys = zip(*levels[:depth], strict=True) if depth < len(levels) else enumerate(level)
+        cells, rules, at = [], [], 1
+        for key, group in itertools.groupby(keys):
+            span, name = len(list(group)), key[-1]
+            spaced = name.replace("(", " (", 1) if len(name) > _NARROW * span else name
+            parts = textwrap.wrap(
+                spaced, _NARROW * span, break_long_words=False, break_on_hyphens=False
+            )
+            text = r"\\".join(map(_latex, parts))
+            text = rf"\shortstack{{{text}}}" if len(parts) > 1 else text
+            cells.append(rf"\multicolumn{{{span}}}{{c}}{{{text}}}" if span > 1 else text)
+            rules += (
+                [rf"\cmidrule(lr){{{at}-{at + span - 1}}}"] if name and depth < len(levels) else []
+            )
+            at += span
+        lines.append(" & ".join(cells) + r" \\" + "".join(rules))
+    return lines
+
+
+def as_latex(listing: Listing, levels: Sequence[Sequence[str]] = ()) -> str:
+    r"""A booktabs table to ``\input``. ``levels`` are rows of a header that has several."""
     width, long = len(listing.columns), len(listing.rows) > LONG_TABLE
 
     def line(row: Any) -> str:
-        cells = [re.sub("-(?=-)", "-{}", one_line(cell).translate(_LATEX)) for cell in row]
+        cells = list(map(_latex, row))
         if len(row) < width:
             return rf"\addlinespace\multicolumn{{{width}}}{{l}}{{{cells[0]}}} \\"
         return " & ".join(cells) + r" \\"
@@ -61,12 +92,13 @@ def as_latex(listing: Listing) -> str:
     sides = "".join("r" if listing.is_numeric(column) else "l" for column in range(width))
     lines = [
         rf"% Needs \usepackage{{booktabs{',longtable' if long else ''}}}",
+        *([r"{\small\setlength{\tabcolsep}{3pt}%"] if levels else []),
         rf"\begin{{{environment}}}{{{sides}}}",
         r"\toprule",
-        line(listing.columns),
+        *(_latex_header(levels) or [line(listing.columns)]),
         r"\midrule" + (r"\endhead" if long else ""),
         *map(line, listing.rows),
         r"\bottomrule",
-        rf"\end{{{environment}}}",
+        rf"\end{{{environment}}}" + ("}" if levels else ""),
     ]
     return "\n".join(lines) + "\n"

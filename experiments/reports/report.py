@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +13,9 @@ from ..output.atomic import claim_output, resolved, spare, write_output
 from ..output.document import Document, Element, Heading, Picture
 from ..output.export import as_csv, as_latex, as_markdown
 from ..output.printable import Printable
-from ..results.access import Result, frame, whole_grid
+from ..results.access import Result, frame, saved_study, whole_grid
 from ..results.layout import TABLES
+from .pivot import Pivot, pivot
 from .reproduce import reproduction, study_file
 from .summary import findings, measures_table, notes, results_table, tables
 
@@ -36,6 +38,8 @@ _SLACK = (
     "known, the tightest is estimated from the simulation. Infinite half-widths are left out."
 )
 _MEASURES = "The mean of each measure against {}, beside the truth where it is known."
+_POWER = "How often each interval leaves out a value that is shifted from the truth."
+_ADJUSTED = " The intervals were first scaled about their estimates until their size was delta."
 _BETA = "beta(a): how far rows a apart are from independent. Only built-in processes are drawn."
 _BLOCKING = (
     "The blocking bound's half-width at each block length, from the true beta. In the shaded zone "
@@ -69,7 +73,7 @@ class Report(Printable):
     @functools.cached_property
     def pictures(self) -> dict[str, Picture]:
         """The figures that this result has data for, by the names of their files."""
-        from .figures import mixing, results
+        from .figures import mixing, power, results
 
         dataset, several = self.dataset, {d for d, size in self.dataset.sizes.items() if size > 1}
         charts = {"coverage": (results.coverage_chart(dataset), _COVERAGE)}
@@ -87,6 +91,12 @@ class Report(Printable):
             for name, (chart, caption) in charts.items()
             if not chart.is_empty
         }
+        if "replicate" in dataset.dims and dataset.reps.any():
+            adjusted = "looks" not in saved_study(dataset)
+            draw = functools.partial(power.plot_power, dataset, adjusted=adjusted)
+            pictures["power"] = Picture(
+                lambda ax: draw(ax=ax), _POWER + (_ADJUSTED if adjusted else "")
+            )
         if (processes := mixing.mixings(dataset)).shown:
             pictures["beta"] = Picture(lambda ax: mixing.plot_beta(processes, ax=ax), _BETA)
             if dataset.block_length.notnull().any() and dataset.n.max() >= mixing.LEAST_ROWS:
@@ -94,6 +104,22 @@ class Report(Printable):
                     lambda ax: mixing.plot_blocking(processes, ax=ax), _BLOCKING
                 )
         return pictures
+
+    def table(
+        self,
+        rows: str | Sequence[str] = "bound",
+        columns: str | Sequence[str] = ("process", "n"),
+        values: str | Sequence[str] = "coverage",
+        *,
+        shifts: float | Sequence[float] | None = None,
+    ) -> Pivot:
+        """A table of methods by designs, to print or to ``save`` as LaTeX, Markdown or CSV.
+
+        ``rows`` and ``columns`` name dimensions. ``values`` are "coverage", "size" (the miss
+        probability), "power" or "adjusted_power" at ``shifts``, or numeric variables of the result,
+        such as "half_width". Each gets a panel, as does each value of a dimension that is left.
+        """
+        return pivot(self.dataset, rows, columns, values, shifts)
 
     def save(
         self, path: str | os.PathLike[str], *, table: str = "results", overwrite: bool = False

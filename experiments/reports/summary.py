@@ -62,9 +62,29 @@ def summary(result: Result, *, most_rows: int | None = MOST_ROWS) -> Findings:
     return Findings(whole_grid(result), most_rows)
 
 
+def _points_off(dataset: xr.Dataset) -> xr.DataArray:
+    """How far from nominal the 95% limits leave room for the coverage to be, in points."""
+    nominal = 1 - dataset.delta
+    off: xr.DataArray = 100 * np.maximum(
+        dataset.coverage_high - nominal, nominal - dataset.coverage_low
+    )
+    return off
+
+
+def _points(off: float) -> str:
+    """Rounded up to two digits."""
+    unit = 10 ** (math.floor(math.log10(off)) - 1)
+    return f"{math.ceil(off / unit - 1e-9) * unit:.2g}"
+
+
 def outcomes(dataset: xr.Dataset) -> xr.DataArray:
-    """The verdicts, with "failed" where a bound raised an error."""
-    return dataset["verdict"].astype(object).where(dataset.status != "failed", "failed")
+    """The verdicts, with "failed" where a bound raised an error.
+
+    An inconclusive one is "near" if it is shown to miss between 0.5 and 1.5 times delta.
+    """
+    near = (dataset.verdict == "inconclusive") & (_points_off(dataset) <= 50 * dataset.delta)
+    verdicts = dataset["verdict"].astype(object).where(~near, "near")
+    return verdicts.where(dataset.status != "failed", "failed")
 
 
 def findings(dataset: xr.Dataset) -> list[Element]:
@@ -72,11 +92,15 @@ def findings(dataset: xr.Dataset) -> list[Element]:
     dataset = dataset.assign(verdict=outcomes(dataset))
     lines = [_finding(dataset.isel(bound=b)) for b in range(dataset.sizes["bound"])]
     study = saved_study(dataset)
-    method = (
-        f"{counted(study['reps'], 'replicate')} each, seed {study['seed']}"
-        if study["reps"]
-        else "no simulation"
-    )
+    method = f"{counted(study['reps'], 'replicate')} each"
+    if precision := study.get("precision"):
+        method = f"until coverage is known to within {precision:g}, in at most {method}"
+    method = f"{method}, seed {study['seed']}" if study["reps"] else "no simulation"
+    if side := study.get("side"):
+        method += f"; {side} bounds alone"
+    if looks := study.get("looks"):
+        when = "every row" if looks == "all" else counted(len(looks), "size")
+        method += f"; a miss at any look counts, looking at {when}"
     scope = (
         f"{counted(dataset.sizes['process'], 'process', 'processes')} at "
         f"{counted(dataset.sizes['n'], 'size')} and {counted(dataset.sizes['delta'], 'delta')}"
@@ -103,6 +127,9 @@ def _finding(one: xr.Dataset) -> str:
         said = f"{name} is not refuted."
         if count["covers"]:
             said += f" It covers{_share(count['covers'], tested)}{_looseness(one)}."
+    if count["near"]:
+        off = _points(_points_off(one).where(one.verdict == "near").max().item())
+        said += f" Its coverage is within {off} points of nominal{_share(count['near'], tested)}."
     others = [
         v + (f" in {count[v]:,}" if one.verdict.size > 1 else "") for v in _UNDECIDED if count[v]
     ]
@@ -111,7 +138,7 @@ def _finding(one: xr.Dataset) -> str:
     if count["failed"]:
         said += f" It failed in {count['failed']:,}."
     if count["refuted"] and worst.assumed.item():
-        said += " There it was told an assumed fact in place of the true one."
+        said += " There an assumed fact was on offer in place of the true one."
     # Said last, and as an assumption: a refuted theorem is one whose assumption fails here.
     standing, assumption = one.standing.item().capitalize(), one.assumption.item()
     return f"{said} ({standing}{f'; assumes: {assumption}' if assumption else ''}.)"
@@ -155,9 +182,11 @@ def _arrays(dataset: xr.Dataset) -> dict[Any, Any]:
 
 
 def _process_heading(values: dict[Any, Any], index: int) -> list[str]:
-    names = ("process", "risk", "tau", "beta_kind")
+    names = ("process", "risk", "tau", "beta_kind", "loss")
     at = {name: values[name][index] for name in names if name in values}
-    facts = [f"{name} {at[name]:.4g}" for name in ("risk", "tau") if not math.isnan(at[name])]
+    truth = "risk" if at.get("loss") else "truth"
+    numbers = {truth: at["risk"], "tau": at["tau"]}
+    facts = [f"{name} {value:.4g}" for name, value in numbers.items() if not math.isnan(value)]
     facts += [f"beta {at['beta_kind']}"] if at.get("beta_kind") else []
     return [f"{at['process']}{': ' if facts else ''}{', '.join(facts)}"]
 
@@ -189,11 +218,13 @@ def _listed(dataset: xr.Dataset, most_rows: int | None) -> Any:
 
 def results_table(dataset: xr.Dataset, most_rows: int | None = None) -> Listing:
     """The results, under a heading for each process."""
-    values = _arrays(dataset.assign(verdict=outcomes(dataset)))
+    values = _arrays(dataset.assign(verdict=outcomes(dataset), off=_points_off(dataset)))
     rows, last = [], None
     for p, i, d, b in _listed(dataset, most_rows):
         at = {name: values[name][p, i, d, b] for name in _SHOWN}
         exact = not math.isnan(at["exact_miss"])
+        if at["verdict"] == "near":
+            at["verdict"] = f"within {_points(values['off'][p, i, d, b])} points"
         if p != last:
             rows.append(_process_heading(values, last := p))
         rows.append([
@@ -258,6 +289,11 @@ def notes(dataset: xr.Dataset) -> list[Element]:
         lines.append(
             "Where a process has assumed facts, bounds were told those instead of the truth, "
             "so a theorem can fail."
+        )
+    if signs := dataset.process.values[dataset.by_signs.values].tolist():
+        lines.append(
+            f"With no loss given, the signs of the values were studied: {_first_two(signs)}. "
+            'For the values themselves, use mc.Values(process), or statistic = "mean" in a file.'
         )
     if dataset.slack.notnull().any():
         lines.append("Slack is the half-width over the tightest fixed one that would cover.")

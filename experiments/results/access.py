@@ -23,6 +23,7 @@ WRONG_RISK = (
 _NEEDED = (
     "half_width", "coverage", "coverage_low", "coverage_high", "exact_miss", "slack", "verdict",
     "note", "status", "law", "undefined", "kind", "risk", "remark", "assumed", "off_target",
+    "by_signs",
 )  # fmt: skip
 _SELECT = "Select with sel or isel, and keep every variable and coordinate"
 

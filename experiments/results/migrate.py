@@ -65,6 +65,9 @@ def upgraded(dataset: xr.Dataset) -> xr.Dataset:
         values = np.vectorize(function, otypes=[kind])(texts.values)
         variable = texts.dims, values, {"long_name": LONG_NAMES[name]}
         (dataset.coords if origin in dataset.coords else dataset)[name] = variable
+    for name in {"note", "measure_note"} & set(dataset.variables):
+        reasons = np.vectorize(str.removeprefix, otypes=[object])(dataset[name].fillna(""), _FAILED)
+        dataset[name] = dataset[name].copy(data=reasons)
     if study.get("exact") and {"note", "target"} <= set(dataset.variables):
         dataset["law"] = dataset.law.where(
             (dataset.note != "") | (dataset.target != "risk"), "exact"

@@ -249,7 +249,7 @@ class Bound:
     def name(self) -> str:
         return self.label or (self.built_in_name or name_of(self.function)) + _spelled(self.options)
 
-    @property
+    @functools.cached_property
     def declaration(self) -> Declaration:
         function = getattr(self.function, "func", self.function)
         return getattr(function, "declaration", Declaration())

@@ -132,9 +132,9 @@ def test_labels_decide_nothing_and_a_process_needs_only_sample():
     result = mc.coverage(stream, ["naive", "blocking"], n=50, reps=200)
     assert result.verdict.values.ravel().tolist() == ["refuted", "not applicable"]
     assert (result.beta_kind.item(), result.note.values.flat[1]) == ("not known", "needs beta")
-    assert "told" not in text(mc.summary(result))
+    assert "assumed fact" not in text(mc.summary(result))
     told = mc.coverage(stream, "window", n=50, reps=200, assume={"window": 1})
-    assert "it was told an assumed fact" in text(mc.summary(told))
+    assert "an assumed fact was on offer" in text(mc.summary(told))
 
 
 @pytest.mark.parametrize(("gap", "standing"), [(10, "heuristic"), (49, "theorem")])
