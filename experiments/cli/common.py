@@ -31,6 +31,10 @@ Bounds = Annotated[
         "--bound", help='Add a bound: a name, FILE.py:FUNC, or {name="blocking", block_length=25}.'
     ),
 ]
+Header = Annotated[
+    bool | None,
+    typer.Option("--header/--no-header", help="Whether the table opens with its columns' names."),
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what the output holds.")]
 
 

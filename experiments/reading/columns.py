@@ -1,23 +1,26 @@
-"""Give each column its role (values, dates, row labels or text) and make the table."""
+"""Give each column its role (values, times, labels or text) and make the table."""
 
 import re
+import shlex
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...generators.checks import Floats, InputError
-from .dates import CLOCK, DATE, coded_dates, names_dates, read_dates, time_order
+from ...generators.checks import Floats, InputError, Integers
+from .dates import CLOCK, DATE, coded_dates, names_dates, read_dates
 from .numbers import Blame, is_missing, matches, read_numbers
-from .table import Dates, Table, listing
+from .order import ID, joint, stacking_labels, time_order
+from .table import Dates, StackedError, Table, listing, position
 
 TOTAL = "^(grand |sub-?)?(totals?|sum|summe|gesamt)( .*|:)?$"
-_TEXT = "Ignored the text in {}."
+_STEP = re.compile(r"(.*/|[_.]|global_)?(step|epoch|draw|iter|iteration|batch|ds|cutoff)", re.I)
 _INDEX = re.compile(r"|unnamed: \d+|index|level_0|__index_level_0__", re.IGNORECASE)
 
 
@@ -33,6 +36,8 @@ class Columns:
     commas_likely: bool = False
     labels: int = 0
     """How many leading columns are an index: they may hold dates, never values."""
+    nameless: bool = False
+    """Whether the first line was guessed to be data."""
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
@@ -66,7 +71,7 @@ def _check_first_row(values: Floats, blame: Blame) -> None:
         return
     binary = np.isin(below, (0, 1)).all()
     if binary or (first.is_integer() and abs(first) / 20 > np.abs(below).max()):
-        raise blame(0, "is unlike the rows below, and could be a name. Name each column in letters")
+        raise blame(0, "is unlike the rows below, and could be a name. Add --header or --no-header")
 
 
 def _check_last_row(values: Floats, blame: Blame) -> None:
@@ -79,19 +84,6 @@ def _check_last_row(values: Floats, blame: Blame) -> None:
             raise blame(len(above), "is the sum of the rows above. Remove the row of totals")
 
 
-def _check_not_stacked(dates: Dates, labels: pa.Array, blame: Blame) -> None:
-    """Refuse labels, such as tickers, that each run over the same dates."""
-    days, day = np.unique(dates, return_inverse=True)
-    label = np.asarray(labels.dictionary_encode().indices, dtype=np.int64)
-    recurring = 2 * (label.max() + 1) <= len(dates) >= 1.5 * len(days)
-    if recurring and len(np.unique(label * len(days) + day)) == len(dates):
-        raise blame(
-            0,
-            f"is one of {label.max() + 1:,} series stacked over the same dates. Keep the rows of "
-            "one, or give each its own column. If they are one series, remove this column",
-        )
-
-
 def _bare_days(dates: Any) -> pa.Array | None:
     """The dates as text, unless they carry their own times of day."""
     if not isinstance(dates, pa.Array):
@@ -99,86 +91,171 @@ def _bare_days(dates: Any) -> pa.Array | None:
     return None if matches(dates, ":").any() else dates
 
 
-def make_table(source: str, given: Columns) -> Table:
-    """The numeric columns in time order."""
-    names = [*given.names[: given.labels], *_distinct(given.names[given.labels :])]
+def _counts_time(name: str, values: Floats, first: bool) -> bool:
+    """Whether a column counts steps: by its name, or by rising evenly at the table's left."""
+    if _STEP.fullmatch(name):
+        return bool((np.diff(values) >= 0).all() or not (np.nansum(values % 1) or _flag(values)))
+    moves = np.diff(values) if first and len(values) >= 20 else np.zeros(1)
+    return bool(moves[0] > 0 and np.ptp(moves) < 1e-6 * moves[0])
 
-    def blame(at: int, row: int, fault: str) -> InputError:
-        cell = str(given.cells[at][row])[:60]
-        return InputError(f"{given.place(row)}, column {names[at]!r}: {cell!r} {fault}")
 
-    numeric: dict[int, Floats] = {}
-    dated: dict[int, Any] = {}
-    clocks: list[int] = []
-    noted: dict[str, list[int]] = defaultdict(list)
-    for at, cells in enumerate(given.cells):
-        fault = partial(blame, at)
-        if isinstance(cells, pa.Array):
-            if _mostly(cells, DATE):
-                dated[at] = cells
-                continue
-            if not (read := read_numbers(cells, fault, given.commas_likely)):
-                if _mostly(cells, f"^{CLOCK}$"):
-                    clocks.append(at)
-                elif names_dates(names[at]):
-                    dated[at] = cells
-                else:
-                    noted[_TEXT].append(at)
-                continue
-            cells, spellings = read
-            for spelling in spellings:
-                noted[f"Read {spelling} in {{}}."].append(at)
-        if cells.dtype.kind == "M":
-            dated[at] = cells
+def _flag(values: Floats) -> bool:
+    return len(values) >= 20 and bool(np.isin(values, (0, 1)).all())
+
+
+class _Roles:
+    """The columns of a table, sorted by what they hold. Each is known by its position."""
+
+    def __init__(self, given: Columns, by: Sequence[str]) -> None:
+        self.given, self.remarks = given, [*given.remarks]
+        self.names = [*given.names[: given.labels], *_distinct(given.names[given.labels :])]
+        self.by = [position(self.names, name, "columns") for name in by]
+        self.numeric: dict[int, Floats] = {}
+        self.dated: dict[int, Any] = {}
+        self.steps: dict[int, Floats] = {}
+        self.labels: dict[int, Any] = {}
+        self.clocks: list[int] = []
+        noted = defaultdict(list)
+        for at, cells in enumerate(given.cells):
+            for note in () if at in self.by else self._place(at, cells):
+                noted[note].append(self.names[at])
+        self.remarks += [note.format(listing(names, 5)) for note, names in noted.items()]
+        if not self.numeric:
+            raise InputError(" ".join(["it has no column of numbers.", *self.remarks]))
+
+    def blame(self, at: int, row: int, fault: str) -> InputError:
+        cell = str(self.given.cells[at][row])[:60]
+        return InputError(f"{self.given.place(row)}, column {self.names[at]!r}: {cell!r} {fault}")
+
+    def _place(self, at: int, cells: Any) -> Iterator[str]:
+        """Give a column its role, and yield remarks with {} for its name."""
+        given, name, blame = self.given, self.names[at], partial(self.blame, at)
+        if (written := isinstance(cells, pa.Array)) and not _mostly(cells, DATE):
+            if read := read_numbers(cells, blame, given.commas_likely):
+                cells = read[0]
+                yield from (f"Read {spelling} in {{}}." for spelling in read[1])
+            elif _mostly(cells, f"^{CLOCK}$"):
+                self.clocks.append(at)
+                return
+            elif not names_dates(name):
+                self.labels[at] = cells
+                yield "Ignored the text in {}."
+                return
+        several = len(self.names) - len(self.by) > 1
+        if isinstance(cells, pa.Array) or cells.dtype.kind == "M":
+            self.dated[at] = cells
         elif np.isinf(cells).any():
-            raise fault(int(np.isinf(cells).argmax()), "is not finite. Correct or remove it")
+            raise blame(int(np.isinf(cells).argmax()), "is not finite. Correct or remove it")
         elif np.isnan(cells).all():
             if given.names[at]:
-                noted["Found no values in {}."].append(at)
-        elif len(names) > 1 and (coded := coded_dates(names[at], cells, fault)):
-            dated[at] = coded[0]
-            noted[f"Read {{}} as dates ({coded[1]})."].append(at)
-        elif at < given.labels or _is_index(given, at, cells):
-            remark = "Ignored the index in {}."
-            if (np.diff(cells) < 0).any():
-                remark += " It is out of order, and was not used to sort the rows."
-            noted[remark].append(at)
+                yield "Found no values in {}."
+        elif several and (coded := coded_dates(name, cells, blame)):
+            self.dated[at] = coded[0]
+            yield f"Read {{}} as dates ({coded[1]})."
+        elif several and ID.fullmatch(name) and not (cells % 1).any():
+            self.labels[at] = cells
+            yield "Ignored the labels in {}."
+        elif (at < given.labels and not _STEP.fullmatch(name)) or _is_index(given, at, cells):
+            self.labels[at] = cells
+            unsorted = " It is out of order, and was not used to sort the rows."
+            yield "Ignored the index in {}." + (unsorted if (np.diff(cells) < 0).any() else "")
+        elif several and _counts_time(name, cells, written and at == 0):
+            if not np.isnan(cells).any():
+                self.steps[at] = cells
+            yield "Took {} to count time, not as values."
         else:
-            numeric[at] = cells
-    remarks = [*given.remarks]
-    remarks += [text.format(listing([names[at] for at in ats], 5)) for text, ats in noted.items()]
-    if not numeric:
-        raise InputError(" ".join(["it has no column of numbers.", *remarks]))
-    columns = tuple(names[at] for at in numeric)
-    values = np.stack(list(numeric.values())).T
+            self.numeric[at] = cells
 
-    if not dated:
-        for at in noted[_TEXT]:
-            if 0 < (totals := matches(given.cells[at], TOTAL)).mean() < 0.5:
-                raise blame(at, int(totals.argmax()), "marks a row of totals. Remove the row")
-        if clocks:
-            remarks.append(f"Ignored the times of day in {names[clocks[0]]!r}: they lack dates.")
-        for at, cells in numeric.items():
-            if isinstance(given.cells[at], pa.Array):
-                if not any(given.names):
-                    _check_first_row(cells, partial(blame, at))
-                _check_last_row(cells, partial(blame, at))
-        return Table(source, columns, values, None, tuple(remarks))
+    def dates(self, at: int) -> Dates:
+        """The dates of a column, with the times of day that stand beside them."""
+        dates: Dates = self.dated.pop(at)
+        if self.clocks and (days := _bare_days(dates)) is not None:
+            clock = self.given.cells[beside := self.clocks[0]]
+            if not (timed := matches(clock, f"^{CLOCK}$")).all():
+                raise self.blame(beside, int(timed.argmin()), "is not a time. Write it like 09:30")
+            dates = pc.binary_join_element_wise(days, clock, " ")
+            self.remarks.append(f"Added the times of day in {self.names[beside]!r} to the dates.")
+        if isinstance(dates, pa.Array):
+            dates, more = read_dates(dates, partial(self.blame, at))
+            self.remarks += [remark for remark in more if remark not in self.remarks]
+        if (gaps := np.isnat(dates)).any():
+            raise self.blame(at, int(gaps.argmax()), "is not a date. Fill it in, or remove the row")
+        return dates
 
-    at = min(dated, key=lambda at: (at >= given.labels, names[at].lower() != "date", at))
-    if others := [names[other] for other in dated if other != at]:
-        remarks.append(f"Took the dates from {names[at]!r}, not from {listing(others, 5)}.")
-    dates: Dates = dated[at]
-    if clocks and (days := _bare_days(dates)) is not None:
-        clock = given.cells[clocks[0]]
-        if not (timed := matches(clock, f"^{CLOCK}$")).all():
-            raise blame(clocks[0], int(timed.argmin()), "is not a time. Write it like 09:30")
-        dates = pc.binary_join_element_wise(days, clock, " ")
-        remarks.append(f"Added the times of day in {names[clocks[0]]!r} to the dates.")
-    if isinstance(dates, pa.Array):
-        dates, more = read_dates(dates, partial(blame, at))
-        remarks += more
-    for text in noted[_TEXT]:
-        _check_not_stacked(dates, given.cells[text], partial(blame, text))
-    rows, order, more = time_order(dates, partial(blame, at))
-    return Table(source, columns, values[rows], dates[rows], (*remarks, *more), order)
+    def groups(self) -> Any:
+        """Each row's label: the cells of the ``by`` columns, as text."""
+        parts = [pa.array(self.given.cells[at], from_pandas=True).cast("string") for at in self.by]
+        for at, part in zip(self.by, parts, strict=True):
+            if (gaps := np.asarray(part.fill_null("")) == "").any():
+                raise self.blame(at, int(gaps.argmax()), "names no series. Fill it in")
+        return np.asarray(pc.binary_join_element_wise(*parts, " / ")) if parts else None
+
+    def check_ends(self) -> None:
+        """Without dates, a header or a total may pass for a row of data."""
+        for at, cells in self.labels.items():
+            if isinstance(cells, pa.Array) and 0 < (totals := matches(cells, TOTAL)).mean() < 0.5:
+                raise self.blame(at, int(totals.argmax()), "marks a row of totals. Remove the row")
+        for at, cells in self.numeric.items():
+            if self.given.nameless:
+                _check_first_row(cells, partial(self.blame, at))
+            if isinstance(self.given.cells[at], pa.Array):
+                _check_last_row(cells, partial(self.blame, at))
+
+    def check_not_stacked(self, groups: Integers, clocks: list[list[Any]]) -> None:
+        """Refuse a group that holds several series. Each of ``clocks`` is a list of time keys."""
+        whole = {at: v for at, v in self.numeric.items() if not (v[:999] % 1).any()}
+        if not clocks and len(whole) == len(self.numeric):
+            whole = {at: values for at, values in whole.items() if not _flag(values)}
+        named = {at: v for at, v in whole.items() if self.given.names[at] and len(self.numeric) > 1}
+        labels = {self.names[at]: cells for at, cells in (self.labels | named).items()}
+        if stacked := stacking_labels(labels, groups, clocks):
+            names = (*(self.names[at] for at in self.by), *stacked)
+            error = StackedError(
+                f"it stacks several series, told apart by {listing(names)}, which must not be "
+                f"pooled. Add {shlex.join(word for name in names for word in ('--by', name))} "
+                f"(by= in Python). If it is one series, remove {listing(stacked)}"
+            )
+            error.columns = names
+            raise error
+
+
+def make_table(source: str, given: Columns, by: Sequence[str]) -> Table:
+    """The numeric columns in time order, within each group if ``by`` names their labels."""
+    roles = _Roles(given, by)
+    names, dated, remarks = roles.names, roles.dated, roles.remarks
+    values = np.stack(list(roles.numeric.values())).T
+    labels = roles.groups()
+    groups = np.zeros(len(values), np.int64) if labels is None else pd.factorize(labels)[0]
+    cutoffs = dates = steps = None
+    for kind in (dated, roles.steps):
+        if len(kind) > 1 and (cut := [at for at in kind if names[at].lower() == "cutoff"]):
+            cutoffs = roles.dates(cut[0]) if kind is dated else kind.pop(cut[0])
+    if counters := sorted(roles.steps, key=lambda at: "epoch" not in names[at].lower()):
+        at = counters[-1]
+        steps = joint(*map(roles.steps.get, counters)) if counters[1:] else roles.steps[at]
+    if dated:
+        at = min(dated, key=lambda at: (at >= given.labels, names[at].lower() != "date", at))
+        dates = roles.dates(at)
+        if others := [names[other] for other in dated]:
+            remarks.append(f"Took the dates from {names[at]!r}, not from {listing(others, 5)}.")
+    else:
+        roles.check_ends()
+        if roles.clocks:
+            clock = names[roles.clocks[0]]
+            remarks.append(f"Ignored the times of day in {clock!r}: they lack dates.")
+    # Beside steps, times with seconds tell when a row was logged. Runs share only their steps.
+    logged = steps is not None and dates is not None and (dates != dates.astype("M8[m]")).any()
+    if logged and by and not pd.MultiIndex.from_arrays([groups, steps]).has_duplicates:
+        at, dates = counters[-1], None
+    times = steps if dates is None else dates
+    keys = [key for key in (cutoffs, times) if key is not None]
+    roles.check_not_stacked(groups, [keys, [steps]] if logged else [keys] if keys else [])
+    if not keys and by:
+        keys = [steps := pd.Series(groups).groupby(groups).cumcount().to_numpy()]
+    columns = tuple(names[at] for at in roles.numeric)
+    table = Table(source, columns, values, dates, (*remarks,), "as given", steps, labels, cutoffs)
+    if not keys:
+        return table
+    key = joint(*keys) if len(keys) > 1 else keys[0]
+    rows, order, more = time_order(key, groups, lambda row, fault: roles.blame(at, row, fault))
+    return replace(table.take(rows), remarks=(*remarks, *more), order=order)

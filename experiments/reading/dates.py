@@ -1,4 +1,4 @@
-"""Dates as people spell them, and the time order that they give."""
+"""Dates as people spell them."""
 
 import re
 
@@ -7,10 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...generators.checks import Floats, Integers
-from ..output.document import counted
+from ...generators.checks import Floats
 from .numbers import Blame, matches
-from .table import Dates, Order
+from .table import Dates
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAY = (
@@ -135,7 +134,7 @@ def read_dates(cells: pa.Array, blame: Blame) -> tuple[Dates, list[str]]:
 def coded_dates(name: str, values: Floats, blame: Blame) -> tuple[Dates, str] | None:
     """The dates that a column of numbers stands for and their code, or None for plain numbers.
 
-    Valid yyyymmdd speaks for itself. The other codes need a name that says so.
+    Valid yyyymmdd speaks for itself, as do six months of yyyymm. The rest need a telling name.
     """
     timely = names_dates(name) or name.lower() in ("time", "day", "month", "year", "period", "ts")
     known = values[~np.isnan(values)]
@@ -144,7 +143,8 @@ def coded_dates(name: str, values: Floats, blame: Blame) -> tuple[Dates, str] | 
     low, high = known.min(), known.max()
     for code, spelling, scale in (("yyyymmdd", "%Y%m%d", 10**4), ("yyyymm", "%Y%m", 100)):
         inside = 1800 * scale <= low and high < 2200 * scale
-        if inside and (timely or code == "yyyymmdd") and not (known % 1).any():
+        telling = inside and (timely or code == "yyyymmdd" or len(np.unique(known)) >= 6)
+        if telling and not (known % 1).any():
             digits = np.nan_to_num(values).astype(int).astype(str)
             dates = to_dates(pd.to_datetime(digits, format=spelling, errors="coerce"))
             if not np.isnat(dates).any():
@@ -162,30 +162,3 @@ def coded_dates(name: str, values: Floats, blame: Blame) -> tuple[Dates, str] | 
         if 1e8 * per_second <= low and high < 5e9 * per_second:
             return to_dates(np.round(values * (1e6 / per_second)).astype("M8[us]")), "Unix time"
     return None
-
-
-def time_order(dates: Dates, blame: Blame) -> tuple[Integers, Order, list[str]]:
-    """The rows oldest first, what that took, and remarks."""
-    if np.isnat(dates).any():
-        raise blame(int(np.isnat(dates).argmax()), "is not a date. Fill it in, or remove the row")
-    rows = np.arange(len(dates))
-    order: Order = "as given"
-    remarks = []
-    if not _monotone(dates):
-        rows, order = np.argsort(dates, kind="stable"), "sorted"
-        remarks.append("Sorted the rows by date: they were out of order.")
-    elif dates[0] > dates[-1]:
-        rows, order = rows[::-1], "reversed"
-        remarks.append("Reversed the rows: the newest came first.")
-    if (repeats := rows[1:][dates[rows[1:]] == dates[rows[:-1]]]).size:
-        if order == "sorted":
-            raise blame(
-                int(repeats.min()),
-                "comes twice among rows that are out of order, so their order is unknown. "
-                "Sort the rows, or give each series its own column",
-            )
-        remarks.append(
-            f"Kept {counted(repeats.size, 'row')} with the same date as the row before, "
-            "as separate steps in time."
-        )
-    return rows, order, remarks

@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 from ...generators.checks import InputError
 from .columns import Columns
 from .dates import to_dates
-from .grid import check_size
-from .table import NoRowsError
+from .table import NoRowsError, check_size
 
 _SHAPE = "Give one series, or a matrix with time down the rows and one column for each series"
 
@@ -27,6 +26,16 @@ def _labelled(data: Any) -> pd.DataFrame:
     return frame.to_frame(data.name or "") if data.ndim == 1 else frame
 
 
+def _draws(data: Any) -> pd.DataFrame:
+    """A sampler's output with a row for each chain and draw, and a column for each quantity."""
+    if hasattr(data, "data_vars"):
+        return pd.concat([_draws(each) for each in data.data_vars.values()], axis=1)
+    check_size(data.size, 1)
+    others = [dim for dim in data.dims if dim not in ("chain", "draw")]
+    frame = data.to_series().to_frame(data.name or "").unstack(others)
+    return frame.set_axis([_name(label) for label in frame.columns], axis=1)
+
+
 def _frame(data: Any) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
@@ -34,6 +43,8 @@ def _frame(data: Any) -> pd.DataFrame:
         return data.to_frame("" if data.name is None else data.name)
     if hasattr(data, "columns") and hasattr(data, "to_pandas"):  # Polars and Arrow
         return data.to_pandas()
+    if {"chain", "draw"} <= set(getattr(data := getattr(data, "posterior", data), "dims", ())):
+        return _draws(data)
     if isinstance(data, dict):
         return pd.DataFrame(data)
     array = np.asanyarray(data)

@@ -1,4 +1,4 @@
-"""Rows of text cells, as a delimited file or a sheet holds them, and the size limits."""
+"""Rows of text cells, as a delimited file or a sheet holds them."""
 
 from array import array
 from collections.abc import Iterable, Sequence
@@ -8,32 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...generators.checks import InputError, Integers
-from .table import NoRowsError
+from ...generators.checks import Integers
+from .table import NoRowsError, check_size
 
-MAX_BYTES = 500 * 10**6
-MAX_CELLS = 20 * 10**6
-MAX_COLUMNS = 10_000
 _BATCH = 200_000
-
-
-def check_size(rows: int, columns: int) -> None:
-    """Refuse a table past the limits."""
-    if columns > MAX_COLUMNS:
-        raise InputError(
-            f"{columns:,} columns are over the limit of {MAX_COLUMNS:,}. "
-            "Time must run down the rows, with one column for each series"
-        )
-    if rows * columns > MAX_CELLS:
-        raise InputError(f"the table is over the limit of {MAX_CELLS:,} cells. Keep fewer")
-
-
-def check_bytes(size: int) -> None:
-    """Refuse a file past the limit, packed or unpacked."""
-    if size > MAX_BYTES:
-        raise InputError(
-            f"the content is over the limit of {MAX_BYTES // 10**6} MB. Keep fewer rows or columns"
-        )
 
 
 @dataclass(frozen=True)

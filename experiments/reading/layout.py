@@ -94,27 +94,28 @@ def _counts_columns(row: list[str], below: list[list[str]]) -> bool:
     if len(names) == 1:
         raise InputError(
             "the first line, '0', could be a value or the column name that pandas writes. "
-            "Write it as 0.0, or replace it with a name"
+            "Say which with --header or --no-header"
         )
     return True
 
 
-def _start(grid: Grid, shape: _Shape) -> int:
+def _start(grid: Grid, shape: _Shape, named: bool | None) -> int:
     """The first row of data. A damaged row counts as data, so that it is reported."""
     head = range(min(len(grid), _MARGIN))
     sure = next((at for at in head if shape.fits(grid.row(at))), 0)
-    if _counts_columns(grid.row(sure), [grid.row(at) for at in head[sure + 1 : sure + 30]]):
+    below = [grid.row(at) for at in head[sure + 1 : sure + 30]]
+    if named is None and _counts_columns(grid.row(sure), below):
         return sure + 1
     words = [at for at in range(sure) if shape.is_words(grid.row(at))]
-    named = [at for at in words if "text" in map(_kind, shape.cells(grid.row(at), "number"))]
-    if sure and not any(shape.is_named_by(grid.row(at)) for at in named):
+    texts = [at for at in words if "text" in map(_kind, shape.cells(grid.row(at), "number"))]
+    if sure and not any(shape.is_named_by(grid.row(at)) for at in texts):
         labels = [cell for cell in shape.cells(grid.row(sure - 1)) if not is_number(cell)]
         if labels and not any(re.search(r"\d[-/.,]\d", cell) for cell in labels):
             return sure  # names that are partly numbers, such as: date, 0.1, 0.01
-    if len(named) > 1 and named[-2] + 1 == named[-1]:
-        cells = shape.cells(grid.row(named[-1]))
+    if len(texts) > 1 and texts[-2] + 1 == texts[-1]:
+        cells = shape.cells(grid.row(texts[-1]))
         if len(cells) == 1 and re.search(r"^\d|\d[.,]\d", cells[0]):
-            return named[-1]
+            return texts[-1]
     return words[-1] + 1 if words else 0
 
 
@@ -178,20 +179,29 @@ def _check_widths(grid: Grid, rows: slice, least: int, most: int) -> None:
         )
 
 
-def find_table(grid: Grid, separator: str = "") -> Columns:
+def find_table(grid: Grid, separator: str, named: bool | None) -> Columns:
     """The named columns of the data in ``grid``, with remarks on every row left out."""
     spread = np.unique(np.linspace(0, len(grid) - 1, 60).astype(int))
     sample = [grid.row(at) for at in spread]
     shape = _Shape.of(sample)
-    start = _start(grid, shape)
+    start = _start(grid, shape, named)
+    header = _header(grid, shape, start)
+    if named and header is None:
+        header, start = start, start + 1
+    elif named is False and header is not None:
+        start, header = header, None
+    if start == len(grid):
+        raise NoRowsError("it has no rows below its header. Give a column of numbers")
     stop = _stop(grid, shape, start)
-    rows, header = slice(start, stop), _header(grid, shape, start)
+    rows = slice(start, stop)
     usual = int(np.bincount(grid.widths[rows]).argmax())
     names = [""] * usual if header is None else _names(grid, header, start)
     least = len(names) if separator == " " else min(max(shape.kinds) + 1, len(names))
     _check_widths(grid, rows, least, len(names))
 
     remarks = []
+    if guessed := header is None and named is None:
+        remarks.append(f"Took {grid.place(start)} as data. If it names the columns, add --header.")
     above = [at for at in range(start) if at != header]
     for where, skipped in (("above", above), ("below", range(stop, len(grid)))):
         if skipped:
@@ -207,4 +217,5 @@ def find_table(grid: Grid, separator: str = "") -> Columns:
         place=lambda row: grid.place(start + row),
         remarks=tuple(remarks),
         commas_likely=commas and bool(separator),
+        nameless=guessed,
     )

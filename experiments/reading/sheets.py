@@ -9,9 +9,9 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum
 
 from ...generators.checks import InputError
 from .columns import Columns
-from .grid import Grid, check_bytes, check_size
+from .grid import Grid
 from .layout import find_table
-from .table import listing
+from .table import check_bytes, check_size, listing
 
 
 def _inspect(data: bytes) -> tuple[str, ...]:
@@ -37,7 +37,7 @@ def _inspect(data: bytes) -> tuple[str, ...]:
     return remarks
 
 
-def read_workbook(data: bytes, sheet: str | None) -> Columns:
+def read_workbook(data: bytes, sheet: str | None, header: bool | None) -> Columns:
     """The table on ``sheet``, or on the only sheet that holds numbers."""
     remarks = _inspect(data)
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -60,6 +60,6 @@ def read_workbook(data: bytes, sheet: str | None) -> Columns:
         )
     rows = filled[found[0]] if found else []
     texts = ([c if isinstance(c, str) else str(c).removesuffix(".0") for c in row] for row in rows)
-    columns = find_table(Grid.of(enumerate(texts, 1), "row"))
+    columns = find_table(Grid.of(enumerate(texts, 1), "row"), "", header)
     chosen = (f"Read the sheet {found[0]!r}.",) if len(names) > 1 else ()
     return replace(columns, remarks=(*chosen, *remarks, *columns.remarks))

@@ -4,19 +4,18 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from ...generators.checks import InputError
+from ...generators.checks import InputError, listed
 from .columns import Columns, make_table
 from .frames import read_frame
-from .grid import MAX_BYTES, check_bytes, check_size
 from .layout import find_table
 from .sheets import read_workbook
-from .table import Table
+from .table import MAX_BYTES, Table, check_bytes, check_size
 from .text import read_text
 
 
@@ -61,38 +60,45 @@ def _parquet(data: bytes) -> Any:
     return file.read(use_threads=False).to_pandas(date_as_object=False)
 
 
-def _file(path: str) -> Columns:
+def _file(path: str, header: bool | None) -> Columns:
     sheet = None
     if named := re.fullmatch(r"(.*\.xls[xm])#([^/]+)", path, re.IGNORECASE):
         path, sheet = named.groups()
     data = _bytes(path)
     if data.startswith(b"PK\x03\x04"):
         with _opening("xlsx"):
-            return read_workbook(data, sheet)
+            return read_workbook(data, sheet, header)
     if data.startswith(b"PAR1") and b"\0" in data:
         with _opening("Parquet"):
             return read_frame(_parquet(data))
     if data.startswith(b"\x93NUMPY"):
         with _opening("npy"):
             return read_frame(np.load(io.BytesIO(data), allow_pickle=False))
-    return find_table(*read_text(data))
+    return find_table(*read_text(data), header)
 
 
-def read_table(source: Any) -> Table:
+def read_table(
+    source: Any, *, by: str | Sequence[str] | None = None, header: bool | None = None
+) -> Table:
     """Read the numeric columns of ``source``, oldest row first.
 
-    ``source`` is a path (delimited text, xlsx, Parquet or npy), "-" for standard input, or an
-    array, list, Series, DataFrame or DataArray. What is unclear raises ``InputError``.
+    ``source`` is a path, "-" for standard input, or an array, list, or pandas or xarray object.
+    ``by`` names the column, or columns, that label stacked series; without it they raise
+    ``StackedError``. ``header`` says whether the table in a text file or sheet opens with names.
 
-    >>> table = read_table({"date": ["2024-01-03", "2024-01-02"], "loss": ["50%", "25%"]})
-    >>> table.values[:, 0].tolist(), table.order
-    ([0.25, 0.5], 'reversed')
+    >>> rows = {"step": [1, 1, 0], "model": ["a", "b", "a"], "loss": ["50%", "25%", "10%"]}
+    >>> read_table(rows, by="model").wide("loss").values.tolist()
+    [[0.1, nan], [0.5, 0.25]]
     """
     if isinstance(source, Table):
+        if by and source.groups is None:
+            raise InputError(f"{source.source} was read without groups. Give by= to read_table")
         return source
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
     name = "the data" if path is None else "standard input" if path == "-" else path
     try:
-        return make_table(name, read_frame(source) if path is None else _file(path))
+        columns = read_frame(source) if path is None else _file(path, header)
+        return make_table(name, columns, [] if by is None else listed(by))
     except InputError as error:
-        raise type(error)(f"{name}: {error}") from None
+        error.args = (f"{name}: {error}",)
+        raise

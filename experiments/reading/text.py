@@ -9,8 +9,9 @@ from itertools import islice
 
 from ...generators.checks import InputError
 from .dates import is_date
-from .grid import Grid, check_size
+from .grid import Grid
 from .numbers import is_number
+from .table import check_size
 
 _SEPARATORS = "\t;|, "
 _SAMPLE_LINES, _SAMPLE_SIZE = 300, 100_000

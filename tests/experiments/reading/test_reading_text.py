@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mixcover import InputError, Table, read_table
-from mixcover.experiments.reading import grid
+from mixcover.experiments.reading import table as limits
 
 NAN = np.nan
 
@@ -171,10 +171,10 @@ def test_paths_and_limits(read, tmp_path, monkeypatch):
             read_table(path)
     with pytest.raises(InputError, match="down the rows"):
         read("0.5," * 10_001)
-    monkeypatch.setattr(grid, "MAX_CELLS", 10)
+    monkeypatch.setattr(limits, "MAX_CELLS", 10)
     with pytest.raises(InputError, match="limit of 10 cells"):
         read("1\n" * 11)
-    monkeypatch.setattr(grid, "MAX_BYTES", 10)
+    monkeypatch.setattr(limits, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="MB"):
         read("1\n" * 6)
 
@@ -258,8 +258,8 @@ TICKERS = [f"2024-01-0{day},{ticker},0.{day}\n" for ticker in "AB" for day in (1
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("date,ticker,loss\n" + "".join(TICKERS), "'ticker': 'A' is one of 2 series stacked"),
-        ("date,ticker,loss\n" + "".join(sorted(TICKERS)), "one of 2 series stacked"),
+        ("date,ticker,loss\n" + "".join(TICKERS), "told apart by 'ticker'"),
+        ("date,ticker,loss\n" + "".join(sorted(TICKERS)), "Add --by ticker"),
         ("2024\n" + HITS, "line 1, column 'value': '2024' is unlike the rows below"),
         ("0.1\t0.5\n" + HITS.replace("\n", "\t1\n"), "'0.1' is unlike the rows below"),
         ("7203\n" + "0.01\n-0.02\n" * 10, "could be a name"),

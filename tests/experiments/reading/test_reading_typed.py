@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 
 from mixcover import InputError, read_table
-from mixcover.experiments.reading import grid
+from mixcover.experiments.reading import table as limits
 
 DATES = pd.date_range("2021-01-04", periods=4, name="date")
 FRAME = pd.DataFrame({"Base": [0.1, 1 / 3, np.nan, 1], "hit": [True, False, True, True]}, DATES)
@@ -139,7 +139,7 @@ def test_small_files_that_unpack_to_much_are_refused(tmp_path, monkeypatch):
     book.save(path)
     with pytest.raises(InputError, match="cells"):
         read_table(path)
-    monkeypatch.setattr(grid, "MAX_BYTES", 10**6)
+    monkeypatch.setattr(limits, "MAX_BYTES", 10**6)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/workbook.xml", bytes(2 * 10**6))
     with pytest.raises(InputError, match="limit of 1 MB"):
