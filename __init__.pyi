@@ -26,6 +26,7 @@ from .experiments.selection.analysis import select as select
 from .experiments.selection.record import Selection as Selection
 from .experiments.verification.analysis import verify as verify
 from .generators.checks import InputError as InputError
+from .generators.forecasts import EqualForecasts as EqualForecasts
 from .generators.loss import Above as Above
 from .generators.loss import NormalCdf as NormalCdf
 from .generators.loss import Steps as Steps

@@ -22,7 +22,7 @@ LEAST_WIDTH = 8.5
 """The fewest of them in a bandwidth. Widths end in a half, so no point is on a kernel's edge."""
 
 _KNEE = 2.0**-9  # below this b the nodes are evenly spaced, and above it in proportion
-_COARSEST, _FINEST = 4, 128  # nodes for each doubling of b
+_COARSEST, _FINEST = 8, 128  # nodes for each doubling of b
 _ROUGH = 2e-3  # a third difference of ln(critical value) above this calls for finer nodes
 
 

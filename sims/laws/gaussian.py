@@ -20,8 +20,8 @@ from .law import MAX_AVERAGED, NoLawError, check_cost
 SECONDS = 1e-10
 """The estimated work of reducing one form, for each unit of n^3."""
 
-MAX_ROWS = 10_000
-"""One matrix then takes 800 MB."""
+MAX_ROWS = 5000
+"""Each of a few matrices then takes 200 MB."""
 
 _EPSILON = float(np.finfo(float).eps)
 

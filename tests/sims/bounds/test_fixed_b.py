@@ -62,3 +62,13 @@ def test_no_value_will_do_where_negative_variances_use_up_delta():
     error = 4 * np.sqrt(undefined / 5000)
     assert fixed_b_critical("truncated", 0.25, undefined - error) == np.inf
     assert fixed_b_critical("truncated", 0.25, undefined + error) < np.inf
+
+
+@pytest.mark.parametrize("kernel", ["bartlett", "parzen", "qs", "truncated"])
+def test_the_exact_level_on_a_finer_grid_is_the_nominal_one(kernel):
+    widths = [9.5, 20.5, 50.5] if kernel == "truncated" else [7, 20, 333, 900]
+    bounds = [
+        {"name": "hac", "kernel": kernel, "bandwidth": m, "critical": "fixed-b"} for m in widths
+    ]
+    result = mc.coverage(mc.Values(mc.AR(0)), bounds, n=1000, delta=[0.1, 0.05, 0.01], reps=0)
+    np.testing.assert_allclose(result.exact_miss / result.delta, 1, rtol=1e-3)
