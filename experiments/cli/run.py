@@ -27,8 +27,8 @@ def run(
 ) -> None:
     """Run a study: which bounds cover, on which processes?
 
-    The same command resumes a run that was stopped, and extends one that has finished. Exits with 1
-    if a bound raised an error in some cell.
+    The same command resumes a run that was stopped, and extends one that has finished;
+    --overwrite starts afresh. Exits with 1 if a bound raised an error in some cell.
     """
     from ..output.atomic import spare
     from ..reports.summary import MOST_ROWS, summary
@@ -52,7 +52,8 @@ def run(
                 wait=wait, progress=True,
             )  # fmt: skip
     except KeyboardInterrupt:
-        print("Stopped. The same command resumes the run.", file=sys.stderr, flush=True)
+        command = "The same command" + (" without --overwrite" if overwrite else "")
+        print(f"Stopped. {command} resumes the run.", file=sys.stderr, flush=True)
         os._exit(130)  # The checkpoint is closed, and a slow bound could hold a thread for long.
     show(summary(dataset, most_rows=None if every_row else MOST_ROWS), as_json)
     print(f"Saved {output}", file=sys.stderr)

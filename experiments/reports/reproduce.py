@@ -33,6 +33,10 @@ def study_file(dataset: xr.Dataset) -> str:
     return tomli_w.dumps(table | replaced) if replaced else text
 
 
+def _listed(versions: dict[str, str]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in versions.items())
+
+
 def reproduction(dataset: xr.Dataset) -> list[Element]:
     study, text = saved_study(dataset), study_file(dataset)
     commands = ["mixcover run study.toml -o again.nc", "mixcover report again.nc -o again.html"]
@@ -43,11 +47,13 @@ def reproduction(dataset: xr.Dataset) -> list[Element]:
     else:
         elements = ["Save this as study.toml:", Code(text.strip()), "Then run:"]
     elements.append(Code("\n".join(commands)))
-    versions = json.loads(dataset.attrs.get("versions", "{}"))
+    latest = json.loads(dataset.attrs.get("versions", "{}"))
+    earlier = json.loads(dataset.attrs.get("earlier_versions", "[]"))
     lines = [
         f"The seed is {study['seed']}, and the random streams have version "
         f"{study['stream_version']}. The number of workers changes nothing.",
-        f"Made with {', '.join(f'{name} {version}' for name, version in versions.items())}.",
+        f"Made with {_listed(latest)}.",
+        *(f"Part of it was reused from a run with {_listed(versions)}." for versions in earlier),
     ]
     if holds_code(study):
         lines.append(

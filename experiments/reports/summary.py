@@ -46,12 +46,24 @@ class Findings(Printable):
     def document(self) -> Document:
         dataset, most_rows = self.dataset, self.most_rows
         elements: list[Element] = [Heading(title)] if (title := dataset.attrs.get("title")) else []
-        return [*elements, *findings(dataset), *tables(dataset, most_rows), *notes(dataset)]
+        elements += [*findings(dataset), *_reuse(dataset)]
+        return [*elements, *tables(dataset, most_rows), *notes(dataset)]
 
     def to_dict(self) -> dict[str, Any]:
         names = [name for name, dims in TABLES.items() if dims[-1] in self.dataset.dims]
         found = {name: frame(self.dataset, name).to_dict("records") for name in names}
-        return {"seed": saved_study(self.dataset)["seed"], **found}
+        reused = self.dataset.encoding.get("reused", 0.0)
+        return {"seed": saved_study(self.dataset)["seed"], "reused": reused, **found}
+
+
+def _reuse(dataset: xr.Dataset) -> list[Element]:
+    if not (share := dataset.encoding.get("reused")):
+        return []
+    part = "All" if share == 1 else f"{min(max(share, 0.01), 0.99):.0%}"
+    return [
+        f"{part} of this study was reused from an earlier run, whose processes and bounds were "
+        "checked to behave the same. --overwrite starts afresh."
+    ]
 
 
 def summary(result: Result, *, most_rows: int | None = MOST_ROWS) -> Findings:

@@ -1,6 +1,5 @@
 """Getting at a result: from its file or a selection, its study, and what went wrong in it."""
 
-import json
 import os
 from typing import Any
 
@@ -11,7 +10,7 @@ from ...generators.checks import InputError
 from ..output.document import counted
 from .layout import DIMS, KEPT, PER_BOUND, TABLES
 from .migrate import upgraded
-from .storage import load
+from .storage import from_json, load
 
 Result = xr.Dataset | str | os.PathLike[str]
 
@@ -43,7 +42,7 @@ def saved_study(dataset: xr.Dataset) -> dict[str, Any]:
             "mc.Selection(mc.load(path)) in Python"
         )
     try:
-        spec: dict[str, Any] = json.loads(dataset.attrs["study"])
+        spec: dict[str, Any] = from_json(dataset.attrs["study"])
     except (KeyError, TypeError, ValueError):
         raise InputError(
             "the dataset is not a mixcover result: it does not hold its study"
@@ -76,7 +75,9 @@ def whole_grid(result: Result) -> xr.Dataset:
         name: variable.set_dims([d for d in home(name) if d in lost or d in variable.dims])
         for name, variable in dataset.variables.items()
     }
-    return xr.Dataset(variables, attrs=dataset.attrs).set_coords(list(dataset.coords))
+    grid = xr.Dataset(variables, attrs=dataset.attrs).set_coords(list(dataset.coords))
+    grid.encoding = dataset.encoding
+    return grid
 
 
 def frame(dataset: xr.Dataset, table: str) -> Any:

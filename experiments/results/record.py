@@ -30,6 +30,22 @@ class LawAnswer:
     half_width: float = math.nan
 
 
+Sketch = list[list[float]]
+"""Three numbers for each of some arrays, by which to tell whether they have changed."""
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    """What the first ``count`` replicates were, and what a bound gave on the first ``paths``."""
+
+    count: int
+    drawn: Sketch
+    paths: int = 0
+    returned: Sketch | None = None
+    broken: bool = False
+    """Whether the bound now fails on them. Its counts are then kept, but not extended."""
+
+
 @dataclass
 class Record:
     tally: Tally = field(default_factory=Tally)
@@ -38,6 +54,7 @@ class Record:
     failure: Failure | None = None
     preset: Preset | None = None
     law: LawAnswer = LawAnswer()
+    behaviour: Behaviour | None = None
     earlier: "Record | None" = None
     """While its cell is unfinished: what it goes back to if the bound fails."""
 
@@ -56,15 +73,17 @@ class Record:
 
     def state(self) -> list[Any]:
         parts = (
-            part and list(vars(part).values()) for part in (self.failure, self.preset, self.law)
+            part and list(vars(part).values())
+            for part in (self.failure, self.preset, self.law, self.behaviour)
         )
         return [self.tally.state(), self.done, *parts, self.earlier and self.earlier.state()]
 
     @classmethod
     def from_state(cls, state: list[Any]) -> "Record":
-        tally, done, failure, preset, law, earlier = state
+        tally, done, failure, preset, law, behaviour, earlier = state
         parts = failure and Failure(*failure), preset and Preset(*preset), LawAnswer(*law)
-        return cls(Tally.from_state(tally), done, *parts, earlier and cls.from_state(earlier))
+        seen = behaviour and Behaviour(*behaviour)
+        return cls(Tally.from_state(tally), done, *parts, seen, earlier and cls.from_state(earlier))
 
 
 Records = dict[str, Record]

@@ -22,6 +22,7 @@ from .migrate import upgraded
 
 FORMAT_VERSION = 2
 MAX_BYTES = 2**31
+STUDY_PACKAGES = ("numpy", "scipy", "numba", "dask", "xarray")
 
 KIND = "$mixcover"
 """The key that marks what JSON has no type for."""

@@ -1,6 +1,7 @@
 """One cell of a study (a process at one n): what is known of it, and the work that is left."""
 
 import itertools
+import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,6 +21,7 @@ from ...sims.engine.verdict import is_precise, stops_up_to
 from ..output.printable import plain_data
 from ..results.record import Preset, Record, Records
 from ..study.study import Study
+from .behaviour import behaviours
 from .solution import Solution
 
 
@@ -33,18 +35,24 @@ def column_key(key: str, delta: float | None = None) -> str:
 
 @dataclass(frozen=True)
 class Simulation:
-    """Work: score some replicates."""
+    """Work: score some of a study's ``reps`` replicates. The first piece also notes behaviour."""
 
     stream: Stream
     columns: dict[str, Column]
     replicates: range
-    gradual: bool = False
+    reps: int
+    saved: bool = False
 
     def perform(self, scratch: Scratch, out_of_time: Callable[[], bool]) -> Any:
-        columns = list(self.columns.values())
-        return simulate(
-            self.stream, columns, self.replicates, scratch, out_of_time, gradual=self.gradual
+        columns, started = list(self.columns.values()), time.perf_counter()
+        scored, tallies = simulate(
+            self.stream, columns, self.replicates, scratch, out_of_time, gradual=self.saved
         )
+        if scored.start:
+            return scored, tallies, {}
+        seconds = (time.perf_counter() - started) / len(scored)
+        seen = behaviours(self.stream, self.columns, self.reps, saved=self.saved, seconds=seconds)
+        return scored, tallies, seen
 
 
 Work = Simulation | Solution
@@ -59,7 +67,7 @@ class Cell:
     def __init__(
         self, study: Study, process: int, n: int, records: Records, *, saved: bool = False
     ) -> None:
-        self.study, self.records, self.saved = study, records, saved
+        self.study, self.process, self.records, self.saved = study, process, records, saved
         self.key = cell_key(study, process, n)
         self.place = f"{study.labels[process]} at n = {n}"
         self.entry, self.stream = study.entries[process], study.stream(process, n)
@@ -75,6 +83,9 @@ class Cell:
         for name in self.entry.source.measures:
             self.records.setdefault(column_key(name), Record())
             self.columns[column_key(name)] = Measure(name)
+        if saved and not study.reps:
+            for key, seen in behaviours(self.stream, self.columns, 0, saved=True).items():
+                self.records[key].behaviour = seen
         if study.precision:
             reached = max((span[1] for r in records.values() for span in r.done), default=0)
             self._goal = next(stop for stop in stops_up_to(study.reps) if stop >= reached)
@@ -90,6 +101,8 @@ class Cell:
         if record.status == "not applicable" or (
             complete and not (claim and self._lacks_law(record))
         ):
+            return
+        if record.behaviour and record.behaviour.broken:
             return
         record.failure = None  # it gets another try
         try:
@@ -174,7 +187,9 @@ class Cell:
                 if not any(low <= start < high for low, high in done[key])
             }
             if lacking:
-                yield Simulation(self.stream, lacking, range(start, stop), self.saved)
+                yield Simulation(
+                    self.stream, lacking, range(start, stop), self.study.reps, self.saved
+                )
 
     def _has_goal(self) -> bool:
         return all(self.records[key].tally.reps >= self._goal for key in self._alive(self.columns))
@@ -197,9 +212,11 @@ class Cell:
             for record, answer in self._surviving(work, outcome):
                 record.law = answer
         else:
-            scored, tallies = outcome
+            scored, tallies, seen = outcome
             for record, tally in self._surviving(work, tallies):
                 record.add(scored, tally)
+            for key in self._alive(work.columns).keys() & seen.keys():
+                self.records[key].behaviour = seen[key]
             rest, alive = range(scored.stop, work.replicates.stop), self._alive(work.columns)
             following += [replace(work, columns=alive, replicates=rest)] if rest and alive else []
         # A law can fail a bound, and so change where the cell stops: it is heard first.

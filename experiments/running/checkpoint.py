@@ -12,11 +12,23 @@ from ...generators.checks import InputError
 from ..results.migrate import upgraded_record
 from ..results.record import Record, Records
 
+BUSY_SECONDS = 15.0
+"""How long a run waits for another program that has its checkpoint open."""
+NO_LOCKS = "its file system cannot lock files. Choose an output on another, such as a local disk"
+
 _STUDY = "study"
-
-
-class DamagedError(InputError):
-    """A checkpoint cannot be read."""
+_BUSY = "it is busy: another program is using it. Close that, and the same command resumes"
+_NO_ROOM = "Free some space, and the same command resumes"
+_CAUSES = {
+    "SQLITE_BUSY": _BUSY,
+    "SQLITE_LOCKED": _BUSY,
+    "SQLITE_IOERR_LOCK": NO_LOCKS,
+    "SQLITE_IOERR_RDLOCK": NO_LOCKS,
+    "SQLITE_IOERR": f"the disk gave an error. {_NO_ROOM}",
+    "SQLITE_FULL": f"the disk is full. {_NO_ROOM}",
+    "SQLITE_CANTOPEN": "it cannot be opened. Check that its folder is writable",
+    "SQLITE_READONLY": "it or its folder is not writable",
+}
 
 
 class Checkpoint:
@@ -24,25 +36,25 @@ class Checkpoint:
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path
-        with self._explained():
-            self._db = sqlite3.connect(path or "")
+        self.reused = 0
+        """The replicates of bounds that it held when the run began. An exact law alone is one."""
+        with self._explained(), contextlib.ExitStack() as on_error:
+            self._db = sqlite3.connect(path or "", timeout=BUSY_SECONDS)
+            on_error.callback(self._db.close)
             self._db.execute("CREATE TABLE IF NOT EXISTS rows (key TEXT PRIMARY KEY, value BLOB)")
+            on_error.pop_all()
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.Error, zlib.error, TypeError, ValueError) as error:
-            name = getattr(error, "sqlite_errorname", "")
-            if name.startswith(
-                ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
-            ):
-                raise InputError(
-                    f"cannot write {self.path or 'a temporary file'}: {error}. Free some space, "
-                    "and the same command resumes"
-                ) from error
-            raise DamagedError(
-                f"the checkpoint {self.path} is damaged ({error}). Delete it to redo its work"
+            code, file = getattr(error, "sqlite_errorname", ""), self.path or "a temporary file"
+            for start, cause in _CAUSES.items():
+                if code.startswith(start):
+                    raise InputError(f"cannot write {file}: {cause}") from error
+            raise InputError(
+                f"the checkpoint {file} is damaged ({error}). Delete it to redo its work"
             ) from error
 
     def _get(self, key: str) -> Any:
@@ -50,9 +62,11 @@ class Checkpoint:
             row = self._db.execute("SELECT value FROM rows WHERE key = ?", (key,)).fetchone()
             return None if row is None else _unpacked(key, row[0])
 
-    def put(self, rows: Iterable[tuple[str, bytes]]) -> None:
-        """Store packed rows, all or none."""
+    def put(self, rows: Iterable[tuple[str, bytes]], *, alone: bool = False) -> None:
+        """Store packed rows, all or none. If they are to be ``alone``, the others go."""
         with self._explained(), self._db:
+            if alone:
+                self._db.execute("DELETE FROM rows")
             self._db.executemany("INSERT OR REPLACE INTO rows VALUES (?, ?)", rows)
 
     def rows(self) -> Iterator[tuple[str, bytes]]:
@@ -61,7 +75,10 @@ class Checkpoint:
 
     @property
     def study(self) -> dict[str, Any] | None:
-        """The ``Study.spec`` that the records belong to."""
+        """The ``Study.spec`` that the records belong to.
+
+        With it are the ``versions`` that made them, and a digest of the file that it ``replaces``.
+        """
         spec: dict[str, Any] | None = self._get(_STUDY)
         return spec
 

@@ -19,7 +19,7 @@ from ...sims.engine.verdict import clopper_pearson, far_off, off_target, stops_u
 from ...sims.estimators.measures import truth_of
 from ..results.layout import DIMS, KEPT, LONG_NAMES
 from ..results.record import LawAnswer, Preset, Record
-from ..results.storage import FORMAT_VERSION, versions
+from ..results.storage import FORMAT_VERSION, STUDY_PACKAGES, to_json, versions
 from ..study.study import Study
 from ..study.tables import flattened
 from .cell import cell_key, column_key
@@ -94,10 +94,13 @@ def build_dataset(study: Study, checkpoint: Checkpoint) -> xr.Dataset:
     found = _Arrays((len(study.entries), len(study.n), len(study.delta), len(study.bounds)))
     measured = _Arrays((*found.shape[:2], len(study.measures) + len(own)))
     kept: dict[tuple[int, ...], Kept] = {}
+    draws = []
     doubted = np.zeros(len(study.entries), bool)
     absent = Record(failure=Failure("not applicable", "not a measure of this process"))
     for (p, entry), (i, n) in itertools.product(enumerate(study.entries), enumerate(study.n)):
         records = checkpoint.read(cell_key(study, p, n))
+        seen = (record.behaviour for record in records.values())
+        draws.append(max(((b.count, b.drawn) for b in seen if b and b.count), default=None))
         for (d, delta), (b, key) in itertools.product(
             enumerate(study.delta), enumerate(study.bound_keys)
         ):
@@ -122,7 +125,7 @@ def build_dataset(study: Study, checkpoint: Checkpoint) -> xr.Dataset:
         coordinates["replicate"] = np.arange(shape[-1])
     if measured:
         coordinates["measure"] = [*study.measure_names, *own]
-    dataset = xr.Dataset(variables, coordinates, _attributes(study))
+    dataset = xr.Dataset(variables, coordinates, _attributes(study) | {"draws": json.dumps(draws)})
     for name, variable in dataset.variables.items():
         parameter = {"long_name": f"parameter {name}", "role": "parameter"}
         variable.attrs = {"long_name": LONG_NAMES[name]} if name in LONG_NAMES else parameter
@@ -250,7 +253,7 @@ def _attributes(study: Study) -> dict[str, Any]:
         "title": study.title,
         "format_version": FORMAT_VERSION,
         "seed": study.seed if study.seed < 2**63 else str(study.seed),
-        "study": json.dumps(study.spec),
+        "study": to_json(study.spec),
         "study_file": study.text,
-        "versions": versions("numpy", "scipy", "numba", "dask", "xarray"),
+        "versions": versions(*STUDY_PACKAGES),
     }

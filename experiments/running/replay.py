@@ -12,10 +12,14 @@ from ...generators.numerics.scratch import Scratch
 from ...generators.source import Source, as_source
 from ...sims.engine.streams import STREAM_VERSION, Stream
 from ..results.access import Result, as_dataset, saved_study
+from ..study.changes import same_spec
 from ..study.config import read_study
+from ..study.fingerprint import cannot_compare
 from ..study.specs import Describer, build_source
 from ..study.study import stream_name
+from ..study.tables import flattened
 from .backend import one_blas_thread
+from .behaviour import alike, what_is_drawn
 
 
 def process_label(dataset: xr.Dataset, process: str | int) -> str:
@@ -28,22 +32,34 @@ def process_label(dataset: xr.Dataset, process: str | int) -> str:
     return str(process)
 
 
-def saved_source(spec: dict[str, Any], code: Any = None) -> Source:
-    """A process from its saved ``spec``. One made of the user's code is taken from ``code``.
+def _offered(spec: dict[str, Any], code: Any) -> list[Source]:
+    """The processes that a saved ``spec`` may stand for, the likeliest first.
 
-    That is the process itself, or the study file that built it.
+    One made of the user's code is taken from ``code``: the process itself, or its study file.
     """
     spec = {key: value for key, value in spec.items() if key != "assume"}
     if code is None:
-        return build_source(spec, None)
+        return [build_source(spec, None)]
     if isinstance(code, str | os.PathLike):
         offered = [entry.source for entry in read_study(code).entries]
     else:
         offered = [as_source(code)]
-    for source in offered:
-        if Describer()(source) == spec:
-            return source
-    raise InputError("the code that was given is not the code that made this result")
+    for path, value in flattened(spec).items():
+        if why := path[-1] == "fingerprint" and cannot_compare(value):
+            raise InputError(f"your code cannot be shown to be the same: {why}")
+    offered = [source for source in offered if same_spec(spec, Describer()(source))]
+    if not offered:
+        raise InputError("the code that was given is not the code that made this result")
+    return sorted(offered, key=lambda source: Describer()(source) != spec)
+
+
+def _same_stream(sources: list[Source], n: int, seed: int, draws: Any) -> Stream | None:
+    """The first whose replicates are those that the result saw, if it recorded them."""
+    for source in sources:
+        stream = Stream(source, stream_name(source), n, seed)
+        if not draws or alike(draws[1], what_is_drawn(stream, draws[0])):
+            return stream
+    return None
 
 
 def replay(result: Result, process: str | int, n: int, replicate: int, *, code: Any = None) -> Any:
@@ -66,17 +82,23 @@ def replay(result: Result, process: str | int, n: int, replicate: int, *, code: 
     if not study["reps"]:
         raise InputError("the result has no replicates")
     replicate = whole("replicate", replicate, 0, study["reps"] - 1)
-    spec = next(entry["spec"] for entry in study["process"] if entry["label"] == label)
+    place = [entry["label"] for entry in study["process"]].index(label)
+    draws = json.loads(dataset.attrs.get("draws", "[]"))
+    draws = draws and draws[place * len(study["n"]) + study["n"].index(n)]
     with one_blas_thread:
         try:
-            source = saved_source(spec, code)
+            sources = _offered(study["process"][place]["spec"], code)
         except InputError as error:
             hint = "" if code else ". Pass its study file (--study, or code= in Python)"
             raise InputError(f"cannot replay {label}: {error}{hint}") from error
-        stream = Stream(source, stream_name(source), int(n), study["seed"])
+        if (stream := _same_stream(sources, int(n), study["seed"], draws)) is None:
+            raise InputError(
+                f"cannot replay {label}: it has changed, and no longer gives the values that made "
+                "this result. Use the code, files and versions of that run"
+            )
         offset = replicate % stream.chunk
         draw = stream.draw(replicate - offset, offset + 1, Scratch())
-        if not source.estimand.of_paths:
+        if not stream.source.estimand.of_paths:
             return draw.replicate(offset)
     risk = float(np.broadcast_to(draw.truth, len(draw.values))[offset])
     attributes = {"long_name": "loss", "process": label, "replicate": replicate, "risk": risk}

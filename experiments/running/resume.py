@@ -1,6 +1,9 @@
 """A run's hold on its output: the lock, the checkpoint, and the results already there."""
 
 import contextlib
+import errno
+import hashlib
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,20 +12,21 @@ import filelock
 
 from ...generators.checks import InputError
 from ..output.atomic import claim, remove_partials, writable
-from ..results.storage import load_rows
-from ..study.changes import conflict
+from ..results.storage import STUDY_PACKAGES, load_rows, versions
 from ..study.study import Study
-from ..study.tables import key_of
-from .checkpoint import Checkpoint, DamagedError
+from .checkpoint import NO_LOCKS, Checkpoint
+from .reuse import ChangedError, carry_over
+
+_LOCKLESS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
 
 @contextlib.contextmanager
 def open_checkpoint(
     study: Study, output: str | os.PathLike[str] | None, overwrite: bool
 ) -> Iterator[Checkpoint]:
-    """A checkpoint that holds whatever of ``study`` is already stored for ``output``.
+    """A checkpoint that holds whatever of ``study`` is stored for ``output`` and is still true.
 
-    The checkpoint is deleted when the block ends without an error.
+    With ``overwrite`` it starts empty. It is deleted when the block ends without an error.
     """
     if output is None:
         with contextlib.closing(Checkpoint()) as checkpoint:
@@ -32,43 +36,92 @@ def open_checkpoint(
     if target.suffix.lower() in (".py", ".toml"):
         raise InputError(f"a result is a netCDF file, such as result.nc, and not {output}")
     file = target.with_name(f"{target.name}.checkpoint")
-    with _locked(target), contextlib.closing(Checkpoint()) as saved:
+    with _locked(target):
         remove_partials(target)
+        if overwrite:
+            _delete(file)
+        unused = not file.exists()
+        try:
+            with contextlib.closing(Checkpoint(file)) as checkpoint:
+                try:
+                    _resume(checkpoint, study, output, overwrite)
+                    yield checkpoint
+                except BaseException:
+                    with contextlib.suppress(InputError):
+                        unused = not checkpoint.cell_keys()
+                    raise
+            unused = True
+        finally:
+            if unused:  # Windows cannot delete an open file. One that is left does no harm.
+                with contextlib.suppress(InputError):
+                    _delete(file)
+
+
+def _resume(
+    checkpoint: Checkpoint, study: Study, output: str | os.PathLike[str], overwrite: bool
+) -> None:
+    """Leave in ``checkpoint`` what may be used of it, or else of ``output``."""
+    present, earlier = _digest(writable(output)), checkpoint.study
+    with contextlib.closing(Checkpoint()) as kept:
 
         def extends(path: Path) -> bool:
-            saved.put(list(load_rows(path)))
-            _require_extension(saved, study, f"{output} holds results")
+            nonlocal earlier
+            with contextlib.closing(Checkpoint()) as saved:
+                saved.put(list(load_rows(path)))
+                _carry(saved, study, kept, f"{output} holds results")
+                earlier = earlier or saved.study
             return True
 
-        claim(output, extends, overwrite)
-        checkpoint = _resumed(file, study, overwrite)
-        try:
-            if checkpoint.study is None:
-                checkpoint.put(saved.rows())
-            _forget_dropped(checkpoint, study)
-            checkpoint.study = study.spec
-            yield checkpoint
-        except BaseException:
-            with contextlib.suppress(InputError):
-                if not checkpoint.cell_keys():
-                    _delete(file)
-            raise
-        finally:
-            checkpoint.close()
-        _delete(file)
+        # An unfinished run has already taken in the file that it replaces, or was told not to.
+        claim(output, extends, overwrite or (earlier or {}).get("replaces") == present)
+        if checkpoint.study is not None:
+            kept.put([], alone=True)
+            mend = ". Undo the change to resume it, or start afresh with --overwrite"
+            _carry(checkpoint, study, kept, f"{checkpoint.path} holds an unfinished run", mend)
+        checkpoint.reused = sum(
+            max(record.tally.reps, 1)
+            for key in kept.cell_keys()
+            for column, record in kept.read(key).items()
+            if column.partition("|")[0] in study.bound_keys
+            if record.behaviour and not record.behaviour.broken
+        )
+        now = json.loads(versions(*STUDY_PACKAGES))
+        before = (earlier or {}).get("versions", []) if checkpoint.reused else []
+        used = [*(each for each in before if each != now), now]
+        kept.study = study.spec | {"versions": used, "replaces": present}
+        checkpoint.put(kept.rows(), alone=True)
+
+
+def _carry(stored: Checkpoint, study: Study, kept: Checkpoint, holder: str, mend: str = "") -> None:
+    try:
+        carry_over(stored, study, kept)
+    except ChangedError as change:
+        raise InputError(f"{holder} that this study cannot go on from: {change}{mend}") from None
+
+
+def _digest(target: Path) -> str:
+    try:
+        with target.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return ""
 
 
 @contextlib.contextmanager
 def _locked(target: Path) -> Iterator[None]:
-    lock = filelock.FileLock(target.with_name(f".{target.name}.lock"), timeout=0)
+    lock = filelock.FileLock(path := target.with_name(f".{target.name}.lock"), timeout=0)
     try:
         lock.acquire()
     except filelock.Timeout:
+        if not path.exists():  # On Windows, no permission looks like a lock that is held.
+            raise InputError(f"cannot write {target}: its folder is not writable") from None
         raise InputError(
-            f"another run is writing {target}. Wait, or choose another output"
+            f"another run is writing {target}. Wait, or choose another output. If there is no "
+            f"such run, delete {path}"
         ) from None
     except OSError as error:
-        raise InputError(f"cannot write {target}: {error.strerror}") from error
+        cause = NO_LOCKS if error.errno in _LOCKLESS else f"{error.strerror}. Choose another output"
+        raise InputError(f"cannot write {target}: {cause}") from error
     try:
         yield
     finally:
@@ -76,46 +129,10 @@ def _locked(target: Path) -> Iterator[None]:
 
 
 def _delete(file: Path) -> None:
-    file.unlink(missing_ok=True)
-    file.with_name(f"{file.name}-journal").unlink(missing_ok=True)
-
-
-def _resumed(file: Path, study: Study, overwrite: bool) -> Checkpoint:
-    """Even with ``overwrite``, a checkpoint of this study is kept: the same command resumes."""
-    mend = ". Undo the change to resume it, or delete that file to give it up, or use --overwrite"
     try:
-        with contextlib.closing(Checkpoint(file)) as checkpoint:
-            _require_extension(checkpoint, study, f"{file} holds an unfinished run", mend)
-    except (DamagedError, _ChangedError):
-        if not overwrite:
-            raise
-        _delete(file)
-    return Checkpoint(file)
-
-
-class _ChangedError(InputError):
-    """The study has changed in a way that would discard or mix results."""
-
-
-def _require_extension(checkpoint: Checkpoint, study: Study, holder: str, mend: str = "") -> None:
-    if (stored := checkpoint.study) is None or conflict(stored, study.spec, set()) is None:
-        return
-    records = (item for key in checkpoint.cell_keys() for item in checkpoint.read(key).items())
-    failed = {column.partition("|")[0] for column, record in records if record.status == "failed"}
-    if change := conflict(stored, study.spec, failed):
-        raise _ChangedError(f"{holder} of a different study: {change}{mend}")
-
-
-def _forget_dropped(checkpoint: Checkpoint, study: Study) -> None:
-    """Delete the records of bounds that failed and have since been mended or removed."""
-    if (stored := checkpoint.study) is None or conflict(stored, study.spec, set()) is None:
-        return
-    dropped = {key_of(e["spec"]) for e in stored["bounds"] + stored["measures"]}
-    dropped -= {*study.bound_keys, *study.measure_keys}
-    cells = {key: checkpoint.read(key).items() for key in checkpoint.cell_keys()}
-    checkpoint.write(
-        {
-            key: {c: r for c, r in items if c.partition("|")[0] not in dropped}
-            for key, items in cells.items()
-        }
-    )
+        file.unlink(missing_ok=True)
+        file.with_name(f"{file.name}-journal").unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"cannot delete {file}: {error.strerror}. Close any program that has it open"
+        ) from error

@@ -1,6 +1,7 @@
 """Running a study."""
 
 import contextlib
+import json
 import os
 import sys
 import warnings
@@ -18,6 +19,7 @@ from ..study.config import read_study
 from ..study.study import DEFAULT_BOUNDS, DEFAULT_REPS, Study
 from .backend import one_blas_thread, open_backend
 from .cell import check_options
+from .checkpoint import Checkpoint
 from .dataset import build_dataset
 from .resume import open_checkpoint
 from .schedule import Schedule
@@ -98,7 +100,7 @@ def run(
     """Run a study file or a built-in study (by default the quick one).
 
     With ``output`` the run is checkpointed and saved, and goes on from what is stored there;
-    ``overwrite=True`` lets it replace a different study. It uses the Dask cluster at ``scheduler``
+    ``overwrite=True`` starts afresh, and replaces it. It uses the Dask cluster at ``scheduler``
     (waiting up to ``wait`` seconds for workers), else the active ``Client``, else ``workers``
     threads. ``progress`` shows a bar; by default, on a terminal or in a notebook.
     ``reps``, ``seed`` and ``exact`` replace those of the file.
@@ -125,9 +127,21 @@ def run_study(
     ):
         with _progress_bar(study, progress) as advance:
             Schedule(study, checkpoint, advance).run(backend)
-        dataset = build_dataset(study, checkpoint)
+        dataset = _with_history(build_dataset(study, checkpoint), checkpoint)
         if output is not None:
             save(dataset, output, checkpoint.rows())
+    return dataset
+
+
+def _with_history(dataset: xr.Dataset, checkpoint: Checkpoint) -> xr.Dataset:
+    """The share that was reused is a fact of this run and not of the result, so it is in
+    ``encoding``: a resumed result stays identical to a fresh one, unless other versions made part.
+    """
+    if earlier := (checkpoint.study or {}).get("versions", [])[:-1]:
+        dataset.attrs["earlier_versions"] = json.dumps(earlier)
+    if checkpoint.reused:
+        work = dataset.reps.values[dataset.status.values == "done"].clip(1).sum(dtype=float)
+        dataset.encoding["reused"] = checkpoint.reused / max(float(work), checkpoint.reused)
     return dataset
 
 

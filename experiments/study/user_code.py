@@ -69,11 +69,15 @@ class Files:
 def _forget_neighbours(folder: Path) -> None:
     """Make a file in ``folder`` import its own neighbours afresh, not those of an earlier study."""
     names = {found.name for found in pkgutil.iter_modules([str(folder)])} - {"__main__"}
+    stale = []
     for name, module in list(sys.modules.items()):
         top, file = name.partition(".")[0], getattr(module, "__file__", None)
         shadows = top in names and file and not Path(file).resolve().is_relative_to(folder)
         if (top in _neighbours or shadows) and is_users(name):
-            del sys.modules[name]
+            stale.append(name)
+    for name in stale:
+        del sys.modules[name]
+    names |= {path.name for path in folder.glob("*/")}  # a package needs no __init__.py
     sys.path[:] = [entry for entry in sys.path if entry not in _folders]
     _folders.clear()
     _neighbours.clear()
@@ -112,7 +116,10 @@ def is_users(module_name: str | None) -> bool:
     if module_name is None or module_name == "__main__" or module_name not in sys.modules:
         return True
     ours = module_name.partition(".")[0] == "mixcover"
-    return not ours and is_users_file(getattr(sys.modules[module_name], "__file__", None))
+    spec = getattr(module := sys.modules[module_name], "__spec__", None)
+    file = getattr(module, "__file__", None)
+    places = [file] if file else getattr(spec, "submodule_search_locations", None) or ()
+    return not ours and any(map(is_users_file, places))
 
 
 @functools.cache

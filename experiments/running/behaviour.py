@@ -1,0 +1,147 @@
+"""What a process and its bounds really return on a few replicates, as a few numbers.
+
+Stored counts are used again only where this is found to be the same. It is compared within a
+tolerance, not hashed, since the last bits of a number depend on the CPU and on libraries.
+"""
+
+import contextlib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...generators.numerics.scratch import Scratch
+from ...generators.problem import numbers_in
+from ...generators.source import Draw
+from ...sims.bounds.failure import Failure
+from ...sims.bounds.protocol import Limits, Width
+from ...sims.engine.columns import Claim, Column
+from ...sims.engine.scoring import observe
+from ...sims.engine.streams import Stream
+from ..results.record import Behaviour, Sketch
+
+_WEIGHTS = 0.5 + np.arange(4096) ** 2 * 2654435761 % 2**32 / 2**32
+_MEANS = np.linspace(0.01, 0.99, 50)
+_SECONDS = 0.5  # a slow bound is watched on fewer paths, so that its first counts are saved soon
+
+
+@dataclass(frozen=True)
+class _Probe(Stream):
+    """A stream that draws few paths, even of a process that is otherwise drawn in whole chunks."""
+
+    drawn: list[Draw] = field(default_factory=list)
+
+    def draw(self, first: int, needed: int, scratch: Scratch) -> Draw:
+        reps = min(needed + -needed % 4, self.chunk)
+        self.drawn.append(self.source.draw(self.n, reps, self.rng(first), scratch))
+        return self.drawn[-1]
+
+    @classmethod
+    def of(cls, stream: Stream) -> "_Probe":
+        return cls(stream.source, stream.name, stream.n, stream.seed)
+
+
+def sketch(*arrays: Any) -> Sketch:
+    """For each array its least and greatest value, and a mean whose weights depend on the place."""
+    found: Sketch = []
+    for array in arrays:
+        if isinstance(array, float | int) and math.isfinite(array):
+            found.append([float(array)] * 3)
+            continue
+        if not (size := (values := np.asarray(array, float).ravel()).size):
+            continue
+        low, high = float(values.min()), float(values.max())
+        if not (math.isfinite(low) and math.isfinite(high)):
+            finite = np.isfinite(values)
+            kinds = np.nan_to_num(np.where(finite, 0, values), nan=1, posinf=2, neginf=3)
+            found += sketch(np.where(finite, values, 0), kinds)
+            continue
+        values = values / (2 * size)
+        if size > len(_WEIGHTS):
+            values = np.add.reduceat(values, np.arange(0, size, -(-size // len(_WEIGHTS))))
+        found.append([low, high, float((values * _WEIGHTS[: len(values)]).sum())])
+    return found
+
+
+def alike(old: Sketch, new: Sketch) -> bool:
+    """Whether two sketches differ by no more than rounding would explain, on any scale."""
+    return len(old) == len(new) and all(
+        abs(a - b) <= 1e-9 * was[1] - 1e-9 * was[0] + 1e-11 * max(-was[0], was[1])
+        for was, now in zip(old, new, strict=True)
+        for a, b in zip(was, now, strict=True)
+    )
+
+
+def drawn_count(reps: int) -> int:
+    return min(max(reps // 200, 2), 32) if reps else 0
+
+
+def what_is_drawn(stream: Stream, count: int) -> Sketch:
+    """The first ``count`` replicates, their truth and range, and any chain that a user declares."""
+    source, probe = stream.source, _Probe.of(stream)
+    found = sketch(source.estimand.low, source.estimand.high)
+    if count:
+        found += sketch(observe(probe, [], count)[0], probe.drawn[0].truth)
+    else:
+        found += sketch(source.coordinates().get("risk"))
+    if not source.draws_in_order:
+        with contextlib.suppress(Exception):  # the exact law will meet the same error
+            found += sketch(numbers_in(next(source.chains())))
+    return found
+
+
+def what_is_returned(
+    stream: Stream, columns: Mapping[str, Column], paths: int
+) -> dict[str, Sketch | Failure]:
+    """What each column gives on the first ``paths`` replicates, and what it is scored against."""
+    called = {key: c for key, c in columns.items() if paths and not _is_plain_width(c)}
+    probe = _Probe.of(stream)
+    returned = observe(probe, list(called.values()), paths)[1] if called else []
+    found: dict[str, Sketch | Failure] = {key: [] for key in columns}
+    for key, rows in zip(called, returned, strict=True):
+        found[key] = rows if isinstance(rows, Failure) else sketch(*np.atleast_2d(rows))
+    for key, column in columns.items():
+        if isinstance(column, Claim) and isinstance(so_far := found[key], list):
+            so_far += _without_data(column, everywhere=not paths)
+            if key in called and (horizon := column.applied.horizon):
+                so_far += sketch(probe.drawn[0].conditional(horizon))
+    return found
+
+
+def _is_plain_width(column: Column) -> bool:
+    if not isinstance(column, Claim):
+        return False
+    return isinstance(column.rule, Width) and column.applied.horizon is None
+
+
+def _without_data(claim: Claim, *, everywhere: bool) -> Sketch:
+    """The rows that it averages, and its rule. An exact law uses that at rare means too."""
+    rule, rows = claim.rule, claim.applied.rows
+    found = sketch(rows.start, rows.stop, rows.step)
+    if isinstance(rule, Width):
+        width = float(rule.half_width)
+        return found + ([[0.0, width, width]] if math.isfinite(width) else sketch(width))
+    if isinstance(rule, Limits) and (everywhere or not claim.bound.built_in_name):
+        with np.errstate(all="ignore"), contextlib.suppress(Exception):  # it may refuse such means
+            found += sketch(*rule.limits(_MEANS.copy()))
+    return found
+
+
+def behaviours(
+    stream: Stream, columns: Mapping[str, Column], reps: int, *, saved: bool, seconds: float = 0.0
+) -> dict[str, Behaviour]:
+    """The behaviour of each column in a run of ``reps`` replicates, which take ``seconds`` each.
+
+    Unless the run is ``saved``, no bound is called: ``replay`` needs only what is drawn.
+    """
+    count = drawn_count(reps)
+    drawn = what_is_drawn(stream, count)
+    if not saved:
+        return dict.fromkeys(columns, Behaviour(count, drawn))
+    paths = max(int(min(reps // 80, 256, _SECONDS / max(seconds, 1e-9))), 2) if reps else 0
+    return {
+        key: Behaviour(count, drawn, paths, None if isinstance(found, Failure) else found)
+        for key, found in what_is_returned(stream, columns, paths).items()
+    }
