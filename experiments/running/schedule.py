@@ -117,7 +117,8 @@ class Schedule:
         left = self._seconds_left() if len(self.submitted) < backend.backlog else 0
         while len(self.submitted) < backend.backlog:
             growing = shortest * 4 ** min(self.dealt // slots, 10)
-            seconds = min(longest, growing, max(left / (1.5 * slots), shortest / 2))
+            shrinking = max(left / (1.5 * slots), shortest / 2)
+            seconds = min(longest, growing, shrinking) if slots > 1 else longest
             load: list[Piece] = []
             room = seconds
             while room > seconds / 5 and len(load) < most_pieces:
@@ -132,15 +133,27 @@ class Schedule:
                 if time.monotonic() > turn_ends + longest:  # a user's rule may be slow
                     break
             if load:
-                task = backend.submit(perform, [work for _, work in load], seconds + longest / 2)
-                self.submitted[task] = load
-                task.add_done_callback(self.ended.put)
+                self._submit(backend, load, seconds + longest / 2)
                 self.dealt, left = self.dealt + 1, left - (seconds - room)
             if time.monotonic() > turn_ends:
                 return False
             if not load:
                 break
         return True
+
+    def _submit(self, backend: Backend, load: list[Piece], limit: float) -> None:
+        works, task = [work for _, work in load], Future[Any]()
+        if backend.remote or not all(itertools.starmap(self._is_slight, load)):
+            task = backend.submit(perform, works, limit)
+        else:
+            task.set_result(perform(works, limit))
+        self.submitted[task] = load
+        task.add_done_callback(self.ended.put)
+
+    def _is_slight(self, hand: _InHand, work: Work | WholeCell) -> bool:
+        """Such work is nearly all Python: on other threads it would only fight for the GIL."""
+        small = isinstance(work, Simulation) and size(work) < _SETUP / 4
+        return small and self._cost(hand, work) < 0.005
 
     def _cost(self, hand: _InHand, work: Work | WholeCell) -> float:
         if isinstance(work, WholeCell):
