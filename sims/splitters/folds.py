@@ -1,20 +1,25 @@
 """Cross-validation without overlapping labels, in scikit-learn's splitter protocol.
 
 ``horizon`` has the meaning that ``nested`` gives it. Purging, the embargo and the combinatorial
-folds are those of Lopez de Prado, Advances in Financial Machine Learning, counted in rows.
+folds are those of Lopez de Prado, Advances in Financial Machine Learning, counted in rows,
+or in distinct dates if the rows have any.
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from itertools import combinations
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...generators.checks import InputError, Integers, whole
+from .times import time_ranks
 
 Fold = tuple[Integers, Integers]
+_Masks = tuple[NDArray[np.bool_], NDArray[np.bool_]]
 
 MAX_SPLITS = 100_000
 
@@ -45,21 +50,33 @@ def _check_whole(splitter: object, **ranges: tuple[int, float]) -> None:
         object.__setattr__(splitter, name, whole(name, getattr(splitter, name), low, high))
 
 
-def _count_rows(X: Any) -> int:
-    index: Any = getattr(X, "index", None)
-    dated = getattr(index, "inferred_type", "") in ("datetime64", "datetime", "date", "period")
-    if dated and not (index.is_monotonic_increasing and index.is_unique):
-        raise InputError("the dates of X must rise. Sort the rows, and keep one for each time")
-    try:
-        return int(X.shape[0]) if getattr(X, "shape", ()) else len(X)
-    except TypeError:
-        raise InputError(f"X must be the rows to split, such as range(100), not {X!r}") from None
+class _ByTime(ABC):
+    """A splitter of consecutive times, which it then hands back as rows."""
+
+    @abstractmethod
+    def _split_times(self, n: int) -> Iterator[_Masks]:
+        """Which of ``n`` times each split trains on, and which it tests on."""
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Fold]:
+        """The training and test rows of each split. Rows that share a date stay together.
+
+        The dates are ``groups``, else those in the index or a column of ``X``, else those in the
+        index of ``y``. Dated rows may come in any order.
+
+        >>> dates = ["2024-01-03", "2024-01-02", "2024-01-01"] * 2
+        >>> train, test = next(WalkForward(1, horizon=1).split(range(6), groups=dates))
+        >>> train.tolist(), test.tolist()
+        ([2, 5], [0, 3])
+        """
+        ranks = time_ranks(X, y, groups)
+        for train, test in self._split_times(int(ranks.max(initial=-1)) + 1):
+            yield np.flatnonzero(train[ranks]), np.flatnonzero(test[ranks])
 
 
-def _purged(n: int, folds: int, tested: Sequence[int], horizon: int, embargo: int) -> Fold:
+def _purged(n: int, folds: int, tested: Sequence[int], horizon: int, embargo: int) -> _Masks:
     """Test on the folds ``tested``, whose sizes are those of scikit-learn's ``KFold``."""
     if n < folds:
-        raise InputError(f"{n} rows cannot fill {folds} folds. Ask for fewer")
+        raise InputError(f"{n} rows or dates cannot fill {folds} folds. Ask for fewer")
     size, longer = divmod(n, folds)
     train, test = np.ones(n, bool), np.zeros(n, bool)
     for fold in tested:
@@ -68,14 +85,14 @@ def _purged(n: int, folds: int, tested: Sequence[int], horizon: int, embargo: in
         train[max(start - horizon, 0) : stop + horizon + embargo] = False
     if not train.any():
         raise InputError(
-            f"horizon {horizon} and embargo {embargo} leave none of {n} rows to train on. "
-            "Use more rows or smaller test folds"
+            f"horizon {horizon} and embargo {embargo} leave none of {n} rows or dates to train "
+            "on. Use more rows or smaller test folds"
         )
-    return np.flatnonzero(train), np.flatnonzero(test)
+    return train, test
 
 
 @dataclass(frozen=True)
-class PurgedKFold(CountedSplits):
+class PurgedKFold(_ByTime, CountedSplits):
     """Test on each of ``n_splits`` consecutive folds, and train on both sides of it.
 
     Training leaves out ``horizon`` rows before the fold, and ``horizon + embargo`` after it.
@@ -94,15 +111,13 @@ class PurgedKFold(CountedSplits):
     def __post_init__(self) -> None:
         _check_whole(self, n_splits=(2, MAX_SPLITS), horizon=(0, math.inf), embargo=(0, math.inf))
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Fold]:
-        """The training and test rows of each split. ``y`` and ``groups`` are not used."""
-        n = _count_rows(X)
+    def _split_times(self, n: int) -> Iterator[_Masks]:
         for fold in range(self.n_splits):
             yield _purged(n, self.n_splits, [fold], self.horizon, self.embargo)
 
 
 @dataclass(frozen=True)
-class CombinatorialPurgedKFold:
+class CombinatorialPurgedKFold(_ByTime):
     """Test on every choice of ``n_test_folds`` among ``n_folds``, purged as in ``PurgedKFold``."""
 
     kind = "combinatorial"
@@ -124,9 +139,7 @@ class CombinatorialPurgedKFold:
     def _choices(self) -> Iterator[tuple[int, ...]]:
         return combinations(range(self.n_folds), self.n_test_folds)
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Fold]:
-        """The training and test rows of each split. ``y`` and ``groups`` are not used."""
-        n = _count_rows(X)
+    def _split_times(self, n: int) -> Iterator[_Masks]:
         for tested in self._choices():
             yield _purged(n, self.n_folds, tested, self.horizon, self.embargo)
 
@@ -145,7 +158,7 @@ class CombinatorialPurgedKFold:
 
 
 @dataclass(frozen=True)
-class WalkForward(CountedSplits):
+class WalkForward(_ByTime, CountedSplits):
     """Test on each of the last ``n_splits`` blocks, and train on the past alone.
 
     Training stops ``horizon`` rows before the block, and keeps the last ``max_train_size`` rows
@@ -165,16 +178,15 @@ class WalkForward(CountedSplits):
             if getattr(self, name) is not None:
                 _check_whole(self, **{name: (1, math.inf)})
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Fold]:
-        """The training and test rows of each split. ``y`` and ``groups`` are not used."""
-        n = _count_rows(X)
+    def _split_times(self, n: int) -> Iterator[_Masks]:
         size = self.test_size or max(n // (self.n_splits + 1), 1)
         if (first := n - self.n_splits * size) <= self.horizon:
             raise InputError(
-                f"{self.n_splits} test blocks of {size} rows and horizon {self.horizon} leave "
-                f"none of {n} rows to train on. Lower n_splits or test_size"
+                f"{self.n_splits} test blocks of {size} and horizon {self.horizon} leave "
+                f"none of {n} rows or dates to train on. Lower n_splits or test_size"
             )
+        time = np.arange(n)
         for start in range(first, n, size):
             stop = start - self.horizon
             oldest = max(stop - (self.max_train_size or n), 0)
-            yield np.arange(oldest, stop), np.arange(start, start + size)
+            yield (oldest <= time) & (time < stop), (start <= time) & (time < start + size)

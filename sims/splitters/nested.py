@@ -2,7 +2,7 @@
 
 With ``horizon`` h, the label of row i uses times i to i + h. So two labels overlap when their
 rows are at most h apart, and h rows must be dropped between a training row and a test row.
-The nested split is here, and cross-validation in ``folds``.
+Rows that share a date are one time. The nested split is here, and cross-validation in ``folds``.
 """
 
 import datetime
@@ -11,42 +11,11 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...generators.checks import InputError, is_number, number, whole
-
-Dates = NDArray[np.datetime64]
+from .times import Dates, as_dates, dates_of, day, first_rows
 
 BLOCKS = ("train", "tune", "evaluate")
-
-
-def as_dates(dates: Any, name: str = "dates", zone: Any = None) -> Dates:
-    """``dates`` as an array that rises strictly, in UTC. Those with no zone are in ``zone``."""
-    import pandas as pd
-
-    try:
-        given = pd.Index(np.asarray(dates) if hasattr(dates, "coords") else dates)
-        if isinstance(given, pd.PeriodIndex):
-            given = given.to_timestamp()
-        if given.dtype.kind in "biuf":
-            raise TypeError
-        if zone is not None and (local := pd.to_datetime(given, format="ISO8601")).tz is None:
-            given = local.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
-        found = np.asarray(pd.to_datetime(given, format="ISO8601", utc=True).tz_convert(None))
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be dates like 2024-01-31, not {dates!s:.60}") from None
-    if np.isnat(found).any():
-        raise InputError(f"{name} has no date at row {np.isnat(found).argmax()}")
-    if (stalls := np.flatnonzero(found[1:] <= found[:-1])).size:
-        raise InputError(
-            f"{name} must rise from row to row, but row {stalls[0] + 1} "
-            f"({_day(found[stalls[0] + 1])}) does not. Sort the rows, and keep one for each time"
-        )
-    return found
-
-
-def _day(date: np.datetime64) -> str:
-    return str(np.datetime_as_string(date, unit="auto"))
 
 
 @dataclass(frozen=True)
@@ -59,6 +28,8 @@ class NestedSplit:
     horizon: int
     dates: tuple[tuple[str, str], ...] | None = None
     """The first and last date of each block, in ISO 8601."""
+    date_gap: int | None = None
+    """Where rows share dates: the fewest dates dropped between two blocks."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "horizon", whole("horizon", self.horizon))
@@ -91,7 +62,9 @@ class NestedSplit:
 
     @property
     def gap(self) -> int:
-        """The fewest rows dropped between two blocks."""
+        """The fewest rows dropped between two blocks, or dates if rows share them."""
+        if self.date_gap is not None:
+            return self.date_gap
         return min(after.start - before.stop for before, after in pairwise(self.blocks.values()))
 
     def to_dict(self) -> dict[str, Any]:
@@ -109,9 +82,13 @@ class NestedSplit:
             blocks = [record[name] for name in BLOCKS]
             train, tune, evaluate = (range(block["start"], block["stop"]) for block in blocks)
             dates = tuple(tuple(block["dates"]) for block in blocks) if blocks[0]["dates"] else None
-            return cls(train, tune, evaluate, record["horizon"], dates)
+            split = cls(train, tune, evaluate, record["horizon"], dates)
+            return split._with_gap(record.get("gap", split.gap))
         except (KeyError, TypeError) as error:
             raise InputError(f"this is not a split from to_dict(): {error!r}") from None
+
+    def _with_gap(self, gap: int) -> "NestedSplit":
+        return self if gap == self.gap else replace(self, date_gap=gap)
 
 
 def _first_row(name: str, size: Any, stop: int, n: int, dates: Dates | None, zone: Any) -> int:
@@ -128,19 +105,22 @@ def _first_row(name: str, size: Any, stop: int, n: int, dates: Dates | None, zon
 def nested_split(
     rows: Any, *, horizon: int, tune: Any = 0.2, evaluate: Any = 0.2, gap: int | None = None
 ) -> NestedSplit:
-    """Split ``rows`` (their number, or their dates) into train, tune and evaluate blocks.
+    """Split ``rows`` (their number, their dates or a dated frame) into train, tune and evaluate.
 
     ``tune`` and ``evaluate`` are each a number of rows, a share of all rows, or the block's first
     date. ``gap`` rows are dropped before each of them: ``horizon``, unless more are asked for.
+    A panel is sorted by date, and then all of these count dates in place of rows.
 
     >>> nested_split(100, horizon=2, tune=20, evaluate=10).blocks
     {'train': range(0, 66), 'tune': range(68, 88), 'evaluate': range(90, 100)}
     """
     horizon = whole("horizon", horizon)
     gap = horizon if gap is None else whole("gap, to cover the horizon,", gap, horizon)
-    dates = None if is_number(rows) else as_dates(rows, "rows, if not a number,")
+    dates, zone = (None, None) if is_number(rows) else dates_of(rows)
+    if dates is not None:
+        edges = first_rows(dates)
+        dates = dates[edges[:-1]]
     n = whole("rows", rows, 1, 10**12) if dates is None else len(dates)
-    zone = None if dates is None else getattr(next(iter(rows), None), "tzinfo", None)
     last = range(_first_row("evaluate", evaluate, n, n, dates, zone), n)
     middle = range(_first_row("tune", tune, last.start - gap, n, dates, zone), last.start - gap)
     if middle.start > last.start:
@@ -148,5 +128,7 @@ def nested_split(
     split = NestedSplit(range(middle.start - gap), middle, last, horizon)
     if dates is None:
         return split
-    spans = ((_day(dates[rows[0]]), _day(dates[rows[-1]])) for rows in split.blocks.values())
-    return replace(split, dates=tuple(spans))
+    blocks = split.blocks.values()
+    spans = tuple((day(dates[block[0]]), day(dates[block[-1]])) for block in blocks)
+    train, middle, last = (range(edges[block.start], edges[block.stop]) for block in blocks)
+    return NestedSplit(train, middle, last, horizon, spans)._with_gap(gap)

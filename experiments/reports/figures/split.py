@@ -10,7 +10,8 @@ from matplotlib.patches import Patch
 
 from ....generators.checks import InputError, is_number, whole
 from ....sims.splitters.folds import Splitter
-from ....sims.splitters.nested import NestedSplit, as_dates
+from ....sims.splitters.nested import NestedSplit
+from ....sims.splitters.times import dates_of
 from ...output.style import INK, SIZE, TITLE, axes, legend
 
 MAX_LANES = 60
@@ -61,7 +62,8 @@ def _nested_lanes(split: NestedSplit, spans: Spans) -> dict[str, Lane]:
 def plot_split(split: NestedSplit | Splitter, rows: Any = None, *, ax: Axes | None = None) -> Axes:
     """Draw which rows ``split`` trains on, holds out and leaves out.
 
-    ``rows`` is the number of rows or their dates. A splitter needs it; a nested split has its own.
+    ``rows`` is the number of rows or their dates, which may repeat.
+    A splitter needs it; a nested split has its own.
     """
     axis = None  # the time at which each row starts, and the last one ends
     if isinstance(split, NestedSplit):
@@ -77,7 +79,7 @@ def plot_split(split: NestedSplit | Splitter, rows: Any = None, *, ax: Axes | No
         title = f"Nested split: horizon {split.horizon}, gap {split.gap}"
     elif isinstance(split, Splitter) and rows is not None:
         if dated := not is_number(rows):
-            starts = calendar.date2num(as_dates(rows, "rows, if not a number,"))
+            starts = calendar.date2num(np.unique(dates_of(rows)[0]))
             rows = whole("rows", len(starts), 2)
             axis = np.append(starts, starts[-1] + np.median(np.diff(starts)))
         lanes = _fold_lanes(split, whole("rows", rows, 2, 10**7))

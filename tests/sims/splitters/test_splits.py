@@ -132,7 +132,6 @@ def test_split_by_dates_and_its_record(dates):
         (lambda: list(PurgedKFold(horizon=0).split(range(3))), "cannot fill"),
         (lambda: list(PurgedKFold(horizon=0).split(100)), "rows to split"),
         (lambda: list(WalkForward(horizon=5).split(range(12))), "to train on"),
-        (lambda: list(WalkForward(horizon=0).split(pd.Series(0, DATES[::-1]))), "must rise"),
     ],
 )
 def test_refusals(make, message):
@@ -148,9 +147,3 @@ def test_a_first_date_is_read_in_the_zone_of_the_rows(zone):
             rows, horizon=2, tune="2021-01-08", evaluate=hours[150].tz_convert("UTC")
         )
         assert (split.tune.start, split.evaluate.start) == (96, 150)
-
-
-def test_folds_refuse_periods_that_do_not_rise():
-    newest_first = pd.Series(0, pd.period_range("2020-01", periods=20, freq="M")[::-1])
-    with pytest.raises(InputError, match="must rise"):
-        next(WalkForward(2, horizon=1).split(newest_first))
