@@ -1,4 +1,4 @@
-"""Is the mean shown to differ from a value, and what would it take for a theorem to show it?"""
+"""Is the estimand shown to differ from a value, and what would it take for a theorem to show it?"""
 
 import bisect
 import math
@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 
 from ...sims.bounds.catalogue import theorem_for
 from ...sims.bounds.evaluate import Applied, Interval
-from ...sims.bounds.facts import MAX_ROWS, Decay, Facts
+from ...sims.bounds.facts import MAX_ROWS, Decay, Facts, Side
 from ...sims.bounds.protocol import ROUNDING
 from ...sims.bounds.sample_size import fewest_rows
 from ..series.problems import rounded_up
 from ..series.series import Series
+from .p_value import ExactTest, Recipe, exact_test, p_value
+from .question import Question
 
 _RATES = [m * 10.0**power for power in range(-11, 0) for m in range(100, 1000)]
 """Three significant digits, from 1e-9 to 99.9."""
@@ -23,6 +25,9 @@ class Against:
     value: float
     differs: bool | None
     """Whether the recommended interval leaves the value out. None if there is no such interval."""
+    p_value: float | None = None
+    """The least delta at which it does so. It has that interval's standing."""
+    exact_test: ExactTest | None = None
     rows_needed: int | None = None
     """For the recommended interval to leave it out, if it does not yet."""
     slowest_rate: float | None = None
@@ -36,7 +41,7 @@ class Against:
 
 
 @dataclass(frozen=True)
-class _Question:
+class _Claim:
     """A mean and a value, both moved to [0, 1].
 
     Only one theorem is asked: the narrowest at the value, in whose choice the data have no say.
@@ -58,43 +63,61 @@ class _Question:
 
 
 def compare(
-    value: float, series: Series, facts: Facts, recommended: Interval, stationary: bool
+    value: float, question: Question, facts: Facts, recipe: Recipe | None, recommended: Interval
 ) -> Against:
-    found, distance = Against(value, None), abs(series.mean - value)
-    if recommended.low is not None and recommended.high is not None:
-        found = Against(value, not recommended.low <= value <= recommended.high)
-        reach = abs(series.mean - (recommended.low if value < series.mean else recommended.high))
-        if not found.differs and reach < distance * math.sqrt(MAX_ROWS / series.n):
-            found = replace(found, rows_needed=rounded_up(series.n * (reach / distance) ** 2 + 1))
-    if not (series.within and series.bounded and stationary and distance):
+    found = Against(value, None, exact_test=exact_test(question, facts, value))
+    if recipe is None:
         return found
-    question = _Question(series.summary.mean.item(), (value - series.within.low) / series.span)
-    bare = Facts(facts.n, facts.delta)
+    (low, high), estimate, n = recommended.ends, question.estimate, question.series.n
+    differs = not low <= value <= high
+    found = replace(found, differs=differs, p_value=p_value(question, recipe, value, differs))
+    reach, distance = abs(estimate - (low if value < estimate else high)), abs(estimate - value)
+    # More rows do not shrink the lasting differences between series.
+    if differs or question.panel or not can_be_left_out(value, estimate, facts.side):
+        return found
+    if reach < distance * math.sqrt(MAX_ROWS / n):
+        return replace(found, rows_needed=rounded_up(n * (reach / distance) ** 2 + 1))
+    return found
+
+
+def can_be_left_out(value: float, estimate: float, side: Side) -> bool:
+    """Whether the value lies on a side of the estimate where the interval has an end."""
+    return {"both": True, "upper": value > estimate, "lower": value < estimate}[side]
+
+
+def with_theorems(found: Against, series: Series, facts: Facts) -> Against:
+    """What it would take for a theorem to show that the mean of a stationary series differs."""
+    value, within = found.value, series.within
+    reachable = value != series.mean and can_be_left_out(value, series.mean, facts.side)
+    if not (within and series.bounded and reachable):
+        return found
+    claim = _Claim(series.summary.mean.item(), (value - within.low) / series.span)
+    bare = Facts(facts.n, facts.delta, side=facts.side)
 
     def shown_with(**asserted: object) -> bool:
-        return question.reach(theorem_for(bare.assuming(asserted), question.value)) <= question.gap
+        return claim.reach(theorem_for(bare.assuming(asserted), claim.value)) <= claim.gap
 
     slowest = bisect.bisect(_RATES, False, key=lambda rate: shown_with(beta=Decay("exp", rate)))
     longest = bisect.bisect(range(1, facts.n + 1), False, key=lambda h: not shown_with(window=h))
     rate = float(f"{_RATES[slowest]:.3g}") if slowest < len(_RATES) else None
     found = replace(found, slowest_rate=rate, longest_window=longest or None)
-    return _with_rows_for_a_theorem(found, question, facts)
+    return _with_rows_for_a_theorem(found, claim, facts)
 
 
-def _with_rows_for_a_theorem(found: Against, question: _Question, facts: Facts) -> Against:
+def _with_rows_for_a_theorem(found: Against, claim: _Claim, facts: Facts) -> Against:
     """The theorem is chosen for the rows in hand, or for more if all are vacuous on so few."""
     sizes = (min(facts.n * 100**power, MAX_ROWS) for power in range(7))
-    theorems = (theorem_for(replace(facts, n=n), question.value) for n in sizes)
+    theorems = (theorem_for(replace(facts, n=n), claim.value) for n in sizes)
     if (chosen := next(filter(None, theorems), None)) is None:
         return found
     bound = chosen.bound
 
     def reach(n: int) -> float:
-        return question.reach(Applied(bound, replace(facts, n=n)))
+        return claim.reach(Applied(bound, replace(facts, n=n)))
 
-    rows = fewest_rows(reach, question.gap)
-    if rows is not None and rows <= facts.n and reach(facts.n) > question.gap:
-        rows = fewest_rows(reach, question.gap, facts.n + 1)  # more rows can give a wider interval
+    rows = fewest_rows(reach, claim.gap)
+    if rows is not None and rows <= facts.n and reach(facts.n) > claim.gap:
+        rows = fewest_rows(reach, claim.gap, facts.n + 1)  # more rows can give a wider interval
     if rows is None:
         return found
     return replace(

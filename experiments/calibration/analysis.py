@@ -1,37 +1,60 @@
 """From a series to one recommendation."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
-from ...generators.checks import number, whole
+from ...generators.checks import InputError, number, whole
 from ...generators.processes.overlap import MAX_HORIZON
+from ...sims.bounds.auto import auto
 from ...sims.bounds.catalogue import applicable, remarks_on_defaults, theorem_for
 from ...sims.bounds.evaluate import Applied, Interval, facts_about
-from ...sims.bounds.facts import Beta, Facts
+from ...sims.bounds.facts import Beta, Facts, Side
 from ...sims.bounds.moment import moment
+from ...sims.bounds.protocol import Bound
+from ...sims.bounds.statistics import facts_for_mean
 from ...sims.twins import Twin
+from ..reading import read_table
 from ..running.backend import one_blas_thread
-from ..series.problems import find_contradictions, find_problems, find_remarks, looks_stationary
-from ..series.series import Series, read_series
+from ..series.problems import (
+    Obstacle,
+    find_contradictions,
+    find_remarks,
+    looks_stationary,
+    range_remarks,
+)
+from ..series.spacing import in_rows, spacing_remarks
 from ..study.specs import build_bounds
 from ..study.user_code import Files
-from .against import compare
+from .against import compare, with_theorems
 from .memory import estimate_memory
+from .p_value import Recipe
+from .question import Question, ask
 from .result import TriedInterval
+from .several import describe_several, find_copies
 from .text import Calibration
-from .twin_study import bootstrap_blocks, find_twins, try_on_twins
+from .twin_study import TwinStudy, bootstrap_blocks, find_twins, try_on_twins
 
 DELTAS = (1e-9, 0.5)
 FEW_RESAMPLES = 99
 _MOST_BLOCKS = 300_000  # in one resample of the bootstrap, before it gets few of them
+_MOST_QUANTILE_ROWS = 50_000  # for every interval, since a quantile evaluates each many times
+_NOT_AT_RANDOM = "being missing says nothing of the loss"
 
 
 def calibrate(
     data: Any,
     *,
     column: str | None = None,
+    minus: str | None = None,
+    by: str | Sequence[str] | None = None,
+    header: bool | None = None,
+    statistic: str = "mean",
+    periods: float | None = None,
     delta: float = 0.05,
-    horizon: int | None = None,
+    side: Side = "both",
+    horizon: int | str | timedelta | None = None,
     window: int | None = None,
     beta: Beta | str | None = None,
     range: tuple[float, float] | None = None,
@@ -41,65 +64,129 @@ def calibrate(
 ) -> Calibration:
     """How much memory a series has, and which interval for its mean can be reported.
 
-    ``data`` is an array, a Series, a DataArray, a table or a path. Each label spans ``horizon``
-    rows. Theorems rest on what you assert: ``window`` (rows this far apart are independent),
-    ``beta`` ("exp:0.35", or a function of the lag) and ``range`` (the least and most that a value
-    can be). ``against`` is a value to compare the mean with. ``bounds`` adds your own to the list.
+    ``data`` is an array, a Series, a DataArray, a table or a path. The rows are its ``column``,
+    less the column ``minus`` if one is named. ``by`` names the column that tells apart the series
+    of a panel, or chains. ``header`` says whether a file's table opens with names.
 
-    >>> result = calibrate([0.0] * 250)
+    ``statistic`` may also be "sharpe" (annualised at ``periods`` rows a year), "variance" or
+    "quantile:0.05". A ``side`` of "upper" or "lower" spends all of ``delta`` on that limit.
+    ``against`` is a value to compare it with, which gives a p-value.
+
+    Each label spans ``horizon`` rows, or a time such as "5D". Theorems rest on what you assert:
+    ``window`` (rows this far apart are independent), ``beta`` ("exp:0.35", or a function of the
+    lag) and ``range`` (the least and most that a value can be). ``bounds`` adds your own.
+
+    >>> result = calibrate([0.0] * 250, against=0.01)
     >>> result.n_eff, result.recommended.low, result.problems[0].kind
     (None, None, 'constant')
+    >>> round(result.against.exact_test.p_value, 3)
+    0.189
     """
     delta, seed = number("delta", delta, *DELTAS), whole("seed", seed, 0, 2**63 - 1)
-    horizon = None if horizon is None else whole("horizon", horizon, 1, MAX_HORIZON)
-    stated = {"horizon": horizon, "window": window, "beta": beta}
-    asserted = {name: fact for name, fact in stated.items() if fact is not None}
-    series = read_series(data, column, range)
-    if against is not None:
-        against = number("against", against, *(series.within[:2] if series.within else ()))
     with one_blas_thread:
-        return _analysed(series, asserted, delta, bounds, against, seed)
+        table = read_table(data, by=by, header=header)
+        question = ask(table, column, minus, range, statistic, periods)
+        if question.panel and (window is not None or beta is not None or bounds):
+            raise InputError("window, beta and bounds are for one series. Drop them, or drop --by")
+        horizon, remarks = in_rows("horizon", horizon, question.stand_in.table)
+        horizon = None if horizon is None else whole("horizon", horizon, 1, MAX_HORIZON)
+        stated = {"horizon": horizon, "window": window, "beta": beta}
+        asserted = {name: fact for name, fact in stated.items() if fact is not None}
+        if against is not None:
+            against = number("against", against, *(question.within or ())[:2])
+        elif minus is not None and question.estimand.is_mean:
+            against = 0.0
+        bare = replace(facts_about(question.summary, delta), side=side)
+        return _analysed(question, bare, asserted, bounds, against, seed, remarks)
 
 
 def _analysed(
-    series: Series, asserted: dict[str, Any], delta: float, added: Any, against: Any, seed: int
+    question: Question,
+    bare: Facts,
+    asserted: dict[str, Any],
+    added: Any,
+    against: float | None,
+    seed: int,
+    remarks: list[str],
 ) -> Calibration:
+    series, panel, given = question.stand_in, question.panel, bare.assuming(asserted)
     own = build_bounds(added, files := Files())
-    bare = facts_about(series.summary, delta)
-    given = bare.assuming(asserted)
-    problems, contradictions = find_problems(series), find_contradictions(series, given)
-    twins = [] if problems else find_twins(series, asserted.get("horizon"), seed)
+    several = describe_several(question, panel, given) if panel else None
+    problems = (find_copies(question.series, panel) if panel else []) or question.problems()
+    contradictions = find_contradictions(series, given)
+    if not question.estimand.is_mean:
+        contradictions |= find_contradictions(question.series, given)
+    untried = problems or (several and several.apart)
+    twins = [] if untried else find_twins(series, asserted.get("horizon"), seed)
     passed = [twin for twin in twins if twin.passed]
-    facts, lender = _with_fitted_facts(given, passed if series.bounded else [])
+    facts, lender = _with_fitted_facts(given, passed if question.plain and series.bounded else [])
     credible = facts
     if contradictions:
         credible = bare.assuming({k: v for k, v in asserted.items() if k not in contradictions})
-    resamples = FEW_RESAMPLES if bootstrap_blocks(series) > _MOST_BLOCKS else None
-    applied = applicable(facts, own, resamples=resamples)
+    applied = _listed(question, facts, own, remarks)
     bounds = {name: each.bound for name, each in applied.items()}
-    found = {k: each.on(series.summary, series.within, seed)[0] for k, each in applied.items()}
-    trial = try_on_twins(series, passed, bounds, asserted, given, files, seed)
+    for_twins = {k: bounds[k] for k, v in applied.items() if v.carried or bare.estimand.is_mean}
+    for_twins = {"auto": Bound(auto, built_in_name="auto")} if panel else for_twins
+    trial = try_on_twins(series, passed, for_twins, asserted, given, files, seed)
+    first = "panel" if panel else "auto"
+    found = {name: _interval(question, each, seed) for name, each in applied.items()}
     intervals = {
         name: TriedInterval(**vars(found[name]), coverage=trial.coverage.get(name, {}))
-        for name in ("auto", *found)
+        for name in (first, *found)
     }
     problems += trial.obstacles
-    stationary, recommended = looks_stationary(problems), Interval()
-    if trial.safe_delta:
-        widened = Applied(bounds["auto"], replace(facts, delta=trial.safe_delta))
-        why = f"auto at delta = {trial.safe_delta:.2g}, which covers on the twins"
-        (wider,) = widened.on(series.summary, series.within)
-        recommended = replace(wider, standing="heuristic", assumption=why)
-    elif stationary:
-        recommended = _fallback(series, credible) if problems else intervals["auto"]
+    recipe = _recipe(question, Recipe(bounds[first], facts), credible, trial, problems)
+    recommended = Interval()
+    if recipe and (problems or trial.safe_delta):
+        recommended = _interval(question, recipe.at(facts.delta), seed)
+    elif recipe:
+        recommended = intervals[first]
+    if recipe and trial.safe_delta:
+        why = f"{first} at delta = {trial.safe_delta:.2g}, which covers on the twins"
+        recommended = replace(recommended, standing="heuristic", assumption=why)
     comparison = None
     if against is not None:
-        comparison = compare(against, series, credible, recommended, stationary)
-    remarks = find_remarks(series, given, contradictions) + remarks_on_defaults(own, facts)
+        comparison = compare(against, question, credible, recipe, recommended)
+        if question.plain and looks_stationary(problems):
+            comparison = with_theorems(comparison, series, credible)
+    remarks += _remarks(question, given, contradictions) + remarks_on_defaults(own, facts)
     return Calibration(
-        series, facts, seed, estimate_memory(series.summary), problems, remarks, twins, lender,
-        bounds, trial, intervals, recommended, comparison,
+        question, facts, seed, estimate_memory(series.summary), problems, remarks, twins, lender,
+        bounds, trial, intervals, recommended, comparison, several,
     )  # fmt: skip
+
+
+def _listed(
+    question: Question, facts: Facts, own: Sequence[Bound], remarks: list[str]
+) -> dict[str, Applied]:
+    """The intervals to list. What is left out to save time is added to the ``remarks``."""
+    if question.panel and question.parts:
+        both = question.panel.bounds()
+        return {
+            each.name: Applied(each, facts) for each in both[: 1 if question.parts.apart else 2]
+        }
+    if question.estimand.level and facts.n > _MOST_QUANTILE_ROWS:
+        remarks.append("To save time, auto is the only listed interval that estimates the memory.")
+        return applicable(facts, own, lambda a: a.bound.function is auto or not a.bound.data_driven)
+    resamples = FEW_RESAMPLES if bootstrap_blocks(question.stand_in) > _MOST_BLOCKS else None
+    return applicable(facts, own, resamples=resamples)
+
+
+def _interval(question: Question, applied: Applied, seed: int) -> Interval:
+    found = question.interval(applied, seed)
+    if question.series.table.dropped and found.standing == "theorem":
+        return replace(found, assumption=f"{found.assumption}; {_NOT_AT_RANDOM}")
+    return found
+
+
+def _remarks(question: Question, facts: Facts, contradictions: dict[str, int]) -> list[str]:
+    series, name = question.series, question.estimand.name
+    remarks = find_remarks(question.stand_in, facts, contradictions)
+    if question.plain or (question.within and not question.within.declared):
+        remarks += range_remarks(series)
+    if question.minus and not question.estimand.is_mean:
+        remarks.append(f"It is the {name} of the difference, not a difference between two of them.")
+    return remarks + spacing_remarks(series.table)
 
 
 def _with_fitted_facts(facts: Facts, twins: list[Twin]) -> tuple[Facts, Twin | None]:
@@ -111,14 +198,23 @@ def _with_fitted_facts(facts: Facts, twins: list[Twin]) -> tuple[Facts, Twin | N
     return facts.assuming(fitted, estimated=fitted), twin
 
 
-def _fallback(series: Series, facts: Facts) -> Interval:
-    """Where the data cannot show their memory: a theorem on what the user asserts.
+def _recipe(
+    question: Question, usual: Recipe, credible: Facts, trial: TwinStudy, problems: list[Obstacle]
+) -> Recipe | None:
+    """How to make the interval to recommend, if there is one.
 
-    It is the one that would be narrowest at the middle of the range, so the data have no say.
+    Where the data cannot show their memory, it is a theorem on what the user asserts: the one that
+    would be narrowest at the middle of the range, or at a quantile's level. The data have no say.
     """
-    chosen = theorem_for(facts, 0.5)
-    if chosen and chosen.standing == "theorem":
-        (found,) = chosen.on(series.summary, series.within)
-        if not series.is_vacuous(found.ends):
-            return found
-    return Interval()
+    if not problems:
+        return replace(usual, shrink=usual.facts.delta / (trial.safe_delta or usual.facts.delta))
+    if question.panel or not looks_stationary(problems):
+        return None
+    level = question.estimand.level
+    chosen = theorem_for(facts_for_mean(credible) if level else credible, level or 0.5)
+    if chosen is None or chosen.standing != "theorem":
+        return None
+    recipe = Recipe(chosen.bound, credible)
+    return (
+        None if question.is_vacuous(question.interval(recipe.at(credible.delta)).ends) else recipe
+    )

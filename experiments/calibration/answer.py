@@ -1,9 +1,14 @@
 """The opening paragraphs of a calibration, in plain words."""
 
+import math
+
+from ...generators.estimand import estimand_named
 from ..output.document import counted
 from ..series.problems import looks_stationary
-from .against import Against
+from .against import Against, can_be_left_out
+from .p_value import ExactTest
 from .result import CalibrationRecord
+from .several import Several
 
 
 def count_text(count: float) -> str:
@@ -15,67 +20,155 @@ def count_text(count: float) -> str:
     return f"{float(f'{count:.3g}'):,.0f}"
 
 
+def _opening(result: CalibrationRecord) -> str:
+    question, rows = result.question, counted(result.n, "row")
+    if result.by:
+        rows += f" in {result.by.count:,} series"
+    if question.minus:
+        rows = "{!r} minus {!r} over ".format(*question.minus) + rows
+    unit = " per row" if question.estimand == estimand_named("sharpe") else ""
+    if question.periods:
+        unit = f", annualised by the root of {question.periods:,.10g} rows a year"
+    return f"The {question.estimand.name} of {rows} is {question.spelled(result.estimate)}{unit}."
+
+
 def answer_text(result: CalibrationRecord) -> str:
-    recommended, spelled = result.recommended, result.series.spelled
-    mean = f"The mean of {counted(result.n, 'row')} is {spelled(result.mean)}."
+    recommended, question = result.recommended, result.question
     problems = [problem.message for problem in result.problems]
     if recommended.low is None or recommended.high is None:
-        lines = [f"{mean} No confident interval can be given.", *problems]
-        if result.series.bounded and looks_stationary(result.problems) and not result.facts.window:
+        lines = [f"{_opening(result)} No confident interval can be given.", *_agreement(result)]
+        if result.by and result.problems[0].kind != "repeats":
+            lines += ["The checks are on the mean of all series, which has one row for each time."]
+        lines += problems
+        may_have_theorem = question.stand_in.bounded and looks_stationary(result.problems)
+        if may_have_theorem and not (result.facts.window or result.by):
             lines += ["If you know how far apart rows are independent, --window gives a theorem."]
         return "\n".join(lines)
-    ends = f"{spelled(recommended.low)} to {spelled(recommended.high)}"
-    report = f"{mean} Report {ends} as its {100 * (1 - result.delta):.10g}% interval."
+    low, high = map(question.spelled, recommended.ends)
+    level = f"{100 * (1 - result.delta):.10g}%"
+    claim = {
+        "both": f"{low} to {high} as its {level} interval",
+        "upper": f"that it is at most {high}, with {level} confidence",
+        "lower": f"that it is at least {low}, with {level} confidence",
+    }
+    report = f"{_opening(result)} Report {claim[result.facts.side]}."
     if problems:
         standing = f"That is {recommended.name}, a theorem ({recommended.assumption})."
         return "\n".join([report, standing, *problems])
-    return "\n".join([report, _worth(result), _trust(result)])
+    return "\n".join([report, *_agreement(result), _worth(result), _trust(result)])
+
+
+def _agreement(result: CalibrationRecord) -> list[str]:
+    if result.by is None or math.isnan(result.by.r_hat):
+        return []
+    if not result.by.disagree:
+        return [f"The series agree (R-hat {result.by.r_hat:.2f})."]
+    return [
+        f"The series disagree (R-hat {result.by.r_hat:.2f}), as in a panel with lasting "
+        "differences, or chains that have not mixed. Different quantities must not be pooled."
+    ]
 
 
 def _worth(result: CalibrationRecord) -> str:
-    counts = (result.n_eff or 0, *(result.memory.n_eff_range or ()))
-    about, least, most = map(count_text, counts)
+    purpose = "" if result.question.estimand.is_mean else " for this statistic"
+    about = f"worth about {count_text(result.n_eff or 0)} independent rows{purpose}"
+    if result.by:
+        return f"Together they are {about}."
+    least, most = map(count_text, result.memory.n_eff_range or (0, 0))
     spread = "by every estimator" if least == most else f"estimators give {least} to {most}"
-    return f"The series is worth about {about} independent rows ({spread})."
+    return f"The series is {about} ({spread})."
 
 
 def _trust(result: CalibrationRecord) -> str:
-    trial, coverage = result.trial, result.intervals["auto"].coverage
+    trial, coverage = result.trial, result.trial.coverage.get("auto", {})
+    standing, it = "The interval is auto: asymptotic, not a theorem.", "It"
+    if result.by:
+        standing, it = _for_several(result.by), "Its part for time, auto,"
     if trial.auto_fails_on:
         return (
             f"auto may fail here: it covers only {coverage[trial.auto_fails_on]:.0%} of the time "
             f"on the {trial.auto_fails_on} twin. So it was widened, to its interval at delta = "
             f"{trial.safe_delta:.2g}, which covers on every twin that passed. That is a heuristic."
         )
-    standing = "The interval is auto: asymptotic, not a theorem."
+    if result.by and result.by.apart:
+        return standing
+    resembled = stand_in_text(result)
     if not coverage:
-        return f"{standing} No twin resembles the series, so its coverage could not be checked."
+        return f"{standing} No twin resembles {resembled}, so its coverage could not be checked."
     least, most = (f"{pick(coverage.values()):.0%}" for pick in (min, max))
     covers = least if least == most else f"{least} to {most}"
     alike = "fitted process that resembles", "fitted processes that resemble"
     twins = counted(len(coverage), *alike)
-    return f"{standing} It covers {covers} of the time on {twins} the series."
+    if result.question.plain:
+        return f"{standing} It covers {covers} of the time on {twins} the series."
+    return f"{standing} {it} covers the mean {covers} of the time on {twins} {resembled}."
+
+
+def _for_several(several: Several) -> str:
+    standing = "The interval is asymptotic, not a theorem. It is for series like these, and"
+    if several.apart:
+        return (
+            f"{standing} rests on their spread. A test found no shock common to them, and it "
+            f"assumes none: {several.times:,} times are too few for their memory to measure one."
+        )
+    return f"{standing} allows for memory, common shocks and lasting differences between them."
+
+
+def stand_in_text(result: CalibrationRecord) -> str:
+    """The series that memory and twins speak of."""
+    estimand = result.question.estimand
+    terms = f"the rows' influence on the {estimand.name}"
+    if estimand.level:
+        terms = "the 0/1 series of whether a row is below the estimate"
+    if result.by:
+        return f"the mean, at each time, of {'all series' if estimand.is_mean else terms}"
+    return "the series" if estimand.is_mean else terms
 
 
 def _total(result: CalibrationRecord, rows: int) -> str:
     return f"{rows:,} rows ({rows - result.n:,} more)"
 
 
+def _p_text(p: float) -> str:
+    return "p < 0.0001" if p < 1e-4 else f"p = {p:.3g}"
+
+
 def against_text(result: CalibrationRecord, against: Against) -> str:
-    value = f"{against.value:.12g}"
-    if against.differs is None:
-        lines = [f"Against {value}: with no confident interval, the mean is not shown to differ."]
-    elif against.differs:
-        side = "above" if result.mean > against.value else "below"
-        lines = [f"Against {value}: by that interval, the mean is shown to be {side} it."]
-    else:
-        lines = [f"Against {value}: it is inside the interval, so the mean is not shown to differ."]
-        if against.rows_needed:
-            rows = _total(result, against.rows_needed)
-            lines.append(f"- If the mean stays where it is, that would take about {rows}.")
-    if result.series.bounded and looks_stationary(result.problems):
+    name, side = f"the {result.question.estimand.name}", result.facts.side
+    claim = {"both": "differ", "upper": "be below it", "lower": "be above it"}[side]
+    verdict = f"with no confident interval, {name} is not shown to {claim}"
+    if against.differs:
+        where = "above" if result.estimate > against.value else "below"
+        verdict = f"by that interval, {name} is shown to be {where} it"
+    elif against.differs is not None:
+        verdict = f"it is inside the interval, so {name} is not shown to {claim}"
+    if against.p_value is not None:
+        sides = "two-sided" if side == "both" else "one-sided"
+        standing = result.recommended.standing.replace("theorem", "by a theorem")
+        verdict += f" ({_p_text(against.p_value)}, {sides}, {standing})"
+    lines = [f"Against {against.value:.12g}: {verdict}."]
+    if against.exact_test:
+        test = _exact_text(against.exact_test, against.value)
+        alone = against.differs is None
+        lines = [f"Against {against.value:.12g}: {test}"] if alone else [*lines, f"- Also, {test}"]
+    if against.rows_needed:
+        rows = _total(result, against.rows_needed)
+        lines.append(f"- If {name} stays where it is, showing that would take about {rows}.")
+    has_theorems = result.question.plain and result.series.bounded
+    reachable = can_be_left_out(against.value, result.estimate, side)
+    if has_theorems and reachable and looks_stationary(result.problems):
         lines += [f"- {line}" for line in _theorem_lines(result, against)]
     return "\n".join(lines)
+
+
+def _exact_text(test: ExactTest, rate: float) -> str:
+    verdict = "rejects" if test.rejects else "does not reject"
+    events = counted(test.events, "event")
+    text = (
+        f"the exact binomial test {verdict} the null of {test.null} with the rate {rate:.12g} "
+        f"({_p_text(test.p_value)}; {events}, {test.expected:,.6g} expected)."
+    )
+    return text + (" Either the rate differs, or events come in clusters." if test.rejects else "")
 
 
 def _theorem_lines(result: CalibrationRecord, against: Against) -> list[str]:

@@ -1,39 +1,72 @@
 """The figures of a calibration. Each draws on the Axes it is given."""
 
-from typing import TYPE_CHECKING
+import math
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...generators.checks import Floats
+from ...generators.estimand import Estimand
 from ...sims.bounds.evaluate import Interval
 from ...sims.estimators.memory import autocorrelations
 from ...sims.summary import Summary
 from .result import CalibrationRecord
+from .several import series_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _STRETCHES = 60
+_STATISTIC_STRETCHES = 15
 _TWIN_PATH = 400_000
 
 
 def plot_series(result: CalibrationRecord, ax: "Axes") -> None:
     from ..output import style
 
-    table = result.series.table
-    times = np.arange(1, result.n + 1) if table.dates is None else table.dates
-    size = -(-result.n // _STRETCHES)
-    starts = np.arange(0, result.n - size + 1, size)
-    means = table.values[: len(starts) * size].reshape(-1, size).mean(axis=1)
-    label = f"means of {size:,} rows" if size > 1 else "rows"
-    ax.plot(times[starts + size // 2], means, label=label, **style.series(1))
-    ax.axhline(result.mean, label="mean", **style.REFERENCE)
-    low, high = result.recommended.low, result.recommended.high
-    if low is not None and high is not None:
-        ax.axhspan(low, high, label="recommended\ninterval", **style.SHADE)
+    question, table = result.question, result.series.table
+    name, panel = question.estimand.name, question.panel
+    times = np.arange(1, result.n + 1) if panel is None else table.times
+    times = times if table.dates is None else table.dates
+    if panel is None:
+        stretches = _STRETCHES if question.estimand.is_mean else _STATISTIC_STRETCHES
+        size = -(-result.n // stretches)
+        label = f"{name} of\n{size:,} rows" if size > 1 else "rows"
+        line = _by_stretch(question.estimand, times, table.values[:, 0], size)
+        ax.plot(*line, label=label, **style.series(1))
+    else:
+        for index in range(min(panel.count, style.MOST_SERIES)):
+            rows = table.take(at := panel.series == index)
+            size = -(-len(rows.values) // _STATISTIC_STRETCHES)
+            line = _by_stretch(question.estimand, times[at], rows.values[:, 0], size)
+            ax.plot(
+                *line,
+                label=style.plain(series_name(table, int(at.argmax())), 20),
+                **style.series(index),
+            )
+    ax.axhline(result.estimate, label=name, **style.REFERENCE)
+    if result.recommended.low is not None:
+        ax.axhspan(
+            *_in_view(result.recommended.ends, ax.get_ylim()),
+            label="recommended\ninterval",
+            **style.SHADE,
+        )
     ax.set(xlabel="row" if table.dates is None else "", ylabel=style.plain(table.columns[0], 40))
     if table.dates is not None:
         ax.tick_params(axis="x", labelrotation=30)
-    style.legend(ax)
+    many = panel and panel.count > style.MOST_SERIES
+    style.legend(ax, title=f"the first {style.MOST_SERIES} series" if many else None)
+
+
+def _by_stretch(estimand: Estimand, times: Any, values: Floats, size: int) -> tuple[Any, Floats]:
+    stretches = values[: len(values) // size * size].reshape(-1, size).copy()
+    return times[size // 2 :: size][: len(stretches)], estimand.estimate(stretches, range(size))
+
+
+def _in_view(ends: tuple[float, float], view: tuple[float, float]) -> list[float]:
+    """An infinite end is drawn at the edge of the view."""
+    edges = min(view[0], ends[1]), max(view[1], ends[0])
+    return [end if math.isfinite(end) else edge for end, edge in zip(ends, edges, strict=True)]
 
 
 def plot_beta(result: CalibrationRecord, ax: "Axes") -> None:
@@ -53,7 +86,7 @@ def plot_autocorrelations(result: CalibrationRecord, ax: "Axes") -> None:
 
     most = result.memory.beta[-1].lag
     ax.axhline(0, **style.REFERENCE)
-    own = autocorrelations(result.series.summary, most)[0]
+    own = autocorrelations(result.question.stand_in.summary, most)[0]
     ax.plot(own, label="the series", color="#aaaaaa", linewidth=4)
     for index, twin in enumerate(result.twins):
         path = Summary(twin.stream.sample(_TWIN_PATH, 1, result.seed))
@@ -69,21 +102,26 @@ def plot_intervals(result: CalibrationRecord, ax: "Axes") -> None:
     from ..output import style
 
     shown: dict[str, Interval] = {"recommended": result.recommended, **result.intervals}
-    ends = {k: v.ends for k, v in shown.items() if not result.series.is_vacuous(v.ends)}
+    ends = {k: v.ends for k, v in shown.items() if not result.question.is_vacuous(v.ends)}
+    # The unused end of a one-sided interval is drawn at the estimate.
+    unused = {"both": [], "upper": [0], "lower": [1]}[result.facts.side]
     style.axes(ax, (style.SIZE[0], 1 + 0.22 * len(ends)))
     for index, standing in enumerate(("theorem", "asymptotic", "heuristic")):
         label = standing + (", if its\nassumption holds" if standing == "theorem" else "")
         for row, name in enumerate(ends):
             if shown[name].standing == standing:
-                ax.plot(ends[name], [row, row], label=label, **style.series(index))
+                line = np.where(np.isfinite(ends[name]), ends[name], result.estimate)
+                line[unused] = result.estimate
+                used = [at for at in (0, 1) if line[at] == ends[name][at]]
+                ax.plot(line, [row, row], label=label, markevery=used, **style.series(index))
                 label = ""
     coverages = {name: each.coverage.values() for name, each in result.intervals.items()}
     least = {name: f" ({min(on_twins):.2f})" for name, on_twins in coverages.items() if on_twins}
     ax.set_yticks(range(len(ends)), [name + least.get(name, "") for name in ends])
-    ax.axvline(result.mean, label="mean", **style.REFERENCE)
+    ax.axvline(result.estimate, label="estimate", **style.REFERENCE)
     if result.against is not None:
         value = result.against.value
         ax.axvline(value, label=f"against {value:g}", linestyle=":", **style.REFERENCE)
     ax.invert_yaxis()
-    ax.set_xlabel("true mean")
+    ax.set_xlabel(f"true {result.question.estimand.name}")
     style.legend(ax)

@@ -15,6 +15,8 @@ from ..series.series import Series
 from ..study.to_toml import study_to_toml
 from .against import Against
 from .memory import Memory
+from .question import Question
+from .several import Several
 from .twin_study import TwinStudy
 
 
@@ -28,7 +30,7 @@ class TriedInterval(Interval):
 class CalibrationRecord:
     """All that ``calibrate`` found."""
 
-    series: Series
+    question: Question
     facts: Facts
     seed: int
     memory: Memory
@@ -44,6 +46,17 @@ class CalibrationRecord:
     recommended: Interval
     """The interval to report. Its name and ends are None if there is no confident one."""
     against: Against | None
+    by: Several | None
+    """None unless there are several series."""
+
+    @property
+    def series(self) -> Series:
+        return self.question.series
+
+    @property
+    def estimate(self) -> float:
+        """The statistic that the intervals are for."""
+        return self.question.estimate
 
     @property
     def n(self) -> int:
@@ -56,7 +69,7 @@ class CalibrationRecord:
     @property
     def n_eff(self) -> float | None:
         """How many independent rows the series is worth, or None if it is constant."""
-        return self.memory.n_eff
+        return self.by.n_eff if self.by else self.memory.n_eff
 
     @property
     def delta(self) -> float:
@@ -81,13 +94,18 @@ class CalibrationRecord:
         return {
             "n": self.n,
             "mean": self.mean,
+            "statistic": self.question.estimand.name,
+            "periods": self.question.periods,
+            "estimate": self.estimate,
             "n_eff": self.n_eff,
-            "n_eff_range": self.memory.n_eff_range,
+            "n_eff_range": None if self.by else self.memory.n_eff_range,
             "delta": self.delta,
+            "side": self.facts.side,
             "seed": self.seed,
             "recommended": {"coverage": {}} | asdict(self.recommended),
             "problems": [asdict(problem) for problem in self.problems],
             "against": None if self.against is None else asdict(self.against),
+            "by": None if self.by is None else asdict(self.by),
             "remarks": self.remarks,
             "range": within and [within.low, within.high],
             "range_is": ("declared" if within.declared else "assumed") if within else "none",

@@ -8,7 +8,7 @@ from ...sims.bounds.evaluate import Interval
 from ..output.document import Document, Heading, Listing, Picture, bullets, by_standing, digits
 from ..output.printable import Printable
 from . import figures
-from .answer import against_text, answer_text, count_text
+from .answer import against_text, answer_text, count_text, stand_in_text
 from .result import CalibrationRecord
 from .twin_study import twin_rows
 
@@ -21,11 +21,28 @@ class Calibration(CalibrationRecord, Printable):
         elements: Document = [answer_text(self)]
         if self.against is not None:
             elements.append(against_text(self, self.against))
+        elements += _each_series(self)
         if self.remarks:
             elements += [Heading("Remarks"), *bullets(self.remarks)]
         elements += [Heading("What was read"), table.describe(), *bullets(table.remarks)]
-        elements.append(Picture(partial(figures.plot_series, self), "The series and its mean."))
+        caption = f"The series and {'their' if self.by else 'its'} {self.question.estimand.name}."
+        elements.append(Picture(partial(figures.plot_series, self), caption))
         return [*elements, *_memory(self), *_twins(self), *_intervals(self)]
+
+
+def _each_series(result: CalibrationRecord) -> Document:
+    if not (result.by and result.by.series):
+        return []
+    spelled, rows = result.question.spelled, []
+    for each in result.by.series:
+        ends = ["-" if end is None else spelled(end) for end in (each.low, each.high)]
+        rows.append([each.name, f"{each.n:,}", spelled(each.estimate), *ends])
+    return [
+        Heading("Each series by itself"),
+        Listing(["series", "rows", result.question.estimand.name, "low", "high"], rows),
+        "Each interval is auto, which is asymptotic, and was tried on no twin. Each holds by "
+        "itself, not all at once. A series that fails the checks has none.",
+    ]
 
 
 def _memory(result: CalibrationRecord) -> Document:
@@ -37,6 +54,8 @@ def _memory(result: CalibrationRecord) -> Document:
         ["tau", *(f"{estimate.tau:,.2f}" for estimate in estimates.values())],
     ]
     elements: Document = [Heading("Memory"), Listing(["estimator", *estimates], rows)]
+    if not result.question.plain:
+        elements.insert(1, f"This, and any twin, is of {stand_in_text(result)}.")
     if not beta:
         return elements
     rows = [
@@ -69,16 +88,16 @@ def _twins(result: CalibrationRecord) -> Document:
             rejections.append(f"The {twin.name} twin has a {side} {feature} than the series.")
     how = "Processes fitted to the series. "
     how += "Each is rejected if the series stands out among its paths."
-    if (fitted := twin_rows(result.series)) < result.n:
+    if (fitted := twin_rows(series := result.question.stand_in)) < series.n:
         how += f" To save time they are fitted to the latest {fitted:,} rows."
     table = Listing(["twin", "fit", "tau", "p", "check"], rows)
     return [Heading("Twins"), how, table, *bullets(rejections)]
 
 
 def _ends(result: CalibrationRecord, interval: Interval) -> list[str]:
-    if result.series.is_vacuous(interval.ends):
+    if result.question.is_vacuous(interval.ends):
         return ["undefined" if interval.low is None else "vacuous", ""]
-    return [result.series.spelled(end) for end in interval.ends]
+    return [result.question.spelled(end) for end in interval.ends]
 
 
 def _intervals(result: CalibrationRecord) -> Document:
@@ -87,7 +106,8 @@ def _intervals(result: CalibrationRecord) -> Document:
     for each in result.intervals.values():
         coverage = [f"{each.coverage[t]:.2f}" if t in each.coverage else "-" for t in twins]
         rows.append((each, _ends(result, each) + coverage))
-    elements: Document = [Heading(f"Intervals at delta = {result.delta:g}")]
+    kind = "Intervals" if result.facts.side == "both" else f"{result.facts.side.title()} limits"
+    elements: Document = [Heading(f"{kind} at delta = {result.delta:g}")]
     if result.problems:
         elements += ["For reference. The data cannot back the assumption of any of these."]
     elif twins:
@@ -106,7 +126,7 @@ def _intervals(result: CalibrationRecord) -> Document:
 def _footnotes(result: CalibrationRecord) -> Iterable[str]:
     trial = result.trial
     if trial.reps:
-        reps, fewer = trial.reps["auto"], trial.reps["bootstrap"]
+        reps, fewer = trial.reps["auto"], min(trial.reps.values())
         error = 2 * math.sqrt(result.delta * (1 - result.delta))
         bootstrap = f" For bootstrap: {fewer:,} paths, +-{error / fewer**0.5:.1g}."
         yield (
@@ -125,5 +145,5 @@ def _footnotes(result: CalibrationRecord) -> Iterable[str]:
             yield f"{name} averages evenly spaced rows alone, so it has another centre."
         if interval.target == "conditional":
             yield f"{name} is about the mean conditional risk of these rows, not the risk."
-    if resamples := result.bounds["bootstrap"].options.get("resamples"):
+    if (bound := result.bounds.get("bootstrap")) and (resamples := bound.options.get("resamples")):
         yield f"To save time, bootstrap has {resamples} resamples."

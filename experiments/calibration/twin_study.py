@@ -111,6 +111,7 @@ def try_on_twins(
     bounds = {name: bound for name, bound in bounds.items() if _carries_over(bound, series, facts)}
     title = "Which intervals cover on the twins of a series?"
     settings: dict[str, Any] = {"n": rows, "delta": delta, "reps": reps, "seed": seed}
+    settings["side"] = facts.side
 
     def study_of(names: Iterable[str], **changes: Any) -> Study:
         chosen = [bounds[name] for name in names]
@@ -123,7 +124,7 @@ def try_on_twins(
     study = study_of(bounds)
     affordable = _BLOCKS / (_RESAMPLES * bootstrap_blocks(series) * rows / series.n)
     bootstrap_reps = int(np.clip(round(affordable, -1), _LEAST_BOOTSTRAP_REPS, reps))
-    counts = dict.fromkeys(bounds, reps) | {"bootstrap": bootstrap_reps}
+    counts = {name: bootstrap_reps if name == "bootstrap" else reps for name in bounds}
     found: dict[str, xr.DataArray] = {}
     for count in set(counts.values()):
         result = run([name for name in counts if counts[name] == count], reps=count).isel(delta=0)

@@ -2,21 +2,31 @@
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from typer import Argument, Option
 
-from .common import Beta, Bounds, Delta, Json, Overwrite, Window, Within, quiet, show
+from .common import Beta, Bounds, Header, Json, Overwrite, Window, Within, quiet, show
+
+if TYPE_CHECKING:
+    from ...sims.bounds.facts import Side
 
 
 def calibrate(
     file: str = Argument(..., help="CSV, text, xlsx, Parquet or npy; - is standard input."),
     column: str | None = Option(None, help="Needed if several are numeric."),
-    delta: Delta = 0.05,
-    horizon: int | None = Option(None, help="The rows that a label spans. Adds an overlap twin."),
+    minus: str | None = Option(None, metavar="COLUMN", help="Take this from it, row by row."),
+    by: list[str] | None = Option(None, metavar="COLUMN", help="Tells apart series, or chains."),
+    header: Header = None,
+    statistic: str = Option("mean", help="Or sharpe, variance, quantile:0.05."),
+    periods: float | None = Option(None, help="The rows in a year, to annualise a Sharpe ratio."),
+    delta: float = Option(0.05, help="The miss probability."),
+    side: str = Option("both", help="Or upper, or lower: one limit, with all of delta."),
+    horizon: str | None = Option(None, help="The rows, or the time (5D), that a label spans."),
     window: Window = None,
     beta: Beta = None,
     limits: Within = None,
-    against: float | None = Option(None, metavar="VALUE", help="Does the mean differ from this?"),
+    against: float | None = Option(None, metavar="VALUE", help="Test this value, with a p-value."),
     bounds: Bounds = None,
     seed: int = Option(0, help="One seed gives one result."),
     report: Path | None = Option(None, "--report", "-o", metavar="F.html", help="Write a page."),
@@ -31,8 +41,9 @@ def calibrate(
     spare([file], report, save_twins)
     with quiet():
         result = calibrate(
-            file, column=column, delta=delta, horizon=horizon, window=window, beta=beta,
-            range=limits, against=against, bounds=bounds or (), seed=seed,
+            file, column=column, minus=minus, by=by, header=header, statistic=statistic,
+            periods=periods, delta=delta, side=cast("Side", side), horizon=horizon, window=window,
+            beta=beta, range=limits, against=against, bounds=bounds or (), seed=seed,
         )  # fmt: skip
     show(result, as_json)
     for path, save in ((report, result.save_html), (save_twins, result.save_twins)):

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...generators.checks import Floats, InputError, number
-from ...sims.bounds.evaluate import Range, summarised
+from ...sims.bounds.evaluate import Range
 from ...sims.bounds.protocol import ROUNDING
 from ...sims.summary import Summary
-from ..reading import Table, read_table
+from ..reading import Table
 
 MAX_MAGNITUDE = 1e100
 _WIDEST = 1e9  # times the values' size: the most that a range may reach below them
@@ -24,6 +24,8 @@ class Series:
     table: Table
     summary: Summary
     within: Range | None
+    quantity: str = "mean"
+    """What its mean stands for, in messages."""
 
     @property
     def n(self) -> int:
@@ -64,12 +66,6 @@ class Series:
         if self.table.dates is None:
             return f"row {row + 1:,}"
         return str(np.datetime_as_string(self.table.dates[row], unit="auto"))
-
-
-def read_series(source: Any, column: str | None, declared: Any) -> Series:
-    table = read_table(source).column(column)
-    within = checked_range([table], declared)
-    return Series(table, summarised(table.values.T, within), within)
 
 
 def checked_range(tables: Sequence[Table], declared: Any) -> Range | None:
