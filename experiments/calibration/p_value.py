@@ -11,7 +11,7 @@ from ...generators.estimand import quantile_rank
 from ...sims.bounds.evaluate import Applied
 from ...sims.bounds.facts import Facts, are_binary
 from ...sims.bounds.protocol import Bound
-from ...sims.bounds.statistics import facts_for_mean
+from ...sims.bounds.statistics import facts_for_mean, first_step, mirrored
 from ...sims.summary import Summary
 from .question import Question
 
@@ -63,8 +63,8 @@ def _quantile_test(
     interval's end at each delta.
     """
     values, up = question.summary.losses, value > question.estimate
-    n, for_shares = values.size, replace(recipe, facts=facts_for_mean(recipe.facts))
-    distances = (math.sqrt(n * level * (1 - level)) * 4.0 ** np.arange(1, 12)).astype(int)
+    n, for_shares = values.size, replace(recipe, facts=mirrored(facts_for_mean(recipe.facts)))
+    distances = first_step(level, n) * (2 ** np.arange(1, 20) - 1)
     ranks = quantile_rank(level, n) - 1 + (distances if up else -distances)
     on_the_way = np.sort(values[0])[ranks[(ranks >= 0) & (ranks < n)]]
     stops = [*on_the_way[on_the_way < value if up else on_the_way > value], value]

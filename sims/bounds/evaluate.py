@@ -15,7 +15,7 @@ from ..summary import Summary, read_only
 from .facts import DEPENDENCE, Facts, are_binary
 from .failure import Failure, NotApplicableError
 from .protocol import Bound, Ends, Standing, Target, Width, half_widths, on_side
-from .statistics import carried_over, facts_for_mean
+from .statistics import carried_over, facts_for_mean, mirrored
 
 
 class Range(NamedTuple):
@@ -101,7 +101,8 @@ class Applied:
         self._given = facts
         facts = facts_for_mean(facts) if self.carried else facts
         self.bound, self.facts = bound, bound.told(facts)
-        self._rule = None if bound.data_driven else bound.rule(facts)
+        self._asked = mirrored(facts) if self.carried and estimand.level else facts
+        self._rule = None if bound.data_driven else bound.rule(self._asked)
         self.rule = None if self.carried else self._rule
         """The interval as a function of the estimate from ``rows``, if it is one."""
         self.rows = (self.rule and self.rule.rows) or range(facts.n)
@@ -115,7 +116,7 @@ class Applied:
 
     @functools.cached_property
     def arguments(self) -> dict[str, Any]:
-        return self.bound.arguments(self.facts)
+        return self.bound.arguments(self._asked)
 
     @property
     def fixed(self) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from ...generators.checks import Integers
 from ...generators.estimand import RISK, Estimand, quantile_rank
 from ..summary import Summary, read_only
-from .facts import Facts
+from .facts import Facts, Side
 from .protocol import Ends
 
 ForMean = Callable[[Summary], Ends]
@@ -25,6 +25,12 @@ def facts_for_mean(facts: Facts) -> Facts:
     tau = facts.tau if "tau" in facts.asserted else None
     estimand = RISK if indicators else Estimand()
     return replace(facts, estimand=estimand, bounded=indicators, binary=indicators, tau=tau)
+
+
+def mirrored(facts: Facts) -> Facts:
+    """For a quantile: its upper limit comes from the lower limit of a share, and the reverse."""
+    other: dict[Side, Side] = {"both": "both", "upper": "lower", "lower": "upper"}
+    return replace(facts, side=other[facts.side])
 
 
 def carried_over(interval: ForMean, summary: Summary) -> Ends:
@@ -54,7 +60,7 @@ def _for_quantile(interval: ForMean, summary: Summary, level: float) -> Ends:
     values, n = summary.losses, summary.n
     ordered = np.pad(np.sort(values, axis=1), [(0, 0), (1, 1)], constant_values=(-np.inf, np.inf))
     paths, centre = np.arange(len(values)), quantile_rank(level, n)
-    step = math.ceil(2 * math.sqrt(n * level * (1 - level)))
+    step = first_step(level, n)
 
     def ends_at(ranks: Integers, compare: Any) -> Ends:
         below = compare(values, ordered[paths, ranks][:, None])
@@ -71,6 +77,11 @@ def _for_quantile(interval: ForMean, summary: Summary, level: float) -> Ends:
         undefined &= np.isnan(ends_at(np.full(len(paths), centre), np.less_equal)[0])
     low, high = np.where(undefined, np.nan, ordered[paths, [centre - down, centre + up]])
     return low, high
+
+
+def first_step(level: float, n: int) -> int:
+    """Two standard errors of a quantile's rank in independent rows. Later steps double."""
+    return math.ceil(2 * math.sqrt(n * level * (1 - level)))
 
 
 def _furthest(holds: Callable[[Integers], Any], paths: int, most: int, step: int) -> Integers:

@@ -242,7 +242,7 @@ def test_a_theorem_has_enough_rows_only_if_it_shows_the_difference_on_those_in_h
     from mixcover.experiments.calibration import against
     from mixcover.sims.bounds.facts import Facts
 
-    facts, question = Facts(2049, 0.05, beta="exp:0.35"), against._Question(0.112, 0.02)
+    facts, question = Facts(2049, 0.05, beta="exp:0.35"), against._Claim(0.112, 0.02)
     found = against._with_rows_for_a_theorem(against.Against(0.02, None), question, facts)
     assert found.theorem_rows_needed > 2049
     lows = [

@@ -122,9 +122,18 @@ def test_the_p_value_is_the_delta_at_which_the_interval_ends_there(statistic, si
     assert outside.p_value <= 0.02 * 1.001 <= inside.p_value * 1.002
     if not statistic.startswith("quantile"):
         assert inside.p_value == pytest.approx(0.02, rel=1e-3)
-    assert mc.calibrate(RETURNS, against=50, **options).against.p_value == (
-        1e-9 if side == "both" else 1
-    )
+    far = mc.calibrate(RETURNS, against=50, **options).against.p_value
+    assert far < 1e-3 if side == "both" else far == 1
+
+
+def test_a_bound_that_asks_for_the_side_is_given_that_of_a_quantiles_shares(no_twins):
+    @mc.declare("theorem", "independent rows")
+    def mine(n, delta, mean, side):
+        reach = math.sqrt(math.log(1 / delta) / (2 * n))
+        return mean - reach * (side == "lower"), mean + reach * (side == "upper")
+
+    found = mc.calibrate(RETURNS, statistic="quantile:0.5", side="upper", bounds=[mine]).intervals
+    assert found["mine"].high == found["naive"].high > np.quantile(RETURNS, 0.54)
 
 
 def test_the_p_value_of_a_theorem_is_its_tail_bound():
