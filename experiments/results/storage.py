@@ -68,7 +68,9 @@ def save(
     """Write a result. The checkpoint's ``rows`` go in a group of their own, to extend it."""
     buffer = io.BytesIO()
     numeric = [
-        name for name, v in dataset.data_vars.items() if v.dtype.kind in "if" and v.size > 4096
+        name
+        for name, v in dataset.data_vars.items()
+        if v.dtype.kind in "if" and v.size > 4096 and "replicate" not in v.dims
     ]
     encoding = {name: {"compression": "gzip", "compression_opts": 1} for name in numeric}
     _write(dataset, buffer, "w", encoding=encoding)

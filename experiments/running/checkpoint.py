@@ -5,10 +5,14 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...generators.checks import InputError
+import numpy as np
+
+from ...generators.checks import Floats, InputError
+from ...sims.engine.tally import Kept
 from ..results.migrate import upgraded_record
 from ..results.record import Record, Records
 
@@ -16,7 +20,7 @@ BUSY_SECONDS = 15.0
 """How long a run waits for another program that has its checkpoint open."""
 NO_LOCKS = "its file system cannot lock files. Choose an output on another, such as a local disk"
 
-_STUDY = "study"
+_STUDY, _KEPT = "study", "kept|"
 _BUSY = "it is busy: another program is using it. Close that, and the same command resumes"
 _NO_ROOM = "Free some space, and the same command resumes"
 _CAUSES = {
@@ -60,7 +64,7 @@ class Checkpoint:
     def _get(self, key: str) -> Any:
         with self._explained():
             row = self._db.execute("SELECT value FROM rows WHERE key = ?", (key,)).fetchone()
-            return None if row is None else _unpacked(key, row[0])
+            return None if row is None else _under(key, json.loads(zlib.decompress(row[0])))
 
     def put(self, rows: Iterable[tuple[str, bytes]], *, alone: bool = False) -> None:
         """Store packed rows, all or none. If they are to be ``alone``, the others go."""
@@ -93,13 +97,35 @@ class Checkpoint:
         }
 
     def write(self, cells: Mapping[str, Records]) -> None:
-        states = (
-            (key, {c: r.state() for c, r in records.items()}) for key, records in cells.items()
-        )
-        self.put([(key, _packed(key, state)) for key, state in states])
+        """Store these cells. Their kept intervals go to rows of their own, and leave memory."""
+        rows = []
+        for key, records in cells.items():
+            for column, record in records.items():
+                if pieces := record.tally.kept.pieces:
+                    fresh = ((first, piece) for first, piece in pieces.items() if piece is not None)
+                    rows += [_packed_piece(f"{_KEPT}{key}|{column}|{at}", p) for at, p in fresh]
+                    record.tally = replace(record.tally, kept=Kept(dict.fromkeys(pieces)))
+            rows.append((key, _packed(key, {c: record.state() for c, record in records.items()})))
+        self.put(rows)
+
+    def kept(self, key: str, column: str, record: Record) -> Iterator[tuple[int, Floats]]:
+        """The pieces of a record's kept intervals, each with the number of its first replicate."""
+        for first in record.tally.kept.pieces:
+            with self._explained():
+                name = f"{_KEPT}{key}|{column}|{first}"
+                (blob,) = self._db.execute(
+                    "SELECT value FROM rows WHERE key = ?", (name,)
+                ).fetchone()
+                heading, _, numbers = zlib.decompress(blob).partition(b"\n")
+                yield (
+                    first,
+                    np.frombuffer(numbers, "<f8").reshape(_under(name, json.loads(heading)), -1),
+                )
 
     def cell_keys(self) -> list[str]:
-        return [key for key, _ in self.rows() if key != _STUDY]
+        with self._explained():
+            keys = [key for (key,) in self._db.execute("SELECT key FROM rows ORDER BY key")]
+        return [key for key in keys if key != _STUDY and not key.startswith(_KEPT)]
 
     def close(self) -> None:
         self._db.close()
@@ -110,8 +136,13 @@ def _packed(key: str, value: Any) -> bytes:
     return zlib.compress(json.dumps([key, value], separators=(",", ":")).encode(), 1)
 
 
-def _unpacked(key: str, blob: bytes) -> Any:
-    stored_key, value = json.loads(zlib.decompress(blob))
+def _packed_piece(key: str, rows: Floats) -> tuple[str, bytes]:
+    heading = json.dumps([key, len(rows)]).encode()
+    return key, zlib.compress(heading + b"\n" + rows.astype("<f8").tobytes(), 0)
+
+
+def _under(key: str, stored: list[Any]) -> Any:
+    stored_key, value = stored
     if stored_key != key:
         raise ValueError("a row is under the wrong key")
     return value

@@ -4,17 +4,17 @@ import itertools
 import json
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ...generators.checks import is_number
+from ...generators.checks import Floats, is_number
 from ...generators.source import Source
 from ...sims.bounds.failure import Failure
 from ...sims.bounds.protocol import Bound
-from ...sims.engine.tally import Kept, Tally
+from ...sims.engine.tally import Tally
 from ...sims.engine.verdict import clopper_pearson, far_off, off_target, stops_up_to, verdicts
 from ...sims.estimators.measures import truth_of
 from ..results.layout import DIMS, KEPT, LONG_NAMES
@@ -93,7 +93,7 @@ def build_dataset(study: Study, checkpoint: Checkpoint) -> xr.Dataset:
     own = list(dict.fromkeys(name for s in study.entries for name in s.source.measures))
     found = _Arrays((len(study.entries), len(study.n), len(study.delta), len(study.bounds)))
     measured = _Arrays((*found.shape[:2], len(study.measures) + len(own)))
-    kept: dict[tuple[int, ...], Kept] = {}
+    kept: dict[tuple[int, ...], Iterator[tuple[int, Floats]]] = {}
     draws = []
     doubted = np.zeros(len(study.entries), bool)
     absent = Record(failure=Failure("not applicable", "not a measure of this process"))
@@ -106,7 +106,10 @@ def build_dataset(study: Study, checkpoint: Checkpoint) -> xr.Dataset:
         ):
             record = records[column_key(key, delta)]
             found.fill((p, i, d, b), _entry(record, delta, bool(study.law_budget)))
-            kept[p, i, d, b] = record.tally.kept
+            if study.keep:
+                kept[p, i, d, b] = checkpoint.kept(
+                    cell_key(study, p, n), column_key(key, delta), record
+                )
         truths = [truth_of(m.function, entry.source.facts(), m.options) for m in study.measures]
         for m, (key, truth) in enumerate(
             itertools.zip_longest([*study.measure_keys, *own], truths, fillvalue=math.nan)
@@ -150,14 +153,18 @@ def _doubted(source: Source, tallies: list[Tally], delta: float, largest_n: bool
     return largest_n and bool(off) and all(off)
 
 
-def _replicates(kept: Mapping[tuple[int, ...], Kept], shape: tuple[int, ...]) -> dict[str, Any]:
+def _replicates(
+    kept: Mapping[tuple[int, ...], Iterator[tuple[int, Floats]]], shape: tuple[int, ...]
+) -> dict[str, Any]:
     """Every interval, with NaN past a cell's last replicate."""
-    count = max((len(rows) for each in kept.values() for rows in each.pieces.values()), default=3)
-    arrays = np.full((count, *shape), np.nan)
-    for place, each in kept.items():
-        for first, rows in each.pieces.items():
-            np.moveaxis(arrays, 0, -2)[place][: len(rows), first : first + rows.shape[1]] = rows
-    return {name: ((*DIMS, "replicate"), array) for name, array in zip(KEPT, arrays, strict=False)}
+    arrays: dict[str, Floats] = defaultdict(lambda: np.full(shape, np.nan))
+    for place, pieces in kept.items():
+        for first, rows in pieces:
+            for name, row in zip(KEPT, rows, strict=False):
+                arrays[name][place][first : first + len(row)] = row
+    return {
+        name: ((*DIMS, "replicate"), arrays[name]) for name in dict.fromkeys([*KEPT[:3], *arrays])
+    }
 
 
 def _conclude(found: _Arrays, study: Study) -> None:

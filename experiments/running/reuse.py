@@ -13,7 +13,7 @@ from ...generators.numerics.scratch import Scratch
 from ...sims.bounds.failure import Failure
 from ...sims.engine.columns import Column
 from ...sims.engine.scoring import simulate
-from ...sims.engine.tally import Tally
+from ...sims.engine.tally import Kept, Tally
 from ..results.record import Behaviour, LawAnswer, Record, Records, Sketch
 from ..study.changes import conflict, present_keys
 from ..study.study import Study
@@ -80,6 +80,9 @@ def _stored_cells(
         for column, record in stored.read(key).items():
             name, bar, delta = column.partition("|")
             if now := keys.get(name) or own.get(name):
+                if record.tally.kept.pieces:
+                    pieces = dict(stored.kept(key, column, record))
+                    record.tally = replace(record.tally, kept=Kept(pieces))
                 records[now + bar + delta] = record
         if records:
             yield Cell(study, process, n, {}), records

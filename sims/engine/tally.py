@@ -1,6 +1,5 @@
 """What is kept of the replicates: exact numbers, which no order of merging can change."""
 
-import base64
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -73,31 +72,21 @@ class Scores:
 class Kept:
     """Each replicate's low end, high end, estimate and, if it varies, target.
 
-    ``pieces`` has them as rows, under the number of each piece's first replicate.
+    ``pieces`` has them as rows, under the number of each piece's first replicate. They are large,
+    so each is stored once, apart from the ``state``, and is then None.
     """
 
-    pieces: Mapping[int, Floats] = field(default_factory=dict)
+    pieces: Mapping[int, Floats | None] = field(default_factory=dict)
 
     def __add__(self, other: "Kept") -> "Kept":
         return Kept({**self.pieces, **other.pieces})
 
-    def state(self) -> list[Any]:
-        encoded = (
-            base64.b64encode(piece.astype("<f8").tobytes()) for piece in self.pieces.values()
-        )
-        return [
-            [first, len(rows), text.decode()]
-            for (first, rows), text in zip(self.pieces.items(), encoded, strict=True)
-        ]
+    def state(self) -> list[int]:
+        return list(self.pieces)
 
     @classmethod
-    def from_state(cls, state: list[Any]) -> "Kept":
-        return cls(
-            {
-                first: np.frombuffer(base64.b64decode(text), "<f8").reshape(rows, -1)
-                for first, rows, text in state
-            }
-        )
+    def from_state(cls, state: list[int]) -> "Kept":
+        return cls(dict.fromkeys(state))
 
 
 @dataclass(frozen=True, eq=False)
