@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ...generators.checks import Floats
 from ...generators.numerics.scratch import Scratch
 from ...generators.problem import numbers_in
 from ...generators.source import Draw
@@ -78,14 +79,18 @@ def drawn_count(reps: int) -> int:
     return min(max(reps // 200, 2), 32) if reps else 0
 
 
+def _sketch_of_draw(stream: Stream, values: Any, truth: Any) -> Sketch:
+    estimand = stream.source.estimand
+    return sketch(estimand.low, estimand.high, values, truth)
+
+
 def what_is_drawn(stream: Stream, count: int) -> Sketch:
     """The first ``count`` replicates, their truth and range, and any chain that a user declares."""
     source, probe = stream.source, _Probe.of(stream)
-    found = sketch(source.estimand.low, source.estimand.high)
     if count:
-        found += sketch(observe(probe, [], count)[0], probe.drawn[0].truth)
+        found = _sketch_of_draw(stream, observe(probe, [], count)[0], probe.drawn[0].truth)
     else:
-        found += sketch(source.coordinates().get("risk"))
+        found = _sketch_of_draw(stream, [], source.coordinates().get("risk"))
     if not source.draws_in_order:
         with contextlib.suppress(Exception):  # the exact law will meet the same error
             found += sketch(numbers_in(next(source.chains())))
@@ -93,14 +98,22 @@ def what_is_drawn(stream: Stream, count: int) -> Sketch:
 
 
 def what_is_returned(
-    stream: Stream, columns: Mapping[str, Column], paths: int
+    stream: Stream, columns: Mapping[str, Column], paths: int, known: Mapping[str, Floats] = {}
 ) -> dict[str, Sketch | Failure]:
-    """What each column gives on the first ``paths`` replicates, and what it is scored against."""
-    called = {key: c for key, c in columns.items() if paths and not _is_plain_width(c)}
+    """What each column gives on the first ``paths`` replicates, and what it is scored against.
+
+    A column is not called if enough of what it returns is ``known``.
+    """
+    known = {key: rows[:, :paths] for key, rows in known.items() if rows.shape[1] >= paths}
+    called = {
+        key: column
+        for key, column in columns.items()
+        if paths and key not in known and not _is_plain_width(column)
+    }
     probe = _Probe.of(stream)
     returned = observe(probe, list(called.values()), paths)[1] if called else []
     found: dict[str, Sketch | Failure] = {key: [] for key in columns}
-    for key, rows in zip(called, returned, strict=True):
+    for key, rows in (*known.items(), *zip(called, returned, strict=True)):
         found[key] = rows if isinstance(rows, Failure) else sketch(*np.atleast_2d(rows))
     for key, column in columns.items():
         if isinstance(column, Claim) and isinstance(so_far := found[key], list):
@@ -129,19 +142,42 @@ def _without_data(claim: Claim, *, everywhere: bool) -> Sketch:
     return found
 
 
-def behaviours(
-    stream: Stream, columns: Mapping[str, Column], reps: int, *, saved: bool, seconds: float = 0.0
-) -> dict[str, Behaviour]:
-    """The behaviour of each column in a run of ``reps`` replicates, which take ``seconds`` each.
+class Observer:
+    """Finds the behaviour of ``columns`` in a run of ``reps`` replicates.
 
     Unless the run is ``saved``, no bound is called: ``replay`` needs only what is drawn.
     """
-    count = drawn_count(reps)
-    drawn = what_is_drawn(stream, count)
-    if not saved:
-        return dict.fromkeys(columns, Behaviour(count, drawn))
-    paths = max(int(min(reps // 80, 256, _SECONDS / max(seconds, 1e-9))), 2) if reps else 0
-    return {
-        key: Behaviour(count, drawn, paths, None if isinstance(found, Failure) else found)
-        for key, found in what_is_returned(stream, columns, paths).items()
-    }
+
+    def __init__(
+        self, stream: Stream, columns: Mapping[str, Column], reps: int, *, saved: bool
+    ) -> None:
+        self.stream, self.columns, self.reps, self.saved = stream, columns, reps, saved
+        self.count = drawn_count(reps)
+        self._drawn: Sketch = []
+        self._returned: dict[str, Floats] = {}
+
+    def watch(self, draw: Draw, returned: list[list[Floats] | Failure]) -> None:
+        """Take from the run itself whatever does not depend on how many paths come at a time."""
+        source = self.stream.source
+        if not (source.draws_in_order and source.estimand.of_paths and np.isscalar(draw.truth)):
+            return
+        if len(draw.values) >= self.count:
+            self._drawn = _sketch_of_draw(self.stream, draw.values[: self.count], draw.truth)
+        for (key, column), arrays in zip(self.columns.items(), returned, strict=True):
+            bound, moving = column.bound, isinstance(column, Claim) and column.applied.horizon
+            steady = bound and bound.built_in_name and "rng" not in bound.asks and not moving
+            if self.saved and steady and isinstance(arrays, list) and arrays:
+                self._returned[key] = arrays[0]
+
+    def behaviours(self, seconds: float = 0.0) -> dict[str, Behaviour]:
+        """For each column, if a replicate takes ``seconds``."""
+        count, drawn = self.count, self._drawn or what_is_drawn(self.stream, self.count)
+        if not self.saved:
+            return dict.fromkeys(self.columns, Behaviour(count, drawn))
+        affordable = min(self.reps // 80, 256, _SECONDS / max(seconds, 1e-9))
+        paths = max(int(affordable), 2) if self.reps else 0
+        returned = what_is_returned(self.stream, self.columns, paths, self._returned)
+        return {
+            key: Behaviour(count, drawn, paths, None if isinstance(found, Failure) else found)
+            for key, found in returned.items()
+        }

@@ -21,7 +21,7 @@ from ...sims.engine.verdict import is_precise, stops_up_to
 from ..output.printable import plain_data
 from ..results.record import Preset, Record, Records
 from ..study.study import Study
-from .behaviour import behaviours
+from .behaviour import Observer
 from .solution import Solution
 
 
@@ -45,14 +45,13 @@ class Simulation:
 
     def perform(self, scratch: Scratch, out_of_time: Callable[[], bool]) -> Any:
         columns, started = list(self.columns.values()), time.perf_counter()
+        observer = Observer(self.stream, self.columns, self.reps, saved=self.saved)
         scored, tallies = simulate(
-            self.stream, columns, self.replicates, scratch, out_of_time, gradual=self.saved
-        )
-        if scored.start:
-            return scored, tallies, {}
+            self.stream, columns, self.replicates, scratch, out_of_time, gradual=self.saved,
+            watch=observer.watch,
+        )  # fmt: skip
         seconds = (time.perf_counter() - started) / len(scored)
-        seen = behaviours(self.stream, self.columns, self.reps, saved=self.saved, seconds=seconds)
-        return scored, tallies, seen
+        return scored, tallies, {} if scored.start else observer.behaviours(seconds)
 
 
 Work = Simulation | Solution
@@ -84,7 +83,9 @@ class Cell:
             self.records.setdefault(column_key(name), Record())
             self.columns[column_key(name)] = Measure(name)
         if saved and not study.reps:
-            for key, seen in behaviours(self.stream, self.columns, 0, saved=True).items():
+            for key, seen in (
+                Observer(self.stream, self.columns, 0, saved=True).behaviours().items()
+            ):
                 self.records[key].behaviour = seen
         if study.precision:
             reached = max((span[1] for r in records.values() for span in r.done), default=0)

@@ -76,15 +76,10 @@ def _resume(
         claim(output, extends, overwrite or (earlier or {}).get("replaces") == present)
         if checkpoint.study is not None:
             kept.put([], alone=True)
+            kept.reused = 0
             mend = ". Undo the change to resume it, or start afresh with --overwrite"
             _carry(checkpoint, study, kept, f"{checkpoint.path} holds an unfinished run", mend)
-        checkpoint.reused = sum(
-            max(record.tally.reps, 1)
-            for key in kept.cell_keys()
-            for column, record in kept.read(key).items()
-            if column.partition("|")[0] in study.bound_keys
-            if record.behaviour and not record.behaviour.broken
-        )
+        checkpoint.reused = kept.reused
         now = json.loads(versions(*STUDY_PACKAGES))
         before = (earlier or {}).get("versions", []) if checkpoint.reused else []
         used = [*(each for each in before if each != now), now]

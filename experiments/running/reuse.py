@@ -1,8 +1,10 @@
 """Which stored records a study may use: those whose process and bound still behave the same."""
 
+import functools
 import itertools
 import math
 import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -17,7 +19,7 @@ from ...sims.engine.tally import Kept, Tally
 from ..results.record import Behaviour, LawAnswer, Record, Records, Sketch
 from ..study.changes import conflict, present_keys
 from ..study.study import Study
-from .behaviour import alike, behaviours, drawn_count, what_is_drawn, what_is_returned
+from .behaviour import Observer, alike, drawn_count, what_is_drawn, what_is_returned
 from .cell import Cell, cell_key
 from .checkpoint import Checkpoint
 
@@ -36,35 +38,46 @@ class ChangedError(InputError):
 
 
 def carry_over(stored: Checkpoint, study: Study, kept: Checkpoint) -> None:
-    """Write to ``kept`` all of ``stored`` that ``study`` may use, or raise ``ChangedError``."""
+    """Write to ``kept`` all of ``stored`` that ``study`` may use, or raise ``ChangedError``.
+
+    A bound that failed somewhere may have changed: it has been mended, and loses all its records.
+    """
     if (old := stored.study) is None:
         return
-    failed = {
-        column.partition("|")[0]
-        for key in stored.cell_keys()
-        for column, record in stored.read(key).items()
-        if record.status == "failed"
-    }
-    if change := conflict(old, study.spec, failed):
+    failed = functools.cache(lambda: _failed(stored))
+    if conflict(old, study.spec, set()) and (change := conflict(old, study.spec, failed())):
         raise ChangedError(change)
     if "versions" not in old:
-        return _require_same_counts(stored, study, old)
-    keys = present_keys(old, study.spec)
-    mendable, mended = {keys[key] for key in failed if key in keys}, set[str]()
+        _require_same_counts(stored, study, old)
+        return
+    keys, mended, reused = present_keys(old, study.spec), set[str](), Counter[str]()
     same_laws = old["versions"][-1]["mixcover"] == __version__
-    for cell, records in _stored_cells(stored, study, keys):
-        records = {key: r for key, r in records.items() if _is_usable(r)}
+    for cell, found in _stored_cells(stored, study, keys):
+        records = {key: record for key, record in found.items() if _is_usable(record)}
         for key, change in _changes(cell, records):
-            if (name := key.partition("|")[0]) not in mendable:
+            if _owner(key) not in map(keys.get, failed()):
                 raise ChangedError(change.format(_named(study, key), cell.place))
-            mended.add(name)
-        if not same_laws:  # a few replicates say nothing of the code that finds them
-            records = {k: replace(r, law=LawAnswer(), earlier=None) for k, r in records.items()}
-        if records:
-            kept.write({cell.key: records})
+            mended.add(_owner(key))
+        for key, record in records.items():
+            if not same_laws:  # a few replicates say nothing of the code that finds them
+                for each in filter(None, (record, record.earlier)):
+                    each.law = LawAnswer()
+            if record.behaviour and not record.behaviour.broken:
+                reused[_owner(key)] += record.tally.reps or bool(record.law.status)
+        kept.write({cell.key: records} if records else {})
     for key in kept.cell_keys() if mended else ():
-        items = kept.read(key).items()
-        kept.write({key: {c: r for c, r in items if c.partition("|")[0] not in mended}})
+        kept.write({key: {c: r for c, r in kept.read(key).items() if _owner(c) not in mended}})
+    kept.reused = sum(reused[key] for key in study.bound_keys if key not in mended)
+
+
+def _owner(column: str) -> str:
+    """The key of a column's bound or measure."""
+    return column.partition("|")[0]
+
+
+def _failed(stored: Checkpoint) -> set[str]:
+    records = (item for key in stored.cell_keys() for item in stored.read(key).items())
+    return {_owner(column) for column, record in records if record.status == "failed"}
 
 
 def _stored_cells(
@@ -131,7 +144,7 @@ def _changes(cell: Cell, records: Records) -> Iterator[tuple[str, str]]:
                 if was[key].count != drawn_count(cell.study.reps):
                     same[key] = columns[key]
         if same:  # More replicates afford a closer look.
-            closer = behaviours(cell.stream, same, cell.study.reps, saved=True, seconds=seconds)
+            closer = Observer(cell.stream, same, cell.study.reps, saved=True).behaviours(seconds)
             for key, behaviour in closer.items():
                 records[key].behaviour = behaviour
 

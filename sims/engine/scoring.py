@@ -36,11 +36,13 @@ def simulate(
     out_of_time: Callable[[], bool] = lambda: False,
     *,
     gradual: bool = False,
+    watch: Callable[[Draw, list[list[Floats] | Failure]], None] | None = None,
 ) -> tuple[range, list[Tally | Failure]]:
     """Score ``replicates``, or the first of them if time runs out.
 
     Returns those that were scored, and for each column its tally or why it failed. If it is
     ``gradual``, bounds get as few paths at a time as it takes to stop soon after time is up.
+    ``watch`` is shown the chunk that holds replicate 0, and what the columns returned on it.
     """
     evaluator = _Evaluator(stream, columns, scratch, gradual)
     held = _Held(stream.source.estimand, columns, replicates.start)
@@ -49,6 +51,8 @@ def simulate(
         first = done - done % stream.chunk
         wanted = range(done - first, min(replicates.stop - first, stream.chunk))
         draw, scored = evaluator.evaluate(first, wanted, out_of_time)
+        if watch and not done:
+            watch(draw, evaluator.returned)
         held.add(draw, scored)
         done = first + scored.stop
         if done - held.first >= _HELD:

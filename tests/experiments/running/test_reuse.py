@@ -168,6 +168,16 @@ def test_an_unchanged_bound_resumes_after_it_has_filled_its_caches():
     assert resumed.half_width[..., 0] == pytest.approx(2 * resumed.half_width[..., 1])
 
 
+@pytest.mark.parametrize("settings", [{}, {"looks": [20, 60], "side": "upper"}, {"keep": True}])
+def test_every_built_in_bound_is_found_to_be_unchanged(settings):
+    processes = [mc.Overlap(3), mc.Values(mc.AR(0.5))]
+    study = {"n": 60, "exact": False, "measures": "tau-geyer", "output": "out.nc", **settings}
+    first = mc.coverage(processes, list(specs.built_in()), reps=250, **study)
+    again = mc.coverage(processes, list(specs.built_in()), reps=250, **study)
+    xr.testing.assert_identical(again, first)
+    assert again.encoding["reused"] == 1
+
+
 def test_last_bits_are_no_change_on_any_scale():
     values = np.random.default_rng(0).normal(size=(4, 2000))
     for scale, offset in [(1, 0), (1e-200, 0), (1e300, 0), (1e-3, 1e6)]:
