@@ -1,5 +1,6 @@
 """Files saved by each released version open whole. Never rewrite those in tests/data."""
 
+import functools
 import json
 import shutil
 from pathlib import Path
@@ -8,6 +9,8 @@ import numpy as np
 import pytest
 
 import mixcover as mc
+from mixcover.experiments.running import reuse
+from mixcover.experiments.study import specs
 
 DATA = Path(__file__).parents[2] / "data"
 
@@ -51,3 +54,19 @@ def test_format_1_gains_the_fields_that_a_new_run_has(tmp_path):
     for name in ("misses", "vacuous", "first_miss", "tightest", "half_width", "measure_sd"):
         np.testing.assert_allclose(old[name], new[name], rtol=1e-12)
     assert old.phi.attrs == new.phi.attrs
+
+
+def test_format_1_is_not_extended_unless_it_is_shown_to_be_the_same(tmp_path, monkeypatch):
+    path = shutil.copy(DATA / "study-format-1.nc", tmp_path)
+    (study := tmp_path / "study.toml").write_text(mc.load(path).attrs["study_file"])
+    known = dict(specs.built_in())
+    for name, other in [("naive", "ess"), ("auto", "normal")]:
+        monkeypatch.setattr(
+            specs, "built_in", (known | {name: functools.partial(known[other])}).copy
+        )
+        with pytest.raises(mc.InputError, match=f"{name} at delta .* has changed since mixcover"):
+            mc.run(study, path)
+    monkeypatch.setattr(reuse, "MOST_REDONE", 1000)
+    with pytest.raises(mc.InputError, match="too large to check"):
+        mc.run(study, path)
+    assert Path(path).read_bytes() == (DATA / "study-format-1.nc").read_bytes()
