@@ -11,7 +11,7 @@ from .protocol import ROUNDING, Ends, declare
 
 @declare("asymptotic", SHORT_MEMORY, equal_tails=True)
 def auto(summary: Summary, delta: float, bounded: bool) -> Ends:
-    """A t interval from as many cosines as the memory and the rarity of the losses allow.
+    """A t interval that allows for every shape of memory, short or long, that fits the path.
 
     It takes Wilson's score form if the data is ``bounded``, which declares the range [0, 1].
     A path that is constant, or worth under six independent rows by Geyer's count, cannot be told
@@ -22,9 +22,8 @@ def auto(summary: Summary, delta: float, bounded: bool) -> Ends:
     """
     if bounded and (summary.losses.min() < -ROUNDING or summary.losses.max() > 1 + ROUNDING):
         raise InputError("auto met values outside [0, 1]. Rescale them, or set bounded to false")
-    degrees, each = np.unique(estimators.auto_cosines(summary), return_inverse=True)
     count = estimators.n_eff(summary, estimators.auto_tau(summary))
-    reach = critical_value(delta, degrees)[each] / np.sqrt(count)
+    reach = critical_value(delta, estimators.auto_cosines(summary)) / np.sqrt(count)
     low, high = _score(summary, reach) if bounded else _skewed(summary, reach)
     least, most = (0.0, 1.0) if bounded else (-np.inf, np.inf)
     enough = estimators.n_eff(summary, estimators.geyer_tau(summary)) >= estimators.LEAST_N_EFF

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
-from . import memory
+from . import memory, spectrum
 
 
 class Estimator(NamedTuple):
@@ -19,7 +19,7 @@ ESTIMATORS = {
     "tau-newey-west": Estimator(memory.newey_west_tau, "tau"),
     "tau-cosine": Estimator(memory.cosine_tau, "tau"),
     "tau-batch-means": Estimator(memory.batch_means_tau, "tau"),
-    "tau-auto": Estimator(memory.auto_tau, "tau"),
+    "tau-auto": Estimator(spectrum.auto_tau, "tau"),
     "beta-histogram": Estimator(memory.histogram_beta, "beta"),
     "beta-noise-floor": Estimator(memory.beta_noise_floor, ""),
 }

@@ -16,9 +16,6 @@ from .lags import bartlett, lagged_products, mean_cubes, monotone_pairs
 BATCHES = 8
 """The default number of batch means."""
 
-LEAST_N_EFF = 6
-"""The independent rows behind each cosine of ``auto``. With fewer, a path is too short for it."""
-
 MAX_BINS = 1000
 
 WHOLE_DCT = 2**20
@@ -170,35 +167,6 @@ def overlapping_tau(summary: Summary, batch_length: int | None = None) -> Floats
 def skewness(summary: Summary) -> Floats:
     """The third central moment over the cube of ``summary.sd``."""
     return _where_varying(summary, mean_cubes(summary.standard))
-
-
-def _auto_most(n: int) -> int:
-    return cosine_count(n, min(4 + cosine_count(n) // 5, 32))
-
-
-@shared
-def auto_cosines(summary: Summary) -> Floats:
-    """The cosines (degrees of freedom) of ``auto``: 1 + n_eff / (6 + skewness^2).
-
-    That is rounded down, and at most 4 + 0.08 n^(2/3) and 32. Each cosine then spans several
-    times Geyer's tau. For a rare 0/1 loss skewness^2 is near 1 / mean, so this counts the
-    independent clusters of losses. A constant path gets 1.
-    """
-    backed = n_eff(summary, geyer_tau(summary)) / (LEAST_N_EFF + skewness(summary) ** 2)
-    return np.minimum(1 + np.nan_to_num(backed) // 1, _auto_most(summary.n))
-
-
-@shared
-def auto_tau(summary: Summary) -> Floats:
-    """The estimate behind ``auto``, which errs on the long side.
-
-    It is the mean of the first ``auto_cosines`` powers, and at least 3/4 of the mean of the first
-    four: a faint, slow component shows there after Geyer's sum has stopped.
-    """
-    most, used = _auto_most(summary.n), auto_cosines(summary)
-    powers = cosine_powers(summary, max(most, cosine_count(summary.n)))[:, :most]  # as ewc's
-    chosen = (powers * (np.arange(most) < used[:, None])).sum(axis=1) / used
-    return _where_varying(summary, np.maximum(chosen, 0.75 * powers[:, :4].mean(axis=1)))
 
 
 @shared

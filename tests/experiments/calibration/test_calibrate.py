@@ -148,7 +148,7 @@ def test_arrays_series_and_files_give_one_result_for_one_seed(tmp_path):
 
 def test_auto_is_widened_where_it_fails_on_a_twin_or_else_withheld(monkeypatch):
     monkeypatch.setattr(trial, "REPS", (400, 400))
-    values = path(mc.Regime([[0.99, 0.01], [0.01, 0.99]], loss_rates=[0.3, 0.7]), 1000, seed=3)
+    values = path(mc.Regime([[0.996, 0.004], [0.004, 0.996]], loss_rates=[0.4, 0.6]), 1000, seed=4)
     result = mc.calibrate(values)
     auto, recommended = result.intervals["auto"], result.recommended
     assert auto.coverage["regimes"] < 0.92

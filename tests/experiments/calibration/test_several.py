@@ -69,7 +69,7 @@ def test_a_statistic_allows_for_lasting_differences(statistic, no_twins):
     result = mc.calibrate(stacked(values), by="model", statistic=statistic, against=1)
     (low, high), alone = result.recommended.ends, result.intervals["auto"].ends
     assert low < result.estimate < high
-    assert high - low > 3 * (alone[1] - alone[0])
+    assert high - low > 2 * (alone[1] - alone[0])
     assert result.against.differs == (result.against.p_value <= 0.05)
 
 

@@ -25,7 +25,7 @@ def test_every_value_is_as_it_was_saved(name):
 
 
 def test_a_format_1_study_can_be_shown_replayed_and_extended(tmp_path):
-    path = shutil.copy(DATA / "study-format-1.nc", tmp_path)
+    path = shutil.copy(DATA / "study-format-1-ewc.nc", tmp_path)
     result = mc.load(path)
     assert "naive is REFUTED" in str(mc.summary(result))
     cell = result.isel(process=0, n=0, delta=0, bound=0)
@@ -35,6 +35,16 @@ def test_a_format_1_study_can_be_shown_replayed_and_extended(tmp_path):
     extended, fresh = mc.run(study, path, reps=700), mc.run(study, reps=700)
     for name in ("misses", "tightest", "half_width", "exact_miss", "measure_mean"):
         np.testing.assert_allclose(extended[name], fresh[name], rtol=1e-12)
+
+
+def test_counts_of_an_earlier_auto_are_shown_but_never_extended(tmp_path):
+    path = Path(shutil.copy(DATA / "study-format-1.nc", tmp_path))
+    result = mc.load(path)
+    assert "naive is REFUTED" in str(mc.summary(result))
+    (study := tmp_path / "study.toml").write_text(result.attrs["study_file"])
+    with pytest.raises(mc.InputError, match=r"cannot go on from: auto at delta.*--overwrite"):
+        mc.run(study, path, reps=700)
+    assert path.read_bytes() == (DATA / path.name).read_bytes()
 
 
 def test_a_format_1_selection_can_be_shown():
@@ -52,7 +62,8 @@ def test_format_1_gains_the_fields_that_a_new_run_has(tmp_path):
     for name in ("status", "law", "measure_status", "assumed", "off_target", "independent"):
         np.testing.assert_array_equal(old[name], new[name])
     for name in ("misses", "vacuous", "first_miss", "tightest", "half_width", "measure_sd"):
-        np.testing.assert_allclose(old[name], new[name], rtol=1e-12)
+        before, now = (each.drop_sel(bound="auto")[name] for each in (old, new))
+        np.testing.assert_allclose(before, now, rtol=1e-12)
     assert old.phi.attrs == new.phi.attrs
 
 
