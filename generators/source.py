@@ -68,6 +68,10 @@ class Source(ABC):
     def facts(self) -> dict[str, Any]:
         """The facts that bounds may know, other than n and delta."""
 
+    def deferred_fact(self, name: str) -> Any:
+        """A fact that is worked out only for a bound that asks for it. None if it is not known."""
+        return None
+
     def coordinates(self) -> dict[str, Any]:
         """What a result records along ``process``, such as ``risk`` and ``loss``."""
         return {}
@@ -218,6 +222,21 @@ class Losses(Source):
         known = {"tau": self.tau, "window": self.window, "spectral": self.spectral}
         beta = self.base.beta if self.base.knows_beta else None
         return {"beta": beta, "horizon": self.window or 1, **known}
+
+    def deferred_fact(self, name: str) -> Any:
+        return self.variance if name == "variance" else getattr(self.base, name)
+
+    @functools.cached_property
+    def variance(self) -> float | None:
+        """Of the loss of one row, if it is known."""
+        if isinstance(self.loss, Above):
+            return self.risk * (1 - self.risk)
+        if isinstance(self.loss, Identity):
+            return self.base.value_law().variance
+        try:
+            return self.base.moments(Function(lambda x: (self.loss(x) - self.risk) ** 2)).risk
+        except InputError:
+            return None
 
     def coordinates(self) -> dict[str, Any]:
         beta_kind = self.base.beta_kind(self.loss)

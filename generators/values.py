@@ -106,6 +106,12 @@ class Values(Source):
             **known,
         }
 
+    def deferred_fact(self, name: str) -> Any:
+        """Like tau, the variance of the values is offered only where their mean is the target."""
+        if name != "variance":
+            return getattr(self.base, name)
+        return self.base.value_law().variance if self.estimand.is_mean else None
+
     def coordinates(self) -> dict[str, Any]:
         return {"risk": self.truth, "tau": self.tau, "beta_kind": self.base.beta_kind(Identity())}
 

@@ -20,7 +20,7 @@ from ...generators.processes.regime import Regime
 from ...generators.source import Losses
 from ...sims.bounds.catalogue import applicable
 from ...sims.bounds.evaluate import Applied
-from ...sims.bounds.facts import DEPENDENCE
+from ...sims.bounds.facts import DEFERRED, DEPENDENCE
 from ...sims.bounds.protocol import Bound, declare
 from ...sims.engine.verdict import EXACT_DIGITS
 from ...sims.search.attempt import NO_INTERVAL, Case, Trial, attempt, needs_simulation
@@ -72,7 +72,7 @@ def verify(
     """
     files = Files()
     (plain,) = build_bounds([bound], files)
-    for fact in filter(plain.options.__contains__, DEPENDENCE):
+    for fact in sorted(plain.asks & plain.options.keys() & {*DEPENDENCE, *DEFERRED}):
         raise InputError(f"verify gives a bound the true {fact} of each process: leave it out")
     effort, seed = number("effort", effort, 0.1, 1000), whole("seed", seed, 0, 2**128 - 1)
     sizes = sorted({whole("n", size, 1, MAX_SIZE) for size in listed(n)})

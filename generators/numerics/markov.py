@@ -8,6 +8,10 @@ from ..checks import Floats, InputError, Integers, array
 from .powers import PowerTable, reach_of
 
 MAX_STATES = 256
+BALANCED = 1e-12
+"""The ``asymmetry`` that rounding may leave in a reversible chain."""
+
+_LONGEST_MIXING = 39  # as a power of 2
 
 
 class Markov:
@@ -68,6 +72,40 @@ class Markov:
         norm = np.linalg.norm(root[:, None] * self.transition / root - np.outer(root, root), 2)
         return 1.0 if norm > 1 - 1e-14 else float(norm)
 
+    @functools.cached_property
+    def reversible(self) -> bool:
+        return asymmetry(self.stationary, self.transition) < BALANCED
+
+    @functools.cached_property
+    def eigenvalue(self) -> float:
+        """The second largest modulus of an eigenvalue, counting the eigenvalue 1 once."""
+        if self.reversible or self.period > 1:
+            return self.spectral
+        radius = abs(np.linalg.eigvals(self.transition - self.stationary)).max()
+        return min(float(radius), self.spectral)
+
+    @functools.cached_property
+    def mixing_time(self) -> int | None:
+        """The least t >= 1 with max_i 1/2 sum_j |(P^t)_ij - pi_j| <= 1/4, if there is one.
+
+        That distance never rises, so t is found bit by bit from the squares of P.
+        """
+
+        def mixed(power: Floats) -> bool:
+            return bool(abs(power - self.stationary).sum(axis=1).max() <= 0.5 + 1e-14)
+
+        squares = [self.transition]
+        while not mixed(squares[-1]):
+            if self.period > 1 or len(squares) > _LONGEST_MIXING:
+                return None
+            square = squares[-1] @ squares[-1]
+            squares.append(square / square.sum(axis=1, keepdims=True))
+        steps, power = 0, np.eye(len(self.transition))
+        for bit in reversed(range(len(squares) - 1)):
+            if not mixed(further := power @ squares[bit]):
+                steps, power = steps + 2**bit, further
+        return steps + 1
+
     def beta(self, lags: Integers) -> Floats:
         """1/2 sum_ij pi_i |(P^a)_ij - pi_j|."""
         if self.independent:
@@ -87,6 +125,12 @@ class Markov:
         generator = np.diag(moves.sum(axis=1)) - moves  # I - P, without subtracting from 1
         pinned = generator + generator.max(initial=1e-300) * self.stationary
         return float(self.stationary * centred @ np.linalg.solve(pinned, self.transition @ centred))
+
+
+def asymmetry(stationary: Floats, transition: Floats) -> float:
+    """The largest relative gap between the flow from i to j and the flow back."""
+    flow = stationary[:, None] * transition
+    return float((abs(flow - flow.T) / (flow + 1e-305)).max())
 
 
 @functools.lru_cache(maxsize=4)

@@ -63,6 +63,10 @@ class AR(BaseProcess):
     def spectral(self) -> float | None:
         return self._recursion.radius if len(self._phi) == 1 else None
 
+    @property
+    def reversible(self) -> bool | None:
+        return True if len(self._phi) == 1 else None
+
     def simulate(
         self, n: int, reps: int, rng: np.random.Generator, loss: Loss, scratch: Scratch
     ) -> Paths:

@@ -22,9 +22,9 @@ _BATCH_VALUES = 2**15
 class Process(Protocol):
     """A stationary process. Only ``sample`` is required.
 
-    It may also have ``beta(lags)``, ``beta_is_exact``, ``window``, ``spectral``, ``label`` and
-    ``remarks``. If its values are losses in [0, 1], it has their ``risk``, and perhaps their
-    ``tau`` and ``chains()``.
+    It may also have ``beta(lags)``, ``beta_is_exact``, ``window``, ``spectral``, ``reversible``,
+    ``eigenvalue``, ``mixing_time``, ``label`` and ``remarks``. If its values are losses in [0, 1],
+    it has their ``risk``, and perhaps their ``tau``, ``loss_variance`` and ``chains()``.
     """
 
     def sample(self, n: int, reps: int, rng: np.random.Generator) -> Floats:
@@ -109,6 +109,21 @@ class BaseProcess(ABC):
         return None
 
     @property
+    def reversible(self) -> bool | None:
+        """Whether that chain is in detailed balance."""
+        return True if self.window == 1 else None
+
+    @property
+    def eigenvalue(self) -> float | None:
+        """The spectral radius of that chain on functions of mean zero."""
+        return self.spectral if self.reversible else None
+
+    @property
+    def mixing_time(self) -> int | None:
+        """The fewest steps, at least 1, that take it within 1/4 of its law from every state."""
+        return 1 if self.window == 1 else None
+
+    @property
     def remarks(self) -> tuple[str, ...]:
         """What a reader of results on this process must be told."""
         return ()
@@ -180,6 +195,14 @@ class _Completed(BaseProcess):
     window = property(lambda self: getattr(self.own, "window", None))
     spectral = property(lambda self: getattr(self.own, "spectral", None))
     remarks = property(lambda self: tuple(getattr(self.own, "remarks", ())))
+    reversible = property(lambda self: self._declared("reversible"))
+    eigenvalue = property(lambda self: self._declared("eigenvalue"))
+    mixing_time = property(lambda self: self._declared("mixing_time"))
+
+    def _declared(self, name: str) -> Any:
+        """Its own word, or else what its other facts imply."""
+        said = getattr(self.own, name, None)
+        return getattr(super(), name) if said is None else said
 
     def simulate(
         self, n: int, reps: int, rng: np.random.Generator, loss: Loss, scratch: Scratch
@@ -207,7 +230,8 @@ class _Completed(BaseProcess):
         return Moments(number("risk", self.own.risk, 0, 1), getattr(self.own, "tau", None))
 
     def value_law(self) -> ValueLaw:
-        return ValueLaw(getattr(self.own, "risk", None), tau=getattr(self.own, "tau", None))
+        risk, variance, tau = (getattr(self.own, k, None) for k in ("risk", "loss_variance", "tau"))
+        return ValueLaw(risk, variance, tau)
 
     def chains(self, loss: Loss) -> Iterator[LossChain]:
         if isinstance(loss, Identity) and hasattr(self.own, "chains"):

@@ -67,6 +67,11 @@ class Overlap(BaseProcess):
     def spectral(self) -> float | None:
         return 0.0 if self.horizon == 1 else None
 
+    # The chain is that of the last ``horizon`` increments. It forgets its start all at once.
+    reversible = property(lambda self: self.horizon == 1)
+    eigenvalue = 0.0
+    mixing_time = property(lambda self: self.horizon)
+
     def _beta(self, lags: Integers) -> Floats:
         return (lags < self.horizon).astype(float)
 

@@ -1,5 +1,6 @@
 """The refresh chain, whose beta is exactly geometric."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -28,7 +29,7 @@ class Refresh(BaseProcess):
 
     kind = "refresh"
     values_are_losses = True
-    beta_is_exact = True
+    beta_is_exact = reversible = True
     r: float
 
     def __post_init__(self) -> None:
@@ -45,6 +46,10 @@ class Refresh(BaseProcess):
     @property
     def spectral(self) -> float:
         return self.r
+
+    @property
+    def mixing_time(self) -> int:
+        return 1 if self.r <= 0.25 else math.ceil(math.log(0.25) / math.log(self.r))
 
     def _beta(self, lags: Integers) -> Floats:
         return np.power(self.r, lags, dtype=float)

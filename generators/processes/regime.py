@@ -89,6 +89,18 @@ class Regime(BaseProcess):
         return self.chain.spectral
 
     @property
+    def reversible(self) -> bool:
+        return self.chain.reversible
+
+    @property
+    def eigenvalue(self) -> float:
+        return self.chain.eigenvalue
+
+    @property
+    def mixing_time(self) -> int | None:
+        return self.chain.mixing_time
+
+    @property
     def remarks(self) -> tuple[str, ...]:
         if self.chain.period == 1:
             return ()

@@ -12,7 +12,7 @@ import numpy as np
 from ...generators.checks import Floats, InputError
 from ...generators.estimand import RISK, Estimand
 from ..summary import Summary, read_only
-from .facts import DEPENDENCE, Facts, are_binary
+from .facts import DEFERRED, DEPENDENCE, Facts, are_binary
 from .failure import Failure, NotApplicableError
 from .protocol import Bound, Ends, Standing, Target, Width, half_widths, on_side
 from .statistics import carried_over, facts_for_mean, mirrored
@@ -124,8 +124,9 @@ class Applied:
 
     @property
     def used(self) -> set[str]:
-        """The facts on dependence that it rests on, the one that prices a gap included."""
-        facts, used = self.facts, self.arguments.keys() & {*DEPENDENCE, "horizon"}
+        """The facts about the process that it rests on, the one that prices a gap included."""
+        given = self.arguments.keys() & self.bound.asks
+        facts, used = self.facts, given & {*DEPENDENCE, *DEFERRED, "horizon"}
         if facts.gap is not None and self.bound.pays_for_gap:
             free = facts.gap + 1 >= (facts.window or math.inf) and "window" not in facts.estimated
             used.add("window" if free else "beta")

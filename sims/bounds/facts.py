@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
@@ -18,8 +18,11 @@ Beta = Callable[[Any], Any]
 
 Side = Literal["both", "upper", "lower"]
 
-DEPENDENCE = ("beta", "tau", "window", "spectral")
+DEPENDENCE = ("beta", "tau", "window", "spectral", "eigenvalue", "mixing_time")
 """The facts that describe dependence. A process may lack any of them."""
+
+DEFERRED = ("variance", "reversible", "eigenvalue", "mixing_time")
+"""The facts that a source works out only when a bound asks for them."""
 
 DATA = ("data", "losses", "summary", "rng", "supremum")
 """The facts that make a bound data-driven."""
@@ -62,6 +65,16 @@ class Facts:
     """The facts that a user gave, as opposed to true or implied ones."""
     estimated: frozenset[str] = frozenset()
     """The facts that are estimates. A theorem that reads one is a heuristic."""
+    variance: float | None = None
+    """Of one row, where the estimand is a mean."""
+    reversible: bool | None = None
+    """Whether the Markov chain behind the rows is in detailed balance."""
+    eigenvalue: float | None = None
+    """The spectral radius of its operator on functions of mean zero."""
+    mixing_time: int | None = None
+    """The fewest steps that take it within 1/4 of its stationary law, from every state."""
+    deferred: Callable[[str], Any] | None = field(default=None, repr=False, compare=False)
+    """Gives the true value of each of ``DEFERRED``."""
 
     def __post_init__(self) -> None:
         checked = {
@@ -70,9 +83,14 @@ class Facts:
             "candidates": whole("candidates", self.candidates, 1, 10**100),
             "beta": None if self.beta is None else as_beta(self.beta),
             "tau": None if self.tau is None else number("tau", self.tau, 0),
-            "spectral": None if self.spectral is None else number("spectral", self.spectral, 0, 1),
+            "variance": None if self.variance is None else number("variance", self.variance, 0),
         }
-        for name, least in (("window", 1), ("horizon", 1), ("gap", 0)):
+        for name in ("spectral", "eigenvalue"):
+            if getattr(self, name) is not None:
+                checked[name] = number(name, getattr(self, name), 0, 1)
+        if self.reversible is not None and not isinstance(self.reversible, bool | np.bool_):
+            raise InputError(f"reversible must be true or false, not {self.reversible!r}")
+        for name, least in (("window", 1), ("horizon", 1), ("gap", 0), ("mixing_time", 1)):
             if getattr(self, name) is not None:
                 checked[name] = whole(name, getattr(self, name), least, MAX_ROWS)
         if not isinstance(self.bounded, bool | np.bool_):
@@ -86,7 +104,15 @@ class Facts:
         """The true facts of a source."""
         estimand = source.estimand
         bounded = estimand.is_mean and (estimand.low, estimand.high) == (0, 1)
-        return cls(n, delta, bounded=bounded, side=side, estimand=estimand, **source.facts())
+        known: dict[str, Any] = source.facts() | {"deferred": source.deferred_fact}
+        return cls(n, delta, bounded=bounded, side=side, estimand=estimand, **known)
+
+    def including(self, names: frozenset[str]) -> "Facts":
+        """These facts, with any of ``names`` that were deferred worked out."""
+        if self.deferred is None or names.isdisjoint(DEFERRED):
+            return self
+        lacking = [name for name in names.intersection(DEFERRED) if getattr(self, name) is None]
+        return replace(self, **{name: self.deferred(name) for name in lacking}) if lacking else self
 
     def assuming(self, asserted: Mapping[str, Any], estimated: Iterable[str] = ()) -> "Facts":
         """These facts with a user's assertions in their place, of which some are ``estimated``.
@@ -118,16 +144,18 @@ class Facts:
         value = getattr(self, name)
         if name in self.estimated:
             return f"an estimated {name}"
+        if name == "reversible":
+            return "a reversible chain" if value else "a chain that is not reversible"
         if name != "beta":
             return f"{name} = {value:,.12g}"
         beta = value.beta if isinstance(value, Windowed) else value
         return f"beta(a) = {beta}" if isinstance(beta, Decay) else "the given beta"
 
 
-ASSUMABLE = (*DEPENDENCE, "horizon", "candidates", "gap", "bounded")
+ASSUMABLE = (*DEPENDENCE, "variance", "reversible", "horizon", "candidates", "gap", "bounded")
 KNOWN = ("n", "delta", *ASSUMABLE, "growth", "side", "planned")
 """The facts that a bound may ask for."""
-ON_REQUEST = ("bounded", "side", "planned", "data")
+ON_REQUEST = ("bounded", "side", "planned", "data", *DEFERRED)
 """Names that a user's bound may have for options: only a parameter with no default gets these."""
 
 

@@ -271,9 +271,9 @@ class Bound:
         return self.declaration.target == "risk" and not self.asks.isdisjoint(DEPENDENCE)
 
     def told(self, facts: Facts) -> Facts:
-        """``facts``, with those that its options replace."""
+        """``facts``, with those that its options replace, and the deferred ones that it needs."""
         told = {k: v for k, v in self.options.items() if k in self.asks}
-        return facts.assuming(told) if told else facts
+        return (facts.assuming(told) if told else facts).including(self.asks)
 
     def overridden(self, facts: Facts) -> list[str]:
         """Its defaults, such as "window = 20", that give way to a different fact."""
