@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from ...generators.checks import Floats, InputError, Integers
 from .dates import CLOCK, DATE, coded_dates, names_dates, read_dates
-from .numbers import Blame, is_missing, matches, read_numbers
+from .numbers import CODE, Blame, is_missing, matches, read_numbers, without_codes
 from .order import ID, joint, stacking_labels, time_order
 from .table import Dates, StackedError, Table, listing, position
 
@@ -30,38 +30,25 @@ class Columns:
 
     names: Sequence[str]
     cells: Sequence[Any]
-    place: Callable[[int], str]
-    """Where the user finds a row."""
+    place: Callable[[int], str]  # where the user finds a row
     remarks: tuple[str, ...] = ()
     commas_likely: bool = False
-    labels: int = 0
-    """How many leading columns are an index: they may hold dates, never values."""
-    nameless: bool = False
-    """Whether the first line was guessed to be data."""
+    labels: int = 0  # how many leading columns are an index, which never holds values
+    nameless: bool = False  # whether the first line was guessed to be data
+    notes: Sequence[str] = ()  # the text around the table
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
     tidy = [" ".join(name.split()) for name in names]
-    if tidy == [""]:
-        return ["value"]
     times = Counter(tidy)
-    return [
-        f"column {at}" if not name else name if times[name] == 1 else f"{name} (column {at})"
-        for at, name in enumerate(tidy, 1)
-    ]
+    spare = [f"{n} (column {at})" if n else f"column {at}" for at, n in enumerate(tidy, 1)]
+    apart = [n if n and times[n] == 1 else other for n, other in zip(tidy, spare, strict=True)]
+    return ["value"] if tidy == [""] else apart
 
 
 def _mostly(cells: pa.Array, pattern: str) -> bool:
     sample = cells.take(np.arange(0, len(cells), 1 + len(cells) // 100))
     return bool(2 * matches(sample, pattern).sum() >= max(1, (~is_missing(sample)).sum()))
-
-
-def _is_index(given: Columns, at: int, values: Floats) -> bool:
-    """Whether a column is the row numbers that pandas or R saved beside the named columns."""
-    if not _INDEX.fullmatch(given.names[at]):
-        return False
-    named = any(given.names[given.labels : at]) or any(given.names[at + 1 :])
-    return named and not (values % 1).any() and len(np.unique(values)) == len(values)
 
 
 def _check_first_row(values: Floats, blame: Blame) -> None:
@@ -77,26 +64,23 @@ def _check_first_row(values: Floats, blame: Blame) -> None:
 def _check_last_row(values: Floats, blame: Blame) -> None:
     """Without dates or a label, only its value gives a row of totals away."""
     above, last = np.nan_to_num(values[:-1]), values[-1]
-    if (above >= 0).all() and np.count_nonzero(above) >= 10:
-        with np.errstate(over="ignore"):
-            total = above.sum()
-        if last > 2 * above.max() and abs(last - total) <= 1e-3 * last:
-            raise blame(len(above), "is the sum of the rows above. Remove the row of totals")
+    with np.errstate(over="ignore", invalid="ignore"):
+        sums = np.count_nonzero(above) >= 10 and abs(last - above.sum()) < 1e-3 * abs(last)
+    # Among few distinct values, an ordinary one often equals the sum by chance.
+    if sums and (abs(last) > 2 * np.abs(above).max() or len(np.unique(above)) >= 50):
+        raise blame(len(above), "is the sum of the rows above. Remove the row of totals")
 
 
-def _bare_days(dates: Any) -> pa.Array | None:
-    """The dates as text, unless they carry their own times of day."""
-    if not isinstance(dates, pa.Array):
-        dates = pa.array(np.datetime_as_string(dates, "auto"))
-    return None if matches(dates, ":").any() else dates
+def _counts_time(name: str, values: Floats) -> bool:
+    """Whether a column counts steps, as its name says. A "time" may be how long each row took."""
+    if not (_STEP.fullmatch(name) or name.lower() in ("t", "time")):
+        return False
+    counts = _STEP.fullmatch(name) and not (np.nansum(values % 1) or _flag(values))
+    return bool(counts or (np.diff(values) > 0).sum() > 8 * (np.diff(values) < 0).sum())
 
 
-def _counts_time(name: str, values: Floats, first: bool) -> bool:
-    """Whether a column counts steps: by its name, or by rising evenly at the table's left."""
-    if _STEP.fullmatch(name):
-        return bool((np.diff(values) >= 0).all() or not (np.nansum(values % 1) or _flag(values)))
-    moves = np.diff(values) if first and len(values) >= 20 else np.zeros(1)
-    return bool(moves[0] > 0 and np.ptp(moves) < 1e-6 * moves[0])
+def _rises_evenly(values: Floats) -> bool:
+    return len(values) >= 20 and bool(np.ptp(np.diff(values)) < 1e-6 * (values[1] - values[0]))
 
 
 def _flag(values: Floats) -> bool:
@@ -109,7 +93,7 @@ class _Roles:
     def __init__(self, given: Columns, by: Sequence[str]) -> None:
         self.given, self.remarks = given, [*given.remarks]
         self.names = [*given.names[: given.labels], *_distinct(given.names[given.labels :])]
-        self.by = [position(self.names, name, "columns") for name in by]
+        self.by = [position(self.names, name, "column") for name in by]
         self.numeric: dict[int, Floats] = {}
         self.dated: dict[int, Any] = {}
         self.steps: dict[int, Floats] = {}
@@ -126,6 +110,13 @@ class _Roles:
     def blame(self, at: int, row: int, fault: str) -> InputError:
         cell = str(self.given.cells[at][row])[:60]
         return InputError(f"{self.given.place(row)}, column {self.names[at]!r}: {cell!r} {fault}")
+
+    def _is_index(self, at: int, values: Floats) -> bool:
+        """Whether a column is an index, identifiers, or row numbers that pandas or R saved."""
+        names, levels = self.given.names, self.given.labels
+        saved = _INDEX.fullmatch(names[at]) and any([*names[levels:at], *names[at + 1 :]])
+        labels = (saved and pd.Index(values).is_unique) or (names[1:] and ID.fullmatch(names[at]))
+        return at < levels or bool(labels and not (values % 1).any())
 
     def _place(self, at: int, cells: Any) -> Iterator[str]:
         """Give a column its role, and yield remarks with {} for its name."""
@@ -147,33 +138,35 @@ class _Roles:
         elif np.isinf(cells).any():
             raise blame(int(np.isinf(cells).argmax()), "is not finite. Correct or remove it")
         elif np.isnan(cells).all():
-            if given.names[at]:
-                yield "Found no values in {}."
+            yield from ["Found no values in {}."] if given.names[at] else []
         elif several and (coded := coded_dates(name, cells, blame)):
             self.dated[at] = coded[0]
             yield f"Read {{}} as dates ({coded[1]})."
-        elif several and ID.fullmatch(name) and not (cells % 1).any():
-            self.labels[at] = cells
-            yield "Ignored the labels in {}."
-        elif (at < given.labels and not _STEP.fullmatch(name)) or _is_index(given, at, cells):
+        elif several and _counts_time(name, cells):
+            self.steps |= {} if np.isnan(cells).any() else {at: cells}
+            yield "Took {} to count time, not as values."
+        elif self._is_index(at, cells):
             self.labels[at] = cells
             unsorted = " It is out of order, and was not used to sort the rows."
             yield "Ignored the index in {}." + (unsorted if (np.diff(cells) < 0).any() else "")
-        elif several and _counts_time(name, cells, written and at == 0):
-            if not np.isnan(cells).any():
-                self.steps[at] = cells
-            yield "Took {} to count time, not as values."
+        elif several and written and at == 0 and _rises_evenly(cells):
+            yield "Took {} to count the rows, not as values."
         else:
-            self.numeric[at] = cells
+            codes = [float(code) for code in CODE.findall(" ".join(given.notes))]
+            self.numeric[at] = without_codes(cells, codes, blame)
+            if found := [f"{code:g}" for code in dict.fromkeys(codes) if code in cells]:
+                yield f"Read {' and '.join(found)} as missing in {{}}, as the file's notes have it."
 
     def dates(self, at: int) -> Dates:
         """The dates of a column, with the times of day that stand beside them."""
         dates: Dates = self.dated.pop(at)
-        if self.clocks and (days := _bare_days(dates)) is not None:
+        if self.clocks and not isinstance(dates, pa.Array):
+            dates = pa.array(np.datetime_as_string(dates, "auto"))
+        if self.clocks and not matches(dates, ":").any():
             clock = self.given.cells[beside := self.clocks[0]]
             if not (timed := matches(clock, f"^{CLOCK}$")).all():
                 raise self.blame(beside, int(timed.argmin()), "is not a time. Write it like 09:30")
-            dates = pc.binary_join_element_wise(days, clock, " ")
+            dates = pc.binary_join_element_wise(dates, clock, " ")
             self.remarks.append(f"Added the times of day in {self.names[beside]!r} to the dates.")
         if isinstance(dates, pa.Array):
             dates, more = read_dates(dates, partial(self.blame, at))
@@ -206,15 +199,14 @@ class _Roles:
         whole = {at: v for at, v in self.numeric.items() if not (v[:999] % 1).any()}
         if not clocks and len(whole) == len(self.numeric):
             whole = {at: values for at, values in whole.items() if not _flag(values)}
-        named = {at: v for at, v in whole.items() if self.given.names[at] and len(self.numeric) > 1}
-        labels = {self.names[at]: cells for at, cells in (self.labels | named).items()}
+        named = {at: v for at, v in whole.items() if clocks or self.given.names[at]}
+        found = self.labels | (named if len(self.numeric) > 1 else {})
+        labels = {self.names[at]: cells for at, cells in found.items()}
         if stacked := stacking_labels(labels, groups, clocks):
             names = (*(self.names[at] for at in self.by), *stacked)
-            error = StackedError(
-                f"it stacks several series, told apart by {listing(names)}, which must not be "
-                f"pooled. Add {shlex.join(word for name in names for word in ('--by', name))} "
-                f"(by= in Python). If it is one series, remove {listing(stacked)}"
-            )
+            options = shlex.join(word for name in names for word in ("--by", name))
+            mend = f"Add {options} (by= in Python). If it is one series, remove {listing(stacked)}"
+            error = StackedError(f"it stacks the series labelled by {listing(names)}. {mend}")
             error.columns = names
             raise error
 
@@ -230,7 +222,8 @@ def make_table(source: str, given: Columns, by: Sequence[str]) -> Table:
     for kind in (dated, roles.steps):
         if len(kind) > 1 and (cut := [at for at in kind if names[at].lower() == "cutoff"]):
             cutoffs = roles.dates(cut[0]) if kind is dated else kind.pop(cut[0])
-    if counters := sorted(roles.steps, key=lambda at: "epoch" not in names[at].lower()):
+    counters = [at for at in roles.steps if _STEP.fullmatch(names[at])] or [*roles.steps]
+    if counters := sorted(counters, key=lambda at: "epoch" not in names[at].lower()):
         at = counters[-1]
         steps = joint(*map(roles.steps.get, counters)) if counters[1:] else roles.steps[at]
     if dated:
@@ -240,9 +233,7 @@ def make_table(source: str, given: Columns, by: Sequence[str]) -> Table:
             remarks.append(f"Took the dates from {names[at]!r}, not from {listing(others, 5)}.")
     else:
         roles.check_ends()
-        if roles.clocks:
-            clock = names[roles.clocks[0]]
-            remarks.append(f"Ignored the times of day in {clock!r}: they lack dates.")
+        remarks += [f"Ignored the times in {names[at]!r}: they lack dates." for at in roles.clocks]
     # Beside steps, times with seconds tell when a row was logged. Runs share only their steps.
     logged = steps is not None and dates is not None and (dates != dates.astype("M8[m]")).any()
     if logged and by and not pd.MultiIndex.from_arrays([groups, steps]).has_duplicates:

@@ -24,8 +24,6 @@ DATE = f"^(?:{_WEEKDAY})?({_DAY})(?:(t|,? +){CLOCK})?$"
 _DATE = re.compile(DATE, re.IGNORECASE | re.ASCII)
 _ZONE = ":[0-9.]+( ?[ap]m)? ?(z|utc|gmt|[-+][0-9:]{2,5})$"
 _ORDERS = {"ymd": "year first", "dmy": "day first", "mdy": "month first", "ym": "", "my": ""}
-_MOST_SPELLINGS = 8
-_YEAR = np.timedelta64(365, "D")
 _MEND = "Write dates like 2024-01-31"
 
 
@@ -73,7 +71,7 @@ def _format(cell: str, order: str) -> str | None:
 def _parse(text: pd.Series, order: str) -> Dates:
     """Read each spelling in turn, and stop at a cell that has no reading in this order."""
     dates = np.full(len(text), np.datetime64("NaT", "us"))
-    for _ in range(_MOST_SPELLINGS):
+    for _ in range(8):  # the most spellings in one column
         left = np.flatnonzero(np.isnat(dates))
         if not left.size or not (spelling := _format(text.iloc[left[0]], order)):
             break
@@ -116,7 +114,7 @@ def read_dates(cells: pa.Array, blame: Blame) -> tuple[Dates, list[str]]:
         readings = {k: dates for k, dates in readings.items() if _monotone(dates)} or readings
     order = min(readings, key=lambda order: _unevenness(readings[order]))
     dates, remarks = readings.pop(order), []
-    if short_years and not _monotone(dates) and np.ptp(dates) > 50 * _YEAR:
+    if short_years and not _monotone(dates) and np.ptp(dates) > np.timedelta64(50 * 365, "D"):
         raise blame(0, f"leaves the century, and so the order of the rows, in doubt. {_MEND}")
     for other, rival in readings.items():
         ways = f"{_ORDERS[order] or 'year first'} or {_ORDERS[other] or 'month first'}"
@@ -138,13 +136,11 @@ def coded_dates(name: str, values: Floats, blame: Blame) -> tuple[Dates, str] | 
     """
     timely = names_dates(name) or name.lower() in ("time", "day", "month", "year", "period", "ts")
     known = values[~np.isnan(values)]
-    if not known.size:
-        return None
     low, high = known.min(), known.max()
+    whole = low >= 1800 and high < 2200 * 10**4 and not (known % 1).any()
     for code, spelling, scale in (("yyyymmdd", "%Y%m%d", 10**4), ("yyyymm", "%Y%m", 100)):
-        inside = 1800 * scale <= low and high < 2200 * scale
-        telling = inside and (timely or code == "yyyymmdd" or len(np.unique(known)) >= 6)
-        if telling and not (known % 1).any():
+        inside = whole and 1800 * scale <= low and high < 2200 * scale
+        if inside and (timely or code == "yyyymmdd" or len(np.unique(known)) >= 6):
             digits = np.nan_to_num(values).astype(int).astype(str)
             dates = to_dates(pd.to_datetime(digits, format=spelling, errors="coerce"))
             if not np.isnat(dates).any():
@@ -153,7 +149,7 @@ def coded_dates(name: str, values: Floats, blame: Blame) -> tuple[Dates, str] | 
                 raise blame(int(np.isnat(dates).argmax()), f"is not a date as {code}. {_MEND}")
     if not timely:
         return None
-    if low >= 1800 and high < 2200 and not (known % 1).any() and name.lower() != "time":
+    if whole and high < 2200 and name.lower() != "time":
         distinct = len(np.unique(known)) == len(known)  # else months or days stand beside it
         return (to_dates((values - 1970).astype("M8[Y]")), "years") if distinct else None
     if names_dates(name) and low >= 10_000 and high < 80_000:

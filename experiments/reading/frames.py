@@ -15,52 +15,40 @@ from .table import NoRowsError, check_size
 _SHAPE = "Give one series, or a matrix with time down the rows and one column for each series"
 
 
-def _labelled(data: Any) -> pd.DataFrame:
-    """A DataArray with its time axis first, wherever that axis and its dates are."""
-    times = [c for c in data.coords.values() if c.ndim == 1 and c.dtype.kind == "M"]
-    if times:
-        data = data.transpose(times[0].dims[0], ...)
-    frame = data.to_pandas()
-    if times:
-        frame = frame.set_axis(pd.Index(times[0].values, name=times[0].name))
-    return frame.to_frame(data.name or "") if data.ndim == 1 else frame
-
-
 def _draws(data: Any) -> pd.DataFrame:
     """A sampler's output with a row for each chain and draw, and a column for each quantity."""
     if hasattr(data, "data_vars"):
         return pd.concat([_draws(each) for each in data.data_vars.values()], axis=1)
-    check_size(data.size, 1)
+    check_size(data.size)
     others = [dim for dim in data.dims if dim not in ("chain", "draw")]
     frame = data.to_series().to_frame(data.name or "").unstack(others)
     return frame.set_axis([_name(label) for label in frame.columns], axis=1)
 
 
 def _frame(data: Any) -> pd.DataFrame:
-    if isinstance(data, pd.DataFrame):
-        return data
+    if isinstance(data, pd.DataFrame | dict):
+        return pd.DataFrame(data)
     if isinstance(data, pd.Series):
         return data.to_frame("" if data.name is None else data.name)
     if hasattr(data, "columns") and hasattr(data, "to_pandas"):  # Polars and Arrow
         return data.to_pandas()
     if {"chain", "draw"} <= set(getattr(data := getattr(data, "posterior", data), "dims", ())):
         return _draws(data)
-    if isinstance(data, dict):
-        return pd.DataFrame(data)
     array = np.asanyarray(data)
     if array.ndim not in (1, 2):
         found = f"an array of shape {array.shape}" if array.ndim else f"a {type(data).__name__}"
         raise InputError(f"{found} is not a table. {_SHAPE}")
-    if hasattr(data, "coords"):
-        return _labelled(data)
+    if hasattr(data, "coords"):  # the time axis goes first, wherever it and its dates are
+        if times := [c for c in data.coords.values() if c.ndim == 1 and c.dtype.kind == "M"]:
+            data = data.swap_dims({times[0].dims[0]: times[0].name}).transpose(times[0].name, ...)
+        return _frame(data.to_pandas())
     check_size(len(array), array.shape[1] if array.ndim == 2 else 1)
     frame = pd.DataFrame(array.astype(array.dtype.newbyteorder("="), copy=False))
     return frame if array.dtype.names else frame.set_axis([""] * frame.shape[1], axis=1)
 
 
 def _cells(column: pd.Series) -> Any:
-    if isinstance(column.dtype, pd.PeriodDtype):
-        column = column.dt.to_timestamp()
+    column = column.dt.to_timestamp() if isinstance(column.dtype, pd.PeriodDtype) else column
     if column.dtype.kind == "M":
         return to_dates(column)
     if column.dtype.kind in "biuf":
@@ -90,10 +78,7 @@ def read_frame(data: Any) -> Columns:
     names = ["index" if level.name is None else _name(level.name) for level in levels]
     series = [*map(pd.Series, levels), *(column for _, column in frame.items())]
     zoned = any(getattr(column.dtype, "tz", None) for column in series)
-    return Columns(
-        [*names, *map(_name, frame.columns)],
-        [_cells(column) for column in series],
-        place=lambda row: f"row {row} (counting from 0)",
-        remarks=("Converted the times to UTC.",) if zoned else (),
-        labels=len(levels),
-    )
+    remarks = ("Converted the times to UTC.",) if zoned else ()
+    names += map(_name, frame.columns)
+    place = "row {} (counting from 0)".format
+    return Columns(names, [*map(_cells, series)], place, remarks, labels=len(levels))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -10,19 +11,16 @@ from numpy.typing import NDArray
 
 from ...generators.checks import Floats, InputError
 
-Flags = NDArray[np.bool_]
-Blame = Callable[[int, str], InputError]
-"""Makes the error for a row of one column, given what is wrong with its cell."""
+Blame = Callable[[int, str], InputError]  # the error for a row of one column, given its fault
 
 MISSING = (
     *("", ".", "-", "--", "\u2013", "\u2014", "?"),
     *("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none"),
 )
-_MISSING = pa.array(MISSING)
+CODE = re.compile(r"(?<![\w.-])(?:-99+|9999+)(?:[.]9+)?(?![.]?\w)")  # such as -99.99, for no value
 _TRUE, _FALSE = "true|yes|wahr|vrai", "false|no|falsch|faux"
-_GARBLED = "\ufffd"  # a byte that is not UTF-8: it may have been a currency sign, a gap or a minus
-_SPACERS = f" '\u2019\u00a0\u202f{_GARBLED}"
-_MONEY = f"$\u20ac\u00a3\u00a5{_GARBLED}"
+_SPACERS = " '\u2019\u00a0\u202f"
+_MONEY = "$\u20ac\u00a3\u00a5"
 _GAP = "[ \u00a0\u202f]?"
 
 
@@ -49,20 +47,18 @@ def has_decimal_comma(cell: str) -> bool:
     return "," in cell and is_number(cell) and not re.match(_POINT, cell.lower())
 
 
-def matches(cells: pa.Array, pattern: str) -> Flags:
+def matches(cells: pa.Array, pattern: str) -> NDArray[np.bool_]:
     """Which cells hold ``pattern``, in any letter case."""
     return np.asarray(pc.match_substring_regex(cells, pattern, ignore_case=True))
 
 
-def is_missing(cells: pa.Array) -> Flags:
+def is_missing(cells: pa.Array) -> NDArray[np.bool_]:
     """Which cells stand for no value."""
-    return np.asarray(pc.is_in(pc.ascii_lower(cells), _MISSING))
+    return np.asarray(pc.is_in(pc.ascii_lower(cells), pa.array(MISSING)))
 
 
 def _undress(cells: pa.Array, blame: Blame, spellings: list[str]) -> pa.Array:
     """The numbers without their words and symbols, which are noted in ``spellings``."""
-    if (garbled := matches(cells, _GARBLED)).any():
-        raise blame(int(garbled.argmax()), "has a sign that is not UTF-8. Save it as CSV UTF-8")
     if (percent := matches(cells, "%")).any():
         if (plain := ~percent & matches(cells, "[1-9]")).any():
             raise blame(int(plain.argmax()), "lacks the % of other cells. Use it in all or none")
@@ -76,22 +72,17 @@ def _undress(cells: pa.Array, blame: Blame, spellings: list[str]) -> pa.Array:
     return cells
 
 
-def read_numbers(
-    cells: pa.Array, blame: Blame, commas_likely: bool
-) -> tuple[Floats, list[str]] | None:
+def read_numbers(cells: pa.Array, blame: Blame, commas: bool) -> tuple[Floats, list[str]] | None:
     """The values of a column and how they were spelled, or None for a column of text.
 
-    ``commas_likely`` says that the file looks like one with decimal commas, so that a column
-    with nothing but the likes of 1.234 may be counting thousands.
+    ``commas`` says that the file seems to have decimal commas, so that 1.234 may count thousands.
     """
     missing = is_missing(cells)
     cells = pc.if_else(pa.array(missing), None, cells)
     spellings: list[str] = []
-    if not commas_likely:
-        try:
+    if not commas:
+        with suppress(pa.ArrowInvalid):
             return np.asarray(pc.cast(cells, pa.float64())), spellings
-        except pa.ArrowInvalid:
-            pass
     cells = pc.ascii_lower(cells).fill_null("0")
     point, comma = (np.asarray(pc.match_substring_regex(cells, p)) for p in (_POINT, _COMMA))
     if 2 * ((point | comma) & ~missing).sum() < (~missing).sum():
@@ -102,12 +93,9 @@ def read_numbers(
         if point[row] or comma[row]:
             raise blame(row, "has another decimal mark than the rest. Use one throughout")
         raise blame(row, "is not a number. Correct it, or leave the cell empty")
-    if (point & comma).all() and (marked := matches(cells, "[.,]" if commas_likely else ",")).any():
-        raise blame(
-            int(marked.argmax()),
-            "could hold decimals or thousands. Save the numbers without thousands separators, "
-            "or with other than three decimals",
-        )
+    if (point & comma).all() and (marked := matches(cells, "[.,]" if commas else ",")).any():
+        mend = "Save the numbers without thousands separators, or with other than three decimals"
+        raise blame(int(marked.argmax()), f"could hold decimals or thousands. {mend}")
     cells = pc.replace_substring(cells, "." if decimal_comma else ",", "")
     if decimal_comma:
         cells = pc.replace_substring(cells, ",", ".")
@@ -115,3 +103,14 @@ def read_numbers(
     if matches(cells, "[^-+.0-9]").any():
         cells = _undress(cells, blame, spellings)
     return np.where(missing, np.nan, np.asarray(pc.cast(cells, pa.float64()))), spellings
+
+
+def without_codes(values: Floats, declared: list[float], blame: Blame) -> Floats:
+    """``values`` with NaN for the codes that the file declares. One that it does not is named."""
+    values = np.where(np.isin(values, declared), np.nan, values) if declared else values
+    for code in (np.fmin.reduce(values), np.fmax.reduce(values)):
+        rest = values[np.isfinite(values) & (values != code)] if CODE.match(f"{code:.12g}") else []
+        if len(rest) >= 10 and np.abs(rest - code).min() > 5 * np.std(rest) > 0:
+            mend = "Leave such cells empty, or declare the code in a line above the table"
+            raise blame(int((values == code).argmax()), f"seems to stand for no value. {mend}")
+    return values

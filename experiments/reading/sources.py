@@ -1,80 +1,90 @@
 """Open the input, whose first bytes tell its format."""
 
+import bz2
+import gzip
 import io
+import lzma
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import zipfile
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow.parquet
+from ftfy import guess_bytes
 
 from ...generators.checks import InputError, listed
 from .columns import Columns, make_table
 from .frames import read_frame
 from .layout import find_table
 from .sheets import read_workbook
-from .table import MAX_BYTES, Table, check_bytes, check_size
+from .table import MAX_BYTES, Table, check_size
 from .text import read_text
 
+_PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 
-def _bytes(path: str) -> bytes:
-    try:
-        if path != "-":
-            with open(os.path.expanduser(path), "rb") as file:  # noqa: PTH111, PTH123
-                check_bytes(os.fstat(file.fileno()).st_size)
-                data = file.read(MAX_BYTES + 1)
-        elif sys.stdin is None or sys.stdin.isatty():
-            raise InputError("nothing is piped in. Pipe the data in, or name a file")
-        else:
-            data = sys.stdin.buffer.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot be opened ({error.strerror}). Check the path") from None
-    check_bytes(len(data))
+
+def _limited(stream: Any) -> bytes:
+    data: bytes = stream.read(MAX_BYTES + 1)
+    check_size(size=len(data))
     return data
 
 
-@contextmanager
-def _opening(form: str) -> Iterator[None]:
-    """The libraries that open binary files raise errors of every class on a damaged one."""
+def _bytes(path: str) -> bytes:
+    if path == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError("nothing is piped in. Pipe the data in, or name a file")
+        return _limited(sys.stdin.buffer)
     try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        if "allow_pickle" in str(error):
-            raise InputError(
-                "it holds pickled objects, which could run code. Save an array of floats"
-            ) from None
-        raise InputError(f"it is not a sound {form} file ({error!s:.100}). Save it again") from None
+        with open(os.path.expanduser(path), "rb") as file:  # noqa: PTH111, PTH123
+            check_size(size=os.fstat(file.fileno()).st_size)
+            return _limited(file)
+    except OSError as error:
+        raise InputError(f"cannot be opened ({error.strerror}). Check the path") from None
 
 
-def _parquet(data: bytes) -> Any:
-    import pyarrow.parquet
-
-    file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
-    about = file.metadata
-    check_size(about.num_rows, about.num_columns)
-    check_bytes(sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups)))
-    return file.read(use_threads=False).to_pandas(date_as_object=False)
+def _decoded(data: bytes, sheet: str | None, header: bool | None) -> Columns | str:
+    """The columns of a format with types, or else the text. One layer of packing is taken off."""
+    if unpack := next((_PACKED[magic] for magic in _PACKED if data.startswith(magic)), None):
+        data = _limited(unpack(io.BytesIO(data)))
+    elif data.startswith(b"PK\x03\x04"):
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        check_size(size=sum(member.file_size for member in archive.infolist()))
+        if "xl/workbook.xml" in archive.namelist():
+            return read_workbook(data, archive, sheet, header)
+        if len(files := [n for n in archive.namelist() if not re.search(r"/$|(^|/)\.", n)]) != 1:
+            raise InputError(f"it is an archive of {len(files)} files. Give the table alone")
+        data = _limited(archive.open(files[0]))
+    if data.startswith(b"PAR1") and b"\0" in data:
+        about = (file := pyarrow.parquet.ParquetFile(io.BytesIO(data))).metadata
+        size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
+        check_size(about.num_rows, about.num_columns, size=size)
+        return read_frame(file.read(use_threads=False).to_pandas(date_as_object=False))
+    if data.startswith(b"\x93NUMPY"):
+        if b"'|O'" in data.partition(b"\n")[0]:
+            raise InputError("it holds pickled objects, which could run code. Save plain floats")
+        return read_frame(np.load(io.BytesIO(data), allow_pickle=False))
+    text = guess_bytes(data)[0].removeprefix("\ufeff")
+    if not (opening := re.match(r'\s*(\[?)\s*\{\s*"', text)):
+        return text
+    check_size(text.count("{"), len(set(re.findall(r'"([^"]*)"\s*:', text))))
+    exact = {"convert_dates": False, "dtype": False, "precise_float": True}
+    return read_frame(pd.read_json(io.StringIO(text), lines=not opening[1], **exact))
 
 
 def _file(path: str, header: bool | None) -> Columns:
-    sheet = None
-    if named := re.fullmatch(r"(.*\.xls[xm])#([^/]+)", path, re.IGNORECASE):
-        path, sheet = named.groups()
-    data = _bytes(path)
-    if data.startswith(b"PK\x03\x04"):
-        with _opening("xlsx"):
-            return read_workbook(data, sheet, header)
-    if data.startswith(b"PAR1") and b"\0" in data:
-        with _opening("Parquet"):
-            return read_frame(_parquet(data))
-    if data.startswith(b"\x93NUMPY"):
-        with _opening("npy"):
-            return read_frame(np.load(io.BytesIO(data), allow_pickle=False))
-    return find_table(*read_text(data), header)
+    named = re.fullmatch(r"(.*\.xls[xm])#([^/]+)", path, re.IGNORECASE)
+    path, sheet = named.groups() if named else (path, None)
+    try:
+        found = _decoded(_bytes(path), sheet, header)
+    except InputError:
+        raise
+    except Exception as error:  # the libraries raise errors of every class on a damaged file
+        raise InputError(f"it is not a sound file ({error!s:.100}). Save it again") from None
+    return find_table(read_text(found), header) if isinstance(found, str) else found
 
 
 def read_table(

@@ -5,20 +5,21 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 from ...generators.checks import InputError
 from .dates import is_date
-from .grid import Grid
+from .layout import Grid
 from .numbers import is_number
 from .table import check_size
 
 _SEPARATORS = "\t;|, "
-_SAMPLE_LINES, _SAMPLE_SIZE = 300, 100_000
+_COMMENT = re.compile(r"\n *(#(?![\d|]|#*[,;\t]|(?i:n/a)|[A-Z/0]+[!?]).*|@(?: |TYPE|target).*)")
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    lines: Iterator[str] = io.StringIO(text, newline=None)
+    lines: Iterator[str] = io.StringIO(text)
     if separator == " ":
         lines = (line.strip().replace("\t", " ") for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
@@ -32,10 +33,9 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _sample(text: str, separator: str) -> list[list[str]]:
-    rows = []
+    rows: list[list[str]] = []
     with suppress(InputError):  # a wrong separator, or the cut, may fall foul of the quotes
-        for _, row in islice(_rows(text, separator), _SAMPLE_LINES):
-            rows.append([cell.strip() for cell in row])
+        rows += ([*map(str.strip, row)] for _, row in islice(_rows(text[:100_000], separator), 300))
     return [row for row in rows if any(row)]
 
 
@@ -46,7 +46,7 @@ def _splits_most(rows: list[list[str]]) -> bool:
 
 def _explained(rows: list[list[str]]) -> int:
     """How many characters fall in numbers and dates, with one for the separator after each."""
-    cells = (cell for row in rows for cell in row)
+    cells = (cell for row in rows for cell in row if not cell.endswith(","))
     return sum(len(cell) + 1 for cell in cells if not cell or is_number(cell) or is_date(cell))
 
 
@@ -62,25 +62,29 @@ def _one_column(rows: list[list[str]], separator: str) -> bool:
     fractions = all(row[0] in ("0", "-0") for row in split) and any(row[1][1:] for row in split)
     if padded or fractions or len({len(row) for row in data}) > 1:
         return True
-    raise InputError(
-        f"{separator.join(split[0])!r} could be one number or {len(split[0])} columns. "
-        "Add a first line that names each column"
-    )
+    fault = f"{separator.join(split[0])!r} could be one number or {len(split[0])} columns"
+    raise InputError(f"{fault}. Add a first line that names each column")
 
 
-def read_text(data: bytes) -> tuple[Grid, str]:
-    """The cells of delimited text, and its separator."""
-    text = data.decode("utf-8-sig", errors="replace")
+def read_text(text: str) -> Grid:
+    """The cells of delimited text, without its comments."""
     if "\0" in text:
-        raise InputError("it is not UTF-8 text, xlsx, Parquet or npy. Save it as CSV UTF-8")
-    # numpy.savetxt writes its header as the last of the opening comments.
-    text = re.sub(r"\A((?:#.*\n)*)# +(?=[^\W\d])", r"\1", text)
-    samples = {mark: _sample(text[:_SAMPLE_SIZE], mark) for mark in _SEPARATORS}
+        raise InputError("it is not text, xlsx, Parquet or npy. Save it as CSV UTF-8")
+    text = "\n" + io.StringIO(text, newline=None).read()
+    opening = re.match(r"(?:\n#.*)*\n# ?([^\W\d].*)(?=\n[^#@])", text)
+    comments = _COMMENT.findall(text) if "#" in text or "@" in text else []
+    text = (_COMMENT.sub("\n", text) if comments else text)[1:]
+    samples = {mark: _sample(text, mark) for mark in _SEPARATORS}
     splitting = [mark for mark, rows in samples.items() if _splits_most(rows)]
     # Of equals the first wins. A tab that the text lacks leaves it one column.
     separator = max([*splitting, "\t"], key=lambda mark: _explained(samples[mark]))
-    if separator in ", " and _one_column(samples[separator], separator):
+    rows = samples[separator]
+    if opening and rows and text.startswith("\n" * (at := opening[0].count("\n"))):
+        names = _sample(opening[1], separator)  # numpy.savetxt's header is the last such comment
+        if [*map(len, names)] == [len(rows[0])] and any(map(is_number, rows[0])):
+            text, rows = text[: at - 1] + opening[1] + text[at - 1 :], names + rows
+            del comments[at - 1]
+    if separator in ", " and _one_column(rows, separator):
         separator = "\t"
-    lines = max(text.count("\n"), text.count("\r"))
-    check_size(lines + (separator != " ") * text.count(separator), 1)  # before the slow work
-    return Grid.of(_rows(text, separator), "line"), separator
+    check_size(text.count("\n") + (separator != " ") * text.count(separator))  # before slow work
+    return replace(Grid.of(_rows(text, separator), separator), comments=comments)

@@ -93,6 +93,27 @@ def test_logged_metrics_are_aligned_on_their_steps():
     np.testing.assert_array_equal(read_table(frame, by="unit").wide().values, WIDE)
 
 
+@pytest.mark.parametrize("labels", LABELS.values(), ids=LABELS)
+def test_series_whose_times_interlock_without_repeating(labels):
+    frame = stacked(labels, "none").assign(date=DAYS)
+    with pytest.raises(StackedError):
+        read_table(frame.sort_values(["unit", "date"], ignore_index=True))
+    with pytest.raises(StackedError):
+        read_table(frame.rename(columns={"unit": "sensor_id"}))
+
+
+def test_a_row_number_does_not_hide_a_stack(tmp_path):
+    stacked(LABELS["text"], "step").rename_axis("row").to_csv(path := tmp_path / "long.csv")
+    with pytest.raises(StackedError):
+        read_table(path)
+    np.testing.assert_array_equal(read_table(path, by="unit").wide().values, WIDE)
+
+
+def test_time_is_a_value_unless_it_rises():
+    assert read_table({"time": RNG.integers(99, size=40), "x": WIDE[:, 0]}).columns == ("time", "x")
+    assert read_table({"time": np.arange(40) / 4, "x": WIDE[:, 0]}).columns == ("x",)
+
+
 def test_chains_and_draws():
     mu = xr.DataArray(WIDE.T, dims=("chain", "draw"), name="mu")
     both = xr.Dataset({"mu": mu, "theta": xr.concat([mu, 2 * mu], "school")})
@@ -150,7 +171,7 @@ def test_rows_keep_their_order_when_the_clocks_go_back(zone, step):
 
 def test_bad_groups():
     frame = stacked(LABELS["text"], "date")
-    with pytest.raises(InputError, match=r"no columns named 'shop'. Choose from: 'unit'"):
+    with pytest.raises(InputError, match=r"no column named 'shop'. Choose from: 'unit'"):
         read_table(frame, by="shop")
     with pytest.raises(InputError, match="several rows for one series at one time"):
         read_table(frame.iloc[np.repeat(range(120), 2)], by="unit").wide()

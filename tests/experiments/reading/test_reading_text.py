@@ -106,7 +106,7 @@ def test_names_of_a_matrix(read, header, lead, names):
         ("loss\n" + "0.5\n" * 12 + "6\n", "line 14, column 'loss': '6' is the sum"),
         ("a,b\nx,1\nSubtotal,1\ny,2\n", "row of totals"),
         (",date,loss\n0,2021-01-04,\n1,2021-01-05,\n", "no column of numbers"),
-        ("loss\n0.5\n".encode("utf-16"), "Save it as CSV UTF-8"),
+        (b"\x89HDF\0\0", "Save it as CSV UTF-8"),
         (dated("2021-01-04", "2021-02-30", "2021-03-01"), "line 3, column 'date': '2021-02-30'"),
         (dated("2021-01-04", "", "2021-03-01"), "line 3, column 'date': '' is not a date"),
         (dated("2021-01-04", "2021-01-05", "soon"), "line 4, column 'date': 'soon'"),
@@ -258,16 +258,14 @@ TICKERS = [f"2024-01-0{day},{ticker},0.{day}\n" for ticker in "AB" for day in (1
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("date,ticker,loss\n" + "".join(TICKERS), "told apart by 'ticker'"),
+        ("date,ticker,loss\n" + "".join(TICKERS), "labelled by 'ticker'"),
         ("date,ticker,loss\n" + "".join(sorted(TICKERS)), "Add --by ticker"),
         ("2024\n" + HITS, "line 1, column 'value': '2024' is unlike the rows below"),
         ("0.1\t0.5\n" + HITS.replace("\n", "\t1\n"), "'0.1' is unlike the rows below"),
         ("7203\n" + "0.01\n-0.02\n" * 10, "could be a name"),
-        ("pnl,trades\n£1.50,3\n£2.25,4\n".encode("cp1252"), "'pnl'.*Save it as CSV UTF-8"),
-        ("pnl\n1,50 €\n2,25 €\n".encode("cp1252"), "line 2.*Save it as CSV UTF-8"),
         ("0.5\t0.25\t1\n", "put each value on its own line"),
     ],
-    ids=["stacked", "interleaved", "year", "rates", "code", "pounds", "euros", "one row"],
+    ids=["stacked", "interleaved", "year", "rates", "code", "one row"],
 )
 def test_what_would_pass_for_another_series_is_refused(read, content, message):
     with pytest.raises(InputError, match=message):
