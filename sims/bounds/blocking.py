@@ -76,7 +76,10 @@ def best_trade(
     By branch and bound: no length in a span does better than the count at its first length with
     the surcharge at its last, because neither count nor beta ever rises.
     """
-    edges = np.rint((n // scheme.sequences) ** _LADDER).astype(np.int64)
+    longest = n // scheme.sequences
+    edges = np.rint(longest**_LADDER).astype(np.int64)
+    if longest <= len(_LADDER):
+        edges = np.arange(1, longest + 1)
     firsts, lasts = np.concatenate([[1], edges[:-1] + 1]), edges
     found = []
     while (filled := firsts <= lasts).any():
@@ -84,6 +87,8 @@ def best_trade(
         tried = trade_off(n, delta, beta, lasts, independent, scheme)
         found.append(tried.row(int(tried.half_width.argmin())))
         best = min(found, key=operator.itemgetter("half_width", "block_length"))
+        if (firsts == lasts).all():
+            break
         hope = independent(scheme.pieces(n, firsts), tried.budget)
         tied = (hope == best["half_width"]) & (firsts < best["block_length"])
         split = (firsts < lasts) & ((hope < best["half_width"]) | tied)

@@ -9,6 +9,7 @@ import numpy as np
 from ...generators.checks import Floats, Integers
 
 ZERO_KEY = -300 * 10_000 + 1001
+_NONE = np.zeros(0, np.int64)
 
 
 def _key(sizes: Floats) -> Integers:
@@ -29,8 +30,8 @@ class Histogram:
     ``keys`` rise, and code the rounded sizes. Counts are complete from ``floor`` up.
     """
 
-    keys: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
-    counts: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
+    keys: Integers = field(default_factory=lambda: _NONE)
+    counts: Integers = field(default_factory=lambda: _NONE)
     floor: int = 2 * ZERO_KEY
 
     @classmethod
@@ -81,8 +82,12 @@ class Histogram:
         return size if size < 1e299 else math.inf
 
     def state(self) -> list[Any]:
-        return [np.diff(self.keys, prepend=0).tolist(), self.counts.tolist(), self.floor]
+        steps = self.keys.copy()
+        steps[1:] -= self.keys[:-1]
+        return [steps.tolist(), self.counts.tolist(), self.floor]
 
     @classmethod
     def from_state(cls, state: list[Any]) -> "Histogram":
+        if not state[0]:
+            return cls(floor=state[2])
         return cls(np.array(state[0], np.int64).cumsum(), np.array(state[1], np.int64), state[2])

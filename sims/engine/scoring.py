@@ -24,7 +24,7 @@ from .histogram import Histogram
 from .streams import BATCH, Stream
 from .tally import Kept, Scores, Tally
 
-_HELD = 2**15  # replicates whose results are held before they are tallied
+_HELD = 2**17  # replicates whose results are held before they are tallied
 _FIRST_STEP, _STEP_SECONDS = 2, 0.25  # of a gradual simulation: paths, and then the time aimed at
 
 

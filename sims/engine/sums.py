@@ -1,6 +1,7 @@
 """Sums with no rounding at all: right at any scale and offset, and in any order."""
 
 import math
+import operator
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -12,6 +13,7 @@ from ...generators.numerics.jit import kernel
 _EXPONENTS = 2047
 _BIAS = 1075  # a float is its 53-bit significand times 2 ** (exponent - _BIAS)
 _LIMB = 18  # products of two limbs, times weights that total under 2^25, fit 64 bits
+_PLACES = range(0, 5 * _LIMB, _LIMB)
 
 
 @kernel
@@ -58,11 +60,13 @@ class Sums:
         used = range(0 if bins[0].any() else least, most + 1)
         for shift, (a, b, c, *terms) in enumerate(bins[used.start : used.stop].tolist()):
             total += a + (b << _LIMB) + (c << 2 * _LIMB) << shift
-            squares += sum(term << k * _LIMB for k, term in enumerate(terms)) << 2 * shift
+            squares += sum(map(operator.lshift, terms, _PLACES)) << 2 * shift
         unit = Fraction(2) ** (used.start - _BIAS)
         return cls(count, total * unit, squares * unit * unit, infinite)
 
     def __add__(self, other: "Sums") -> "Sums":
+        if not (other.count or other.infinite):
+            return self
         return Sums(
             *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
         )
@@ -73,6 +77,8 @@ class Sums:
 
     @classmethod
     def from_state(cls, state: list[int]) -> "Sums":
+        if not state[0]:
+            return cls(infinite=state[1])
         return cls(state[0], Fraction(*state[2:4]), Fraction(*state[4:]), state[1])
 
     @property

@@ -184,10 +184,8 @@ class Tally:
 
     @classmethod
     def from_state(cls, state: list[Any]) -> "Tally":
-        kinds: Any = (each.type for each in fields(cls))
-        return cls(
-            *(
-                part if kind is int else kind.from_state(part)
-                for kind, part in zip(kinds, state, strict=True)
-            )
-        )
+        parts = zip(_KINDS, state, strict=True)
+        return cls(*[part if kind is int else kind.from_state(part) for kind, part in parts])
+
+
+_KINDS: list[Any] = [each.type for each in fields(Tally)]
