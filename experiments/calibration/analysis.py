@@ -18,6 +18,7 @@ from ...sims.twins import Twin
 from ..reading import read_table
 from ..running.backend import one_blas_thread
 from ..series.problems import (
+    MISSING_BY_CHANCE,
     Obstacle,
     find_contradictions,
     find_remarks,
@@ -40,7 +41,6 @@ DELTAS = (1e-9, 0.5)
 FEW_RESAMPLES = 99
 _MOST_BLOCKS = 300_000  # in one resample of the bootstrap, before it gets few of them
 _MOST_QUANTILE_ROWS = 50_000  # for every interval, since a quantile evaluates each many times
-_NOT_AT_RANDOM = "being missing says nothing of the loss"
 
 
 def calibrate(
@@ -175,7 +175,7 @@ def _listed(
 def _interval(question: Question, applied: Applied, seed: int) -> Interval:
     found = question.interval(applied, seed)
     if question.series.table.dropped and found.standing == "theorem":
-        return replace(found, assumption=f"{found.assumption}; {_NOT_AT_RANDOM}")
+        return replace(found, assumption=f"{found.assumption}; {MISSING_BY_CHANCE}")
     return found
 
 

@@ -8,13 +8,31 @@ from typing import Any
 import typer
 from typer import Argument, Option
 
-from .common import Beta, Bounds, Delta, Gap, Json, Overwrite, Tau, Window, Within, quiet, show
+from .common import (
+    Beta,
+    Bounds,
+    Delta,
+    Gap,
+    Header,
+    Json,
+    Overwrite,
+    Tau,
+    Window,
+    Within,
+    quiet,
+    show,
+)
 
 
 def select(
     file: str = Argument(..., help="Losses: time down the rows, a column for each candidate."),
     baseline: str = Option(..., metavar="COLUMN", help="The candidate to beat."),
     test: str | None = Option(None, metavar="FILE", help="Later losses of winner and baseline."),
+    by: list[str] | None = Option(None, metavar="COLUMN", help="It names a panel's series."),
+    higher_is_better: bool = Option(False, "--higher-is-better", help="The values are scores."),
+    actual: str | None = Option(None, metavar="COLUMN", help="Outcomes: the rest are forecasts."),
+    loss: str | None = Option(None, help="With --actual: absolute, squared or FILE.py:FUNC."),
+    header: Header = None,
     horizon: int | None = Option(None, help="The label of row i uses times up to i + this."),
     gap: Gap = None,
     delta: Delta = 0.05,
@@ -24,7 +42,7 @@ def select(
     within: Within = None,
     ignore: list[str] | None = Option(None, metavar="COLUMN", help="This column is no candidate."),
     bounds: Bounds = None,
-    seed: int = Option(0, help="For the model confidence set."),
+    seed: int = Option(0, help="For the rotations that share out delta."),
     units: str | None = Option(None, help="The units of the loss."),
     provenance: Path | None = Option(None, metavar="FILE.json", help="Your notes, for the record."),
     output: Path | None = Option(None, "--output", "-o", help="Save the record, as netCDF."),
@@ -33,7 +51,7 @@ def select(
 ) -> None:
     """Which candidate has the lowest loss, and does it really beat the baseline?
 
-    Lower is better: turn scores and returns into losses first.
+    The table has a column for each candidate, or is long: a time, a label and a loss in each row.
     """
     from ..output.atomic import spare
     from ..selection.analysis import select
@@ -45,6 +63,7 @@ def select(
         result = select(
             file, baseline, test=test, horizon=horizon, gap=gap, delta=delta, window=window,
             beta=beta, tau=tau, range=within, bounds=bounds or (), units=units, ignore=ignore,
+            by=by, higher_is_better=higher_is_better, actual=actual, loss=loss, header=header,
             seed=seed, provenance=None if provenance is None else _notes(provenance),
         )  # fmt: skip
     if output is not None:

@@ -40,7 +40,7 @@ def upgraded(dataset: xr.Dataset) -> xr.Dataset:
         return dataset
     dataset = dataset.assign_attrs(format_version=2)
     if "selection" in dataset.attrs:
-        found = json.loads(dataset.attrs["selection"])
+        found = json.loads(dataset.attrs["selection"]) | {"method": "separate"}
         for block in filter(None, (found, found["test"])):
             for name, bound in block["bounds"].items():
                 bound |= {"name": name, "fixed": True}

@@ -7,17 +7,19 @@ from typing import Any
 import numpy as np
 
 from ...generators.checks import InputError, number, whole
-from ...sims import selection
 from ...sims.bounds.catalogue import built_in, remarks_on_defaults
-from ...sims.bounds.evaluate import Interval
 from ...sims.bounds.facts import Beta, Facts, as_beta
+from ...sims.selection.levels import ROTATIONS
+from ...sims.selection.means import leaders
+from ...sims.selection.verdict import Judge
 from ...sims.splitters.nested import NestedSplit
-from ..reading import Table
+from ..output.printable import plain_data
 from ..series.series import checked_range
 from ..study.specs import build_bounds
 from . import blocks
+from .losses import Layout, Loss
 from .record import Selection, make_record
-from .result import Candidate, Closest, HeldOutRows, Rows, SelectionRecord
+from .result import Candidate, Challenger, Closest, HeldOutRows, Rows, SelectionRecord
 from .scores import Scorer
 
 
@@ -26,6 +28,11 @@ def select(
     baseline: str,
     *,
     test: Any = None,
+    by: str | Sequence[str] | None = None,
+    higher_is_better: bool = False,
+    actual: str | None = None,
+    loss: str | Loss | None = None,
+    header: bool | None = None,
     split: NestedSplit | None = None,
     horizon: int | None = None,
     gap: int | None = None,
@@ -40,12 +47,35 @@ def select(
     seed: int = 0,
     provenance: Mapping[str, Any] | None = None,
 ) -> Selection:
-    """Pick the column of ``losses`` with the lowest mean, and compare it with ``baseline``.
+    """Pick the candidate with the lowest mean loss, and compare it with ``baseline``.
 
-    ``losses`` and the later ``test`` block are anything that ``read_table`` reads. ``split`` gives
-    the ``horizon`` and the ``gap`` after training. ``window``, ``beta``, ``tau`` and ``range`` are
-    your assertions about the rows of all candidates together. ``bounds`` adds your own, each for
-    all candidates at once. ``provenance`` goes in the record.
+    Parameters
+    ----------
+    losses, test
+        The rows to choose on, and later rows to test on: anything that ``read_table`` reads, with
+        a column for each candidate, or long, with ``baseline`` among its labels.
+    by, header, ignore
+        The column that names a panel's series, whether a file opens with names, and columns that
+        are no candidates.
+    higher_is_better
+        The values are scores. They are reported on their own scale.
+    actual, loss
+        The column of outcomes, of which the others are forecasts, and "absolute" (the default),
+        "squared", or a function ``loss(actual, forecast)`` of two arrays.
+    split, horizon, gap
+        A ``nested_split``, or else how far labels reach, and the rows dropped after training.
+    window, beta, tau, range
+        Your assertions about the rows of all candidates together.
+    delta, seed, bounds
+        The chance that any interval misses, the seed of the rotations that share it out, and
+        further bounds, each for all candidates at once.
+    units, provenance
+        Your notes, for the record.
+
+    Returns
+    -------
+    Selection
+        With ``selected``, ``confidence_set``, ``loss``, ``difference`` and ``p_value``.
 
     >>> select({"old": [1, 1, 0, 1], "new": [0, 1, 0, 1]}, "old").selected
     'new'
@@ -54,67 +84,94 @@ def select(
     if units is not None and not isinstance(units, str):
         raise InputError(f"units must be text, such as 'squared error', not {units!r}")
     delta, seed = number("delta", delta, 1e-12, 0.5), whole("seed", seed, 0, 2**63)
+    layout = Layout.of(baseline, by, header, ignore, actual, loss, higher_is_better)
+    block = blocks.selection_rows(losses, layout, split)
+    table, names, sign = block.table, block.table.columns, -1 if higher_is_better else 1
+    horizon = max(horizon or 0, block.horizon) if block.horizon else horizon
     stated = {"window": window, "beta": beta, "tau": tau}
     asserted: dict[str, Any] = {name: fact for name, fact in stated.items() if fact is not None}
     # A label that uses times up to i + h is known when row i + h is predicted, so the bounds'
     # horizon is the label's. It is at least 1, because no row may be given its own loss.
     asserted |= {} if horizon is None and window else {"horizon": horizon or 1}
     given, own = Facts(1, delta).assuming(asserted), build_bounds(bounds)
-    table = blocks.selection_rows(losses, baseline, ignore, split)
-    names, chosen_on = table.columns, np.ascontiguousarray(table.values.T)
-    base, tied = table.position(baseline), selection.leaders(chosen_on)
-    winner = base if base in tied else int(tied[0])
+
+    base, ranked = table.position(baseline), sign * table.values.T
+    tied, others = leaders(ranked), np.delete(np.arange(len(names)), base)
+    rival = int(others[leaders(ranked[others])[0]])
+    winner = base if base in tied else rival
     tables, later = [table], None
     if test is not None:
-        pair = list(dict.fromkeys([names[winner], names[base]]))
+        pair = blocks.Pair(names[rival], names[base], won=winner != base)
         apart = max(horizon or 0, (given.window or 1) - 1)
-        later = blocks.later_rows(table, test, pair, apart, split)
-        tables.append(later.table)
-    within, least_tau = checked_range(tables, range), (tau and given.tau) or 1.0
-    scorer = Scorer(delta, within, asserted, own, max(horizon or 0, least_tau, 1), seed)
-    risks, behind = scorer.scores(chosen_on, base, len(names))
-    close = selection.confidence_set(chosen_on, winner, delta, horizon or 0, least_tau, seed)
-    scored = map(Candidate, risks, behind, close.p_values.tolist())
-    candidates = dict(zip(names, scored, strict=True))
-    loss, difference, baseline_loss, held_out = risks[winner], behind[winner], risks[base], None
-    if later is not None:
-        loss, difference, baseline_loss, held_out = _tested(later, scorer, split)
-    read = _rows(table, split, "tune")
+        later = blocks.later_rows(table, test, layout, pair, apart, split)
+        tables.append(later.block.table)
+    within = checked_range(tables, layout.range if range is None else range)
+    judge = Judge(delta, within, max(horizon or 0, (tau and given.tau) or 1.0, 1), seed)
+    scorer = Scorer(table, judge, asserted, own, sign).on(table)
+
+    risks, behind, p_values, level = scorer.judge.after_search(scorer.values, winner, base)
+    if base in tied:
+        behind = [replace(d, mean=0.0) if at in tied else d for at, d in enumerate(behind)]
+    candidates = dict(zip(names, map(Candidate, risks, behind, p_values.tolist()), strict=True))
     included = [name for name, each in candidates.items() if each.p_value >= delta]
-    how = close.method, close.batches, selection.RESAMPLES, close.tau, names[close.slowest]
+    close = Closest(included, "rotation", ROTATIONS, level)
+    close = replace(close, method="bonferroni", resamples=0) if scorer.judge.panel else close
+    best: Challenger | None = Challenger(names[rival], risks[rival], behind[rival])
+    baseline_loss, held_out = risks[base], None
+    if later is not None:
+        tester = scorer.on(later.block.table)
+        scores, difference = tester.judge.fixed_in_advance(tester.values)
+        best = Challenger(names[rival], scores[0], difference) if len(scores) > 1 else None
+        baseline_loss, held_out = scores[-1], _tested(later, tester, given, winner == base, split)
+    won = None if winner == base else best
+    read = _rows(scorer, (winner, rival, base), given, split, "tune")
     spelled = str(as_beta(beta)) if isinstance(beta, str) else beta and "a function"
     result = SelectionRecord(
         selected=names[winner], baseline=names[base], tied=[names[i] for i in tied if i != winner],
-        loss=loss, difference=difference, baseline_loss=baseline_loss, in_sample=later is None,
-        gain=0.0 - (difference.mean or 0.0), confidence_set=Closest(included, *how),
-        bounds=scorer.guarantees(chosen_on, winner, base, len(names), gap), candidates=candidates,
+        loss=won.loss if won else baseline_loss, baseline_loss=baseline_loss,
+        difference=won.difference if won else behind[base], challenger=None if won else best,
+        gain=0.0 - sign * (won.difference.mean or 0.0) if won else 0.0, in_sample=later is None,
+        set_aside=block.set_aside, higher_is_better=higher_is_better, method="joint",
+        confidence_set=close,
+        bounds=scorer.guarantees(winner, base, len(names), gap), candidates=candidates,
         selection=replace(read, remarks=read.remarks + remarks_on_defaults(own, given)),
         test=held_out, delta=delta, horizon=horizon, gap=gap, units=units, seed=seed,
         asserted={"window": given.window, "beta": spelled, "tau": tau and given.tau},
-        range=within[:2] if within else None, range_declared=range is not None,
+        range=tuple(plain_data(within[:2])) if within else None,
+        range_declared=bool(within and within.declared),
         split=None if split is None else split.to_dict(),
     )  # fmt: skip
     return Selection(make_record(result, tables, {} if provenance is None else provenance), result)
 
 
 def _tested(
-    later: blocks.HeldOut, scorer: Scorer, split: NestedSplit | None
-) -> tuple[Interval, Interval, Interval, HeldOutRows]:
-    losses = np.ascontiguousarray(later.table.values.T)  # the winner first, the baseline last
-    risks, behind = scorer.scores(losses, len(losses) - 1, 1)
+    later: blocks.HeldOut, scorer: Scorer, given: Facts, kept: bool, split: NestedSplit | None
+) -> HeldOutRows:
+    """The test block has the rival first and the baseline last. The baseline may be ``kept``."""
+    base = len(scorer.table.columns) - 1
+    winner = base if kept else 0
     # A fixed width serves the difference itself. Other intervals must hold for both at once.
-    alone, both = (scorer.guarantees(losses, 0, len(losses) - 1, k, later.gap) for k in (1, 2))
+    alone, both = (scorer.guarantees(winner, base, count, later.gap) for count in (1, 2))
     ours = built_in().keys() - {bound.name for bound in scorer.own if not bound.built_in_name}
     both |= {k: each for k, each in alone.items() if each.fixed and k in ours}
     found = {k: replace(each, excess_risk=None, ruled_out=None) for k, each in both.items()}
-    read = _rows(later.table, None if later.purged else split, "evaluate")
-    held_out = HeldOutRows(**vars(read), gap=later.gap, purged=later.purged, bounds=found)
-    return risks[0], behind[0], risks[-1], held_out
+    read = _rows(scorer, (winner, 0, base), given, None if later.purged else split, "evaluate")
+    return HeldOutRows(**vars(read), gap=later.gap, purged=later.purged, bounds=found)
 
 
-def _rows(table: Table, split: NestedSplit | None, block: str) -> Rows:
+def _rows(
+    scorer: Scorer, roles: tuple[int, int, int], given: Facts, split: NestedSplit | None, block: str
+) -> Rows:
+    """``roles`` are the columns of the winner, the rival and the baseline."""
+    table, panel = scorer.table, scorer.judge.panel
     dates = blocks.span_of(table) or (split and split.to_dict()[block]["dates"])
-    return Rows(len(table.values), dates or None, [table.describe(), *table.remarks])
+    return Rows(
+        rows=len(table.values),
+        dates=dates or None,
+        remarks=[table.describe(), *table.remarks, *scorer.contradictions(given, set(roles))],
+        series=panel.count if panel else 1,
+        problems=scorer.problems(*roles),
+    )
 
 
 def _timing(split: Any, horizon: Any, gap: Any) -> tuple[int | None, int | None]:

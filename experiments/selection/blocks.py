@@ -1,6 +1,5 @@
 """The rows to select on, and the later rows to test on."""
 
-import bisect
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ...generators.checks import Floats, InputError
-from ...sims.selection import MOST_CANDIDATES
+from ...sims.selection.levels import MOST_CANDIDATES
 from ...sims.splitters.nested import NestedSplit
 from ..output.document import counted
-from ..reading import Table, read_table
+from ..reading import Table
 from ..reading.table import Dates, NoRowsError
+from .losses import Layout, columns_of
+from .rows import Block, time_numbers, usable
 
 _BLOCK_OF = {"selection": "tune", "test": "evaluate"}
 
@@ -25,59 +26,42 @@ _TELLING = 40
 class HeldOut(NamedTuple):
     """The test rows that are used."""
 
-    table: Table
+    block: Block
     gap: int
     """The rows between the blocks, at least."""
     purged: int
     """How many of those were dropped from the test block to make it."""
 
 
-def selection_rows(
-    source: Any, baseline: str, ignore: Sequence[str] | None, split: NestedSplit | None
-) -> Table:
-    """The complete rows of the columns that compete."""
-    table = _read(source, "selection", split)
-    named = () if ignore is None else [ignore] if np.ndim(ignore) == 0 else ignore
-    ignored = {table.position(name) for name in named}  # type: ignore[arg-type]
-    kept = [name for at, name in enumerate(table.columns) if at not in ignored]
-    if not 2 <= len(kept) <= MOST_CANDIDATES:
+class Pair(NamedTuple):
+    """The baseline, and the best of the others. If that has not ``won``, it may go untested."""
+
+    rival: str
+    baseline: str
+    won: bool
+
+
+def selection_rows(source: Any, layout: Layout, split: NestedSplit | None) -> Block:
+    """The columns that compete, on the rows that they share."""
+    table = _read(source, layout, "selection", split)
+    if not 2 <= len(table.columns) <= MOST_CANDIDATES:
         raise InputError(
-            f"{table.source} has {counted(len(kept), 'column')} of losses. Give one for each "
-            f"candidate, the baseline included: from 2 to {MOST_CANDIDATES:,}, "
+            f"{table.source} has {counted(len(table.columns), 'column')} of losses. Give one for "
+            f"each candidate, the baseline included: from 2 to {MOST_CANDIDATES:,}, "
             "with time down the rows"
         )
-    if table.position(baseline) in ignored:
-        raise InputError(f"the baseline {baseline!r} competes too, so it cannot be ignored")
-    return _usable(_columns(table, kept))
+    return usable(table, [table.columns[table.position(layout.baseline)]], least=2)
 
 
-def _read(source: Any, role: str, split: NestedSplit | None) -> Table:
-    """The table of the selection or test block, which must be that block of the split."""
+def _read(source: Any, layout: Layout, role: str, split: NestedSplit | None) -> Table:
+    """The losses of the selection or test block, which must be that block of the split."""
+    name = None if isinstance(source, str | os.PathLike | Table) else f"the {role} block"
     try:
-        table = read_table(source)
+        table = layout.losses(source, name, strict=role == "selection")
     except NoRowsError as error:
         raise InputError(f"risk undefined: the {role} block has no rows. {error}") from None
-    if not isinstance(source, str | os.PathLike | Table):
-        table = replace(table, source=f"the {role} block")
     if split is not None:
         _check_against(table, getattr(source, "index", None), split, _BLOCK_OF[role])
-    return table
-
-
-def _columns(table: Table, names: Sequence[str]) -> Table:
-    """These columns of a table, in this order."""
-    positions = [table.position(name) for name in names]
-    return replace(table, columns=tuple(names), values=table.values[:, positions])
-
-
-def _usable(table: Table) -> Table:
-    """The complete rows, if there are at least two."""
-    table = table.complete()
-    if len(table.values) < 2:
-        raise InputError(
-            f"{table.source} has 1 usable row: uncertainty cannot be learned from this fold. "
-            "Make it longer"
-        )
     return table
 
 
@@ -90,7 +74,7 @@ def span_of(table: Table) -> list[str] | None:
 
 def _check_against(table: Table, index: Any, split: NestedSplit, block: str) -> None:
     """Refuse a table that is not this block of the split, by its size, dates or pandas index."""
-    if len(table.values) != split.sizes[block]:
+    if split.sizes[block] not in (len(table.values), time_numbers(table)[-1] + 1):
         raise InputError(
             f"{table.source} has {counted(len(table.values), 'row')}, but the {block} block of the "
             f"split has {split.sizes[block]:,}. Give the losses of just those rows"
@@ -110,27 +94,30 @@ def _check_against(table: Table, index: Any, split: NestedSplit, block: str) -> 
 
 
 def later_rows(
-    chosen_on: Table, source: Any, names: Sequence[str], needed: int, split: NestedSplit | None
+    chosen_on: Table, source: Any, layout: Layout, pair: Pair, apart: int, split: NestedSplit | None
 ) -> HeldOut:
-    """The columns ``names`` of the test rows that lie over ``needed`` rows after ``chosen_on``."""
-    test = _read(source, "test", split)
-    pair = _matching(chosen_on, test, names)
-    _check_later(chosen_on, test, names)
+    """The ``pair``, on the test rows that lie over ``apart`` rows after ``chosen_on``."""
+    test = _read(source, layout, "test", split)
+    needed = [pair.rival, pair.baseline] if pair.won else [pair.baseline]
+    names = [pair.rival, pair.baseline] if pair.won or pair.rival in test.columns else needed
+    block = usable(_matching(chosen_on, test, names), needed, least=1)
+    table, apart = block.table, max(apart, block.horizon or 0)
+    _check_later(chosen_on, table if test.cutoffs is not None else test, names)
     if split is not None:
         between = split.evaluate.start - split.tune.stop
-    elif chosen_on.dates is not None and test.dates is not None:
-        between = _rows_between(chosen_on.dates, test.dates)
+    elif chosen_on.dates is not None and table.dates is not None:
+        between = _rows_between(chosen_on, table if test.cutoffs is not None else test)
     else:
-        between = needed
-        after = f"at least {counted(needed, 'row')} after" if needed else "after"
+        between = apart
+        after = f"at least {counted(apart, 'row')} after" if apart else "after"
         remark = (
             f"The test block is taken to start {after} the selection block: without dates on both, "
             "that cannot be checked."
         )
-        pair = replace(pair, remarks=(*pair.remarks, remark))
-    purged = max(0, needed - between)
-    kept = _purged(pair, purged, needed) if purged else pair
-    return HeldOut(_usable(kept), between + purged, purged)
+        table = replace(table, remarks=(*table.remarks, remark))
+    purged = max(0, apart - between)
+    kept = _purged(table, purged, apart) if purged else table
+    return HeldOut(block._replace(table=kept), between + purged, purged)
 
 
 def _matching(chosen_on: Table, test: Table, names: Sequence[str]) -> Table:
@@ -142,13 +129,13 @@ def _matching(chosen_on: Table, test: Table, names: Sequence[str]) -> Table:
             "by. Name the columns of both, or give all of them in the same order"
         )
     try:
-        pair = _columns(test, names)
+        pair = columns_of(test, names)
     except InputError as error:
         raise InputError(f"the test block needs the winner and the baseline, but {error}") from None
     for name in names:  # letter case is forgiven, unless it tells two candidates apart
         if (found := test.columns[test.position(name)]) != name and found in chosen_on.columns:
             raise InputError(f"{test.source} has {found!r}, but not {name!r}. Add that column")
-    return pair
+    return replace(pair, columns=tuple(names))
 
 
 def _check_later(chosen_on: Table, test: Table, names: Sequence[str]) -> None:
@@ -169,38 +156,46 @@ def _check_later(chosen_on: Table, test: Table, names: Sequence[str]) -> None:
 
 def _purged(test: Table, rows: int, needed: int) -> Table:
     why = f"{counted(needed, 'row')} must lie between the selection and test blocks"
-    if rows >= len(test.values):
-        raise InputError(f"risk undefined: {why}, which leaves none of {test.source}. Extend it")
-    return replace(
-        test,
-        values=test.values[rows:],
-        dates=None if test.dates is None else test.dates[rows:],
-        remarks=(*test.remarks, f"Purged the first {counted(rows, 'test row')}: {why}."),
-    )
+    kept = test.take(time_numbers(test) >= rows)
+    if len(kept.values) < 2:
+        raise InputError(f"risk undefined: {why}, which leaves too few of {test.source}. Extend it")
+    remark = f"Purged the first {counted(rows, 'test row')}: {why}."
+    return replace(kept, remarks=(*test.remarks, remark))
 
 
-def _rows_between(early: Dates, late: Dates) -> int:
-    """The most steps that never took as long as the pause between two blocks.
+def _rows_between(early: Table, late: Table) -> int:
+    """The rows left out between two dated blocks, if both keep to a timetable without a gap.
 
-    So many rows, at least, would fit in it. Dates that are all weekdays count weekdays alone.
+    Where the blocks have a night, a holiday or any uneven step, the pause may be one too.
     """
-    times: Any = np.concatenate([early, late])
-    days = times.astype("datetime64[D]")
+    first, second = np.unique(early.times), np.unique(late.times)
+    ticks = _ticks(np.concatenate([first, second]))
+    steps, cut = np.diff(ticks), len(first) - 1
+    pause, step = steps[cut], np.unique(np.delete(steps, cut))
+    if len(step) != 1 or not step[0] or pause % step[0]:
+        return 0
+    if ticks.dtype.kind == "M":  # by the clock: the blocks must have shown such a night or weekend
+        seen = max(first[-1] - first[0], second[-1] - second[0]) / np.timedelta64(1, "D")
+        days = np.arange(first[-1].astype("M8[D]"), second[0].astype("M8[D]") + 1)
+        if seen < (1 if np.is_busday(days).all() else 7):
+            return 0
+    return int(pause // step[0]) - 1
+
+
+def _ticks(times: Dates) -> Any:
+    """Times in months if they lie a month apart, in weekdays if they are such, or as they are."""
+    days = times.astype("M8[D]")
+    if np.diff(times).min() >= np.timedelta64(28, "D"):
+        return times.astype("M8[M]").astype(np.int64)
     if (days == times).all() and np.is_busday(days).all():
-        times = np.busday_count(days[0], days)
-    blocks = np.split(times, [len(early)])
-    pause = blocks[1][0] - blocks[0][-1]
-
-    def takes_as_long(steps: int) -> bool:
-        return any((block[steps:] - block[:-steps] >= pause).any() for block in blocks)
-
-    return bisect.bisect(range(1, max(map(len, blocks))), False, key=takes_as_long)
+        return np.busday_count(days[0], days)
+    return times
 
 
 def _repeats(early: Table, late: Table, names: Sequence[str]) -> bool:
     """Whether either table opens with a telling run of the other's rows."""
     shared = [name for name in early.columns if name in late.columns and name not in names]
-    blocks = [_row_keys(_columns(table, [*names, *shared]).values) for table in (early, late)]
+    blocks = [_row_keys(columns_of(table, [*names, *shared]).values) for table in (early, late)]
     if np.array_equal(*blocks):
         return bool((blocks[0] != blocks[0][0]).any())
     kinds, times = np.unique(np.concatenate(blocks), return_counts=True)

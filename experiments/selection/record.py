@@ -30,23 +30,25 @@ def make_record(
     notes, arrays = pack(provenance)
     record = xr.Dataset(arrays)
     for table, prefix, block in zip(tables, ("", "test_"), ("selection", "test"), strict=False):
-        if not is_storable(table.columns):
-            raise InputError(f"{table.source}: a column's name has a NUL or a surrogate. Rename it")
+        if not is_storable([*table.columns, *(() if table.groups is None else table.groups)]):
+            raise InputError(f"{table.source}: a name has a NUL or a surrogate. Rename it")
         row, candidate = f"{prefix}row", f"{prefix}candidate"
         record.coords[candidate] = candidate, np.array(table.columns, dtype=object)
         about = {"long_name": f"loss on each row of the {block} block"}
         record[f"{prefix}losses"] = (row, candidate), table.values, about
         if table.dates is not None:
             record.coords[f"{prefix}date"] = row, _lasting(table.dates)
+        if table.groups is not None:
+            record.coords[f"{prefix}series"] = row, table.groups.astype(object)
     p_values = [each.p_value for each in found.candidates.values()]
-    record["p_value"] = "candidate", p_values, {"long_name": "p-value in the model confidence set"}
+    record["p_value"] = "candidate", p_values, {"long_name": "p-value in the confidence set"}
     return record.assign_attrs(
         format_version=FORMAT_VERSION,
         selected=found.selected,
         baseline=found.baseline,
         selection=json.dumps(plain_data(found)),
         provenance=notes,
-        versions=versions("numpy", "scipy", "arch", "xarray"),
+        versions=versions("numpy", "scipy", "xarray"),
     )
 
 
@@ -85,6 +87,8 @@ class Selection(Printable):
         """The winner's loss: on the test block, or else in sample with a simultaneous interval."""
         self.difference = Score.of(self.found.difference)
         """The winner's loss minus the baseline's, on the same rows as ``loss``."""
+        self.p_value = self.found.difference.p_value
+        """Two-sided, for no difference, and adjusted for the search where the rows chose it."""
 
     def to_dict(self) -> dict[str, Any]:
         """Every finding and setting, in types that JSON holds."""

@@ -1,11 +1,12 @@
 """What ``select`` finds. The fields are those of its JSON, where an infinite end is None."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from ...sims.bounds.evaluate import Interval
 from ...sims.bounds.protocol import Standing
-from ...sims.selection import Method
+from ...sims.selection.verdict import Difference
+from ..series.problems import Obstacle
 
 TIE_RULE = "the baseline wins a tie, else the leftmost column; means equal to 12 digits are tied"
 
@@ -24,8 +25,18 @@ class Guarantee(Interval):
 @dataclass(frozen=True)
 class Candidate:
     loss: Interval
-    difference: Interval
+    difference: Difference
     p_value: float
+    """The largest delta at which it is in the confidence set."""
+
+
+@dataclass(frozen=True)
+class Challenger:
+    """The best of the other candidates, where the baseline was selected."""
+
+    name: str
+    loss: Interval
+    difference: Difference
 
 
 @dataclass(frozen=True)
@@ -33,24 +44,31 @@ class Closest:
     """The model confidence set, and how it was made."""
 
     included: list[str]
-    method: Method | None
-    batches: int
+    method: Literal["rotation", "bonferroni", "r", "max"] | None
+    """How delta was shared. The last three are those of a ``separate`` model confidence set."""
     resamples: int
-    tau: float
-    slowest: str
+    level: float | None = None
+    """The delta of each single difference from the baseline."""
+    batches: int | None = None
+    tau: float | None = None
+    slowest: str | None = None
+    """This and the two before it describe the batches of a ``separate`` set."""
     standing: Standing = "asymptotic"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Rows:
     """What was read of one block."""
 
     rows: int
     dates: list[str] | None
     remarks: list[str]
+    series: int = 1
+    problems: dict[str, list[Obstacle]] = field(default_factory=dict)
+    """Why the ``difference``, the ``loss`` or the ``baseline_loss`` has no interval here."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class HeldOutRows(Rows):
     gap: int
     purged: int
@@ -63,9 +81,15 @@ class SelectionRecord:
     baseline: str
     in_sample: bool
     loss: Interval
-    difference: Interval
+    difference: Difference
     baseline_loss: Interval
     gain: float
+    challenger: Challenger | None = None
+    set_aside: dict[str, int] = field(default_factory=dict)
+    """The candidates that did not compete, each with the number of rows that it lacks."""
+    higher_is_better: bool = False
+    method: Literal["joint", "separate"]
+    """Version 0.1.0 made the set apart from the intervals, and gave no p-value for a difference."""
     tied: list[str]
     tie_rule: str = TIE_RULE
     confidence_set: Closest
@@ -78,8 +102,18 @@ class SelectionRecord:
     gap: int | None
     asserted: dict[str, int | float | str | None]
     units: str | None
-    range: tuple[float, float] | None
+    range: tuple[float | None, float | None] | None
     range_declared: bool
     split: dict[str, Any] | None
     seed: int
     candidates: dict[str, Candidate]
+
+    @property
+    def level(self) -> str:
+        """Such as "95%"."""
+        return f"{100 * (1 - self.delta):.12g}%"
+
+    @property
+    def bounded(self) -> bool:
+        """Whether the range has two ends."""
+        return self.range is not None and None not in self.range

@@ -4,10 +4,12 @@ import math
 from dataclasses import replace
 
 from ...sims.bounds.evaluate import Interval
-from ...sims.selection import LEAST_BATCHES
+from ...sims.selection.ladder import LEAST_P
+from ...sims.selection.verdict import Difference
 from ..output.document import Document, Heading, Listing, bullets, by_standing, counted, digits
 from ..reading.table import listing
-from .result import HeldOutRows, SelectionRecord
+from .bounds_text import bound_remarks, excess_risk
+from .result import HeldOutRows, Rows, SelectionRecord
 
 MOST_LISTED = 20
 
@@ -16,21 +18,24 @@ def explain(found: SelectionRecord) -> Document:
     elements: Document = [_winner(found), _verdict(found)]
     if found.test:
         elements += [Heading("Test block"), *_test_block(found, found.test)]
-    elements += [Heading("Selection block"), *_candidates(found), _confidence_set(found)]
-    elements += [Heading("Excess risk"), *_excess_risk(found), Heading("Remarks")]
+    closest = _confidence_set(found) if found.method == "joint" else _separate_set(found)
+    elements += [Heading("Selection block"), *_candidates(found), closest]
+    elements += [Heading("Excess risk"), *excess_risk(found), Heading("Remarks")]
     return [*elements, *bullets(_remarks(found))]
 
 
-def _level(found: SelectionRecord) -> str:
-    return f"{100 * (1 - found.delta):.12g}%"
+def _noun(found: SelectionRecord) -> str:
+    return "score" if found.higher_is_better else "loss"
 
 
 def _unknown(estimate: Interval, found: SelectionRecord) -> bool:
     """Whether an interval is all that the range allows."""
     if not all(map(math.isfinite, estimate.ends)):
         return True
-    low, high = found.range or (0, 0)
-    return low < high and estimate.ends in ((low, high), (low - high, high - low))
+    low, high = found.range or (None, None)
+    if low is None or high is None:
+        return False
+    return estimate.ends in ((low, high), (low - high, high - low))
 
 
 def _interval(estimate: Interval, found: SelectionRecord) -> str:
@@ -39,57 +44,90 @@ def _interval(estimate: Interval, found: SelectionRecord) -> str:
     return f"{digits(estimate.low)} to {digits(estimate.high)}"
 
 
+def _p_value(value: float, found: SelectionRecord) -> str:
+    """To two digits, and more where those would put it on the wrong side of delta."""
+    if value <= LEAST_P:
+        return f"< {LEAST_P:g}"
+    spellings = (digits(value, count) for count in range(2, 18))
+    return next(text for text in spellings if (float(text) < found.delta) == (value < found.delta))
+
+
 def _winner(found: SelectionRecord) -> str:
-    name = found.selected
+    name, rows = found.selected, found.selection
     role = ", the baseline" if name == found.baseline else ""
-    among = f"{len(found.candidates):,} candidates on {found.selection.rows:,} rows"
-    text = f"Selected {name!r}{role}: the lowest mean loss of {among}."
+    best = "highest mean score" if found.higher_is_better else "lowest mean loss"
+    panel = f" of {rows.series:,} series" if rows.series > 1 else ""
+    among = f"{len(found.candidates):,} candidates on {rows.rows:,} rows{panel}"
+    text = f"Selected {name!r}{role}: the {best} of {among}."
+    if found.set_aside:
+        text += f" Too many rows are missing for {listing([*found.set_aside], 5)} to compete."
     if found.tied:
         text += f" It ties with {listing(found.tied, 5)}."
+    there = "On those rows it" if found.test else "It"
     if others := [other for other in found.confidence_set.included if other != name]:
-        return f"{text} It cannot be told from {listing(others, 5)}."
-    return f"{text} It alone is in the {_level(found)} model confidence set."
+        return f"{text} {there} cannot be told from {listing(others, 5)}."
+    return f"{text} {there} alone is in the {found.level} confidence set."
 
 
 def _verdict(found: SelectionRecord) -> str:
-    difference, loss = found.difference, digits(found.loss.mean)
+    own = f"{_noun(found)} is {digits(found.loss.mean)}"
     if found.test:
-        text = f"On {found.test.rows:,} test rows its loss is {loss}"
+        text = f"On {found.test.rows:,} test rows its {own}"
     else:
         text = (
             "There is no test block, so its score is in-sample and optimistic: the same rows chose "
-            f"it. Its loss is {loss}"
+            f"it. Its {own}"
         )
-    if found.selected == found.baseline:
-        return f"{text}. No candidate beat the baseline, so the gain is 0."
-    text += (
-        f", against {digits(found.baseline_loss.mean)} for the baseline "
-        f"{found.baseline!r}: a gain of {digits(found.gain)}. "
-    )
+    if found.selected != found.baseline:
+        return (
+            f"{text}, against {digits(found.baseline_loss.mean)} for the baseline "
+            f"{found.baseline!r}: a gain of {digits(found.gain)}. "
+            + _comparison("Selected", found.difference, found)
+        )
+    text += ". No candidate beat the baseline on the selection rows, so the gain is 0."
+    if best := found.challenger:
+        text += f" The best challenger is {best.name!r}, with {digits(best.loss.mean)}. "
+        return text + _comparison("Challenger", best.difference, found)
+    if found.test and found.method == "joint":
+        text += " To compare the best challenger too, give its losses on the test rows."
+    return text
+
+
+def _comparison(who: str, difference: Difference, found: SelectionRecord) -> str:
     if _unknown(difference, found):
-        return text + (
-            "Its uncertainty cannot be learned from these rows: they are too few for their memory, "
-            "or the difference hardly varies. That does not show that it beats the baseline."
+        problems = (found.test or found.selection).problems.get("difference", [])
+        why = " ".join(problem.message for problem in problems)
+        why = why or "They are too few for their memory, or the difference hardly varies."
+        return (
+            "It is not shown to beat the baseline: the difference's uncertainty cannot be learned "
+            f"from these rows. {why}"
         )
-    if difference.ends[1] < 0:
-        meaning = "it beats the baseline"
-    elif difference.ends[0] > 0:
-        meaning = "it is worse than the baseline"
-    else:
+    if difference.ends[0] <= 0 <= difference.ends[1]:
         meaning = "it is not shown to beat the baseline"
+    elif (difference.ends[0] > 0) == found.higher_is_better:
+        meaning = "it beats the baseline"
+    else:
+        meaning = "it is worse than the baseline"
     kind = "asymptotic" + (", simultaneous over all candidates" if found.in_sample else "")
-    interval = f"{_interval(difference, found)} ({_level(found)}, {kind})"
-    return f"{text}Selected minus baseline lies in {interval}, so {meaning}."
+    interval = f"{_interval(difference, found)} ({found.level}, {kind})"
+    text = f"{who} minus baseline lies in {interval}, so {meaning}."
+    if difference.p_value is None:
+        return text
+    adjusted = ", adjusted for the search," if found.in_sample else ""
+    return f"{text} The p-value{adjusted} is {_p_value(difference.p_value, found)}."
 
 
 def _test_block(found: SelectionRecord, test: HeldOutRows) -> Document:
     losses = {found.selected: found.loss, found.baseline: found.baseline_loss}
-    rows = [(f"loss of {name}", loss) for name, loss in losses.items()]
-    if len(rows) == 2:
+    rows = [(f"{_noun(found)} of {name}", loss) for name, loss in losses.items()]
+    if len(losses) == 2:
         rows.append(("selected minus baseline", found.difference))
+    elif best := found.challenger:
+        rows.append((f"{_noun(found)} of {best.name}", best.loss))
+        rows.append(("challenger minus baseline", best.difference))
     cells = [[what, digits(each.mean), _interval(each, found)] for what, each in rows]
-    elements: Document = [Listing(["", "mean", f"{_level(found)} interval"], cells)]
-    if len(rows) > 1 and test.bounds:
+    elements: Document = [Listing(["", "mean", f"{found.level} interval"], cells)]
+    if len(losses) == 2 and test.bounds:
         shown = []
         for each in test.bounds.values():
             ends = replace(each, low=each.difference["low"], high=each.difference["high"])
@@ -100,7 +138,8 @@ def _test_block(found: SelectionRecord, test: HeldOutRows) -> Document:
 
 def _candidates(found: SelectionRecord) -> Document:
     every, named = found.candidates, (found.selected, found.baseline)
-    ranked = sorted(every, key=lambda name: (name != named[0], every[name].loss.mean or 0))
+    sign = -1 if found.higher_is_better else 1
+    ranked = sorted(every, key=lambda name: (name != named[0], sign * (every[name].loss.mean or 0)))
     rows = []
     for name in (name for at, name in enumerate(ranked) if at < MOST_LISTED or name in named):
         entry, cells = every[name], [name]
@@ -108,116 +147,91 @@ def _candidates(found: SelectionRecord) -> Document:
             cells.append(digits(each.mean) if each else "-")
             if found.in_sample:
                 cells.append(_interval(each, found) if each else "-")
-        rows.append([*cells, f"{entry.p_value:.3f}" if found.confidence_set.method else "-"])
+        tested = found.confidence_set.method is not None
+        rows.append([*cells, _p_value(entry.p_value, found) if tested else "-"])
     interval = ["interval"] if found.in_sample else []
-    columns = ["candidate", "loss", *interval, "minus baseline", *interval, "p-value"]
+    columns = ["candidate", _noun(found), *interval, "minus baseline", *interval, "p-value"]
     notes = []
     if len(rows) < len(every):
         notes += [f"{len(rows)} of {len(every):,} are listed. --json and the record have all."]
     if found.in_sample:
-        notes += [f"Each column of intervals holds for all candidates at once, at {_level(found)}."]
+        notes += [f"Each column of intervals holds for all candidates at once, at {found.level}."]
     return [Listing(columns, rows), *notes]
 
 
-def _confidence_set(found: SelectionRecord) -> str:
-    close, rows = found.confidence_set, found.selection.rows
-    if close.method:
-        return (
-            f"The {_level(found)} model confidence set (asymptotic) keeps "
-            f"{len(close.included):,} of {len(found.candidates):,} candidates: those with a "
-            f"p-value of at least {found.delta:g}. It is arch's, with the {close.method!r} "
-            f"statistic, on {close.resamples:,} resamples of {close.batches} batches of "
-            f"about {rows // close.batches:,} rows (seed {found.seed})."
-        )
-    if close.batches >= LEAST_BATCHES:
-        return "The model confidence set keeps every candidate: their losses are the same."
-    memory = f" The longest is tau = {digits(close.tau, 3)}, for {close.slowest!r}."
+def _kept(found: SelectionRecord) -> str:
     return (
-        f"The model confidence set keeps every candidate: {rows:,} rows are too few to make "
-        f"{LEAST_BATCHES} batches that outlast the horizon and the memory of the differences."
-    ) + (memory if close.tau > 2 and not found.asserted["tau"] else "")
-
-
-def _excess_risk(found: SelectionRecord) -> Document:
-    rows = []
-    for each in found.bounds.values():
-        widths = each.half_width, each.excess_risk
-        rows.append((each, ["vacuous" if width is None else digits(width) for width in widths]))
-    table = [by_standing(["bound", "half-width", "excess risk"], rows)] if rows else []
-    if not found.range:
-        return [
-            "No distribution-free bound applies: some losses lie outside [0, 1]. Declare the least "
-            "and greatest possible loss with --range (range= in Python), not those of the sample.",
-            *table,
-        ]
-    name, first = next(iter(found.bounds.items()))
-    risk = "risk" if first.target == "risk" else "mean conditional risk on these rows"
-    if first.excess_risk is None:
-        text = "The bound on the excess risk is vacuous: no narrower than the range of the loss."
-    else:
-        text = (
-            f"With probability {_level(found)}, the winner's {risk} is within "
-            f"{digits(first.excess_risk)} of the best candidate's ({name})."
-        )
-    if first.ruled_out:
-        text += f" That rules out {counted(first.ruled_out, 'candidate')} as the best."
-    else:
-        means = [entry.loss.mean or 0 for entry in found.candidates.values()]
-        spread = digits(max(means) - min(means))
-        text += f" It is too wide to rank anything: the mean losses span {spread}."
-    return [text, *table]
-
-
-def _bound_remarks(found: SelectionRecord) -> list[str]:
-    asserted, remarks = found.asserted, []
-    if not found.range_declared:
-        remarks.append("Losses are taken to lie in [0, 1]. If they need not, declare --range.")
-    if said := [f"{name} = {value}" for name, value in asserted.items() if value is not None]:
-        remarks.append(f"You assert {', '.join(said)}, of all candidates' losses together.")
-    remarks.append(
-        "martingale is about the mean of each row's expected loss, given what was known a horizon "
-        "before it: not about the risk on future rows."
+        f"The {found.level} confidence set (asymptotic) keeps "
+        f"{len(found.confidence_set.included):,} of {len(found.candidates):,} candidates: those "
+        f"whose p-value for being the best is at least {found.delta:g}."
     )
-    if asserted["window"] is None and asserted["beta"] is None:
-        remarks[-1] += (
-            " For that, assert --window or --beta: a horizon does not make rows independent."
+
+
+def _confidence_set(found: SelectionRecord) -> str:
+    close, text = found.confidence_set, _kept(found)
+    if len(found.candidates) > 2:
+        others = counted(len(found.candidates) - 1, "difference")
+        text += f" Each of the {others} from the baseline is taken at {digits(close.level, 2)}"
+        if close.method == "rotation":
+            text += f", by their correlation ({close.resamples:,} rotations, seed {found.seed})."
+        else:
+            text += ", by Bonferroni's rule."
+    every = found.candidates
+    if unjudged := [name for name in close.included if _unknown(every[name].difference, found)]:
+        text += (
+            f" The difference from the baseline has no interval for {listing(unjudged, 5)}: it is "
+            "constant, not stationary, or too short for its memory or its rare values."
         )
-    rows = found.selection.rows
-    remarks += [
-        f"{name} uses {bound.rows:,} of the {rows:,} selection rows. Its excess risk adds how "
-        "far the winner trails on those."
-        for name, bound in found.bounds.items()
-        if bound.fixed and bound.rows < rows and bound.excess_risk is not None
+    return text
+
+
+def _separate_set(found: SelectionRecord) -> str:
+    close = found.confidence_set
+    earlier = (
+        "This record is of version 0.1.0, which made the set apart from the intervals, so the two "
+        "may disagree. For one verdict, run select again."
+    )
+    if not close.method:
+        return (
+            "The confidence set keeps every candidate, untested: their losses are the same, or the "
+            f"rows too few for their memory. {earlier}"
+        )
+    return (
+        f"{_kept(found)} It is arch's model confidence set, with the {close.method!r} statistic, "
+        f"on {close.resamples:,} resamples of {close.batches} batches (seed {found.seed}). "
+        + earlier
+    )
+
+
+def _problems(found: SelectionRecord, rows: Rows, block: str) -> list[str]:
+    """The verdict has told those of the difference that it reports."""
+    subjects = {"loss": repr(found.selected), "baseline_loss": repr(found.baseline)}
+    if found.selected == found.baseline:
+        del subjects["baseline_loss"]
+    if found.test and rows is found.selection:
+        subjects["difference"] = "the difference from the baseline"
+    return [
+        f"On the {block} rows, {subjects[name]} has no interval. {problem.message}"
+        for name, problems in rows.problems.items()
+        if name in subjects
+        for problem in problems
     ]
-    if not all(each.fixed for each in found.bounds.values()):
-        remarks.append(
-            "A width that depends on the losses is valid if it is chosen before they are seen."
-        )
-    if found.test and asserted["beta"]:
-        remarks.append(
-            f"On the test block, the bounds that read beta pay beta({found.test.gap + 1:,}) "
-            "of delta for the gap after selection. A longer gap costs less."
-        )
-    if found.gap is None and (asserted["window"] or asserted["beta"]):
-        remarks.append(
-            "The candidates are taken to be fitted on unrelated data. If they were trained on this "
-            "series, give the rows dropped since as --gap."
-        )
-    return remarks
 
 
 def _remarks(found: SelectionRecord) -> list[str]:
     units = f", in {found.units}" if found.units else ""
-    remarks = [
-        *found.selection.remarks,
-        *(found.test.remarks if found.test else ()),
-        f"Every column is a loss{units}: lower is better. Ties: {found.tie_rule}.",
-        f"The asymptotic intervals are auto's. They assume {found.loss.assumption}.",
+    better = "higher" if found.higher_is_better else "lower"
+    remarks = [*found.selection.remarks, *_problems(found, found.selection, "selection")]
+    if found.test:
+        remarks += [*found.test.remarks, *_problems(found, found.test, "test")]
+    remarks += [
+        f"Every column is a {_noun(found)}{units}: {better} is better. Ties: {found.tie_rule}.",
+        f"The asymptotic intervals assume {found.loss.assumption}.",
     ]
     if found.horizon is None and found.asserted["window"] is None:
         remarks.append("Labels are taken not to overlap. If they do, give --horizon.")
-    if found.range:
-        remarks += _bound_remarks(found)
+    if found.bounded:
+        remarks += bound_remarks(found)
     return [
         *remarks,
         "Losses cannot reveal a field that was filled in after the outcome, or candidates that "

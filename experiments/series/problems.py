@@ -13,6 +13,7 @@ from ...sims.summary import Summary
 from .series import Series
 
 _BETA_LAGS = (1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233, 377)
+MISSING_BY_CHANCE = "being missing says nothing of the loss"
 LEAST_CHANGES = 16
 """Values that change less often than this may repeat by chance."""
 _MOST_STRAYS = 3

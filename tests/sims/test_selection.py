@@ -4,22 +4,25 @@ import math
 
 import numpy as np
 import pytest
-from after_selection import DELTA, blocks, ends, paired_coverage, set_coverage
 from scipy import stats
 
 import mixcover as mc
-from mixcover.sims import selection
+from mixcover.sims.bounds.asymptotic import critical_value
 from mixcover.sims.bounds.evaluate import Range
+from mixcover.sims.selection import ladder, levels
+from mixcover.sims.selection.means import leaders
+from mixcover.sims.selection.verdict import Judge
+
+DELTA = 0.05
 
 
-def least(reps):
-    """Three standard errors under the nominal coverage."""
-    return 1 - DELTA - 3 * math.sqrt(DELTA * (1 - DELTA) / reps)
+def most(reps, rate=DELTA):
+    """Three standard errors over a rate."""
+    return rate + 3 * math.sqrt(rate * (1 - rate) / reps)
 
 
-def p_values(losses, horizon=0, seed=0):
-    winner = selection.leaders(losses)[0]
-    return selection.confidence_set(losses, winner, DELTA, horizon, 1, seed).p_values
+def verdict(losses, baseline=0, **settled):
+    return Judge(DELTA, **settled).after_search(losses, leaders(losses)[0], baseline)
 
 
 @pytest.mark.parametrize("scale", [1e-30, 1, 1e30])
@@ -28,95 +31,132 @@ def test_the_order_of_a_sum_breaks_no_tie(scale):
     row = scale * rng.normal(size=5000)
     losses = np.array([row + scale * 1e-9, *(rng.permutation(row) for _ in range(20))])
     assert len(set(losses[1:].mean(axis=1))) > 1
-    assert selection.leaders(losses).tolist() == list(range(1, 21))
+    assert leaders(losses).tolist() == list(range(1, 21))
 
 
-@pytest.mark.parametrize("setting", ["0/1, windows of 10", "Squared, AR(0.7)"])
-def test_paired_intervals_cover_after_selection_and_the_controls_do_not(setting):
-    found, floor = paired_coverage(setting, 1000), least(900)
-    assert found["test"] >= floor
-    assert found["simultaneous"] >= floor
-    assert found["plain in-sample"] < floor
-    assert found["t on test"] < floor
+@pytest.mark.parametrize("kind", ["singly", "in_pairs"])
+def test_levels_hold_the_exact_law_of_correlated_t_statistics(kind):
+    """The oracle draws a mean and 64 cosines afresh for each replicate."""
+    rng, count, reps = np.random.default_rng(0), 30, 4000
+
+    def walks(*shape):  # neighbours are nearly alike, as on a grid of parameters
+        return rng.normal(size=(count, *shape)).cumsum(axis=0)
+
+    turned = [levels.Rotations(walks(2500), 1, seed) for seed in range(4)]
+    assert {each.degrees for each in turned} == {64}
+    level = np.mean([getattr(each, kind)().levels(np.array([DELTA])) for each in turned])
+    draws = walks(reps, 65)
+    paths = (
+        [draws] if kind == "singly" else (draws[at + 1 :] - draws[at] for at in range(count - 1))
+    )
+    largest = np.max(
+        [(np.abs(p[..., 0]) / np.sqrt((p[..., 1:] ** 2).mean(axis=2))).max(axis=0) for p in paths],
+        axis=0,
+    )
+    error = 3 * math.sqrt(DELTA * (1 - DELTA) * (1 / reps + 1 / (4 * levels.ROTATIONS)))
+    assert np.mean(largest > critical_value(level, 64)) == pytest.approx(DELTA, abs=error)
+    bonferroni = DELTA / getattr(turned[0], kind)().size
+    assert np.mean(largest > critical_value(bonferroni, 64)) < DELTA - error
 
 
-@pytest.mark.parametrize("n", [100, 500, 2000])
-@pytest.mark.parametrize(
-    ("worse", "better"), [(0.002, 0.002), (0.01, 0), (0.01, 0.002), (0.03, 0.01)]
-)
+def test_a_delta_too_small_for_the_rotations_is_shared_equally():
+    family = levels.Rotations(np.tile(np.random.default_rng(0).random(900), (5, 1)), 1, 0).singly()
+    assert family.levels(np.array([1e-9, 0.05])) == pytest.approx([2e-10, 0.05], rel=0.2)
+
+
+def test_p_values_match_the_t_test_between_the_rungs():
+    deltas, means = ladder.rungs(0.03), np.linspace(-5, 5, 200)
+    reach = critical_value(deltas, 30)[:, None]
+    found = ladder.Ladder(deltas, means, means - reach, means + reach).p_values()
+    assert found == pytest.approx(2 * stats.t.sf(np.abs(means), 30), rel=0.04)
+
+
+def test_only_paths_without_memory_or_skew_look_plain():
+    rng = np.random.default_rng(0)
+    white, faint = rng.normal(size=(200, 1000)), mc.AR(0.1).sample(1000, 200, rng)
+    assert ladder.look_plain(white).mean() > 0.9
+    assert not ladder.look_plain(faint).any()
+    assert not ladder.look_plain(white**2).any()
+    assert not ladder.look_plain(np.r_[white[:9], white[9:10].cumsum(axis=1)])[-1]
+
+
+@pytest.mark.parametrize("kind", ["dependent", "skewed"])
+def test_equal_candidates_are_kept_where_t_tests_drop_them(kind, monkeypatch):
+    monkeypatch.setattr(levels, "ROTATIONS", 1024)
+    rng, reps, ours, theirs = np.random.default_rng(1), 200, [], []
+    for _ in range(reps):
+        if kind == "dependent":
+            losses = 1.0 * (mc.AR(0.8).sample(400, 4, rng) > 0)
+        else:
+            losses = np.r_[np.zeros((1, 140)), rng.standard_t(5, (3, 140)) ** 2 - 5 / 3]
+        ours.append(verdict(losses).p_values.min() < DELTA)
+        theirs.append(stats.ttest_1samp(losses[1:] - losses[0], 0, axis=1).pvalue.min() < DELTA / 3)
+    assert np.mean(ours) <= most(reps) < np.mean(theirs)
+
+
+def test_the_set_the_intervals_and_the_p_values_never_disagree(monkeypatch):
+    monkeypatch.setattr(levels, "ROTATIONS", 1024)
+    rng, seen = np.random.default_rng(2), set()
+    for _ in range(120):
+        count, baseline = rng.integers(2, 7), rng.integers(2)
+        spreads = rng.lognormal(0, 1.5, (count, 1))
+        losses = spreads * (rng.normal(size=(count, 300)) + rng.normal(0, 0.15, (count, 1)))
+        found, winner = verdict(losses, baseline), leaders(losses)[0]
+        kept = found.p_values >= DELTA
+        for at, each in enumerate(found.differences):
+            assert (each.p_value < DELTA) == (each.high < 0 or each.low > 0)
+            assert not (each.low > 0 and kept[at])
+            assert not (each.high < 0 and kept[baseline])
+            assert not (kept[at] and found.risks[at].low > found.risks[winner].high)
+        assert kept[winner]
+        assert found.p_values[baseline] == found.differences[winner].p_value
+        seen.add((kept[baseline], kept.all()))
+    assert len(seen) == 3
+
+
+def test_a_sure_small_gain_is_not_claimed_while_the_winners_is_in_doubt():
+    noise = np.random.default_rng(0).normal(size=(2, 1000))
+    noise -= noise.mean(axis=1, keepdims=True)
+    losses = np.array([np.zeros(1000), 0.01 * noise[0] - 0.01, noise[1] - 0.02])
+    found = verdict(losses)
+    assert (found.differences[1].high, found.p_values.min() >= DELTA) == (0, True)
+    assert verdict(losses[:2]).differences[1].high < 0
+
+
+def test_near_copies_cost_next_to_nothing():
+    rng = np.random.default_rng(3)
+    own = rng.normal(size=(100, 2000))
+    alike, apart = (verdict(np.r_[np.zeros((1, 2000)), x]) for x in (own[0] + 0.01 * own, own))
+    assert alike.level > 0.03
+    assert apart.level == pytest.approx(0.8 * DELTA / 100, rel=0.25)
+
+
+@pytest.mark.parametrize("n", [100, 2000])
+@pytest.mark.parametrize(("worse", "better"), [(0.002, 0.002), (0.01, 0), (0.03, 0.01)])
 def test_sparse_differences_are_covered(n, worse, better):
     draws = stats.norm.cdf(mc.Overlap(3).sample(n, 500, np.random.default_rng(n)))
-    first, second = 1.0 * (draws < worse), 1.0 * (draws > 1 - better)
-    low, high = ends(selection.paired_intervals(first, second, DELTA, Range(0, 1), 3))
-    assert np.mean((low <= worse - better) & (worse - better <= high)) >= least(500)
-
-
-@pytest.mark.parametrize("shift", [0, 0.1, -1 / 3])
-def test_a_constant_difference_gets_the_whole_range_despite_rounding(shift):
-    base = np.random.default_rng(0).random(500)
-    other = (base + 0.7 + shift - 0.7)[None]
-    assert np.ptp(other - base) > 0
-    assert np.ravel(
-        ends(selection.paired_intervals(other, base, DELTA, Range(-1, 2), 1))
-    ).tolist() == [
-        -3,
-        3,
-    ]
-    assert np.isinf(ends(selection.paired_intervals(other, base, DELTA, None, 1))).all()
-
-
-def test_rows_too_few_for_the_horizon_get_the_whole_range():
-    losses = np.random.default_rng(0).random((1, 100))
-    assert np.ptp(ends(selection.risk_intervals(losses, DELTA, Range(0, 1), 1))) < 0.3
-    assert np.ravel(ends(selection.risk_intervals(losses, DELTA, Range(0, 1), 20))).tolist() == [
-        0,
-        1,
-    ]
-
-
-def test_the_set_keeps_equal_candidates_where_ignoring_dependence_does_not(monkeypatch):
-    monkeypatch.setattr(selection, "RESAMPLES", 100)
-    assert set_coverage("0/1, AR(0.9)", 200, 4) >= least(200)
-    rng = np.random.default_rng(0)
-    shuffled = (rng.permutation(early, axis=1) for early, _ in blocks("0/1, AR(0.9)", 4, 30, rng))
-    assert np.mean([p_values(losses).min() >= DELTA for losses in shuffled]) < least(30)
-
-
-def test_two_candidates_get_the_p_value_of_a_t_test_on_batch_means():
-    rng = np.random.default_rng(3)
-    losses = rng.normal(size=(2, 4096))
-    losses[1] += losses[0].mean() - losses[1].mean() + 0.04
-    wanted = stats.ttest_rel(*losses.reshape(2, 64, 64).mean(axis=2)).pvalue
-    error = math.sqrt(wanted * (1 - wanted) / selection.RESAMPLES)
-    assert p_values(losses).tolist() == pytest.approx([1, wanted], abs=3 * error)
+    paths, deltas = 1.0 * (draws < worse) - (draws > 1 - better), np.array([DELTA])
+    low, high = ladder.simultaneous(paths, deltas, deltas, ladder.look_plain(paths)).ends(DELTA)
+    assert np.mean((low > worse - better) | (worse - better > high)) <= most(500)
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("others", [3, 60])
-def test_copies_shifts_and_averages_upset_neither_statistic(others):
+def test_copies_shifts_and_averages_upset_nothing(others):
     rng = np.random.default_rng(1)
     best = rng.random(900)
     worse = best + 0.3 + 0.1 * rng.normal(size=(others, 900))
-    losses = np.array([best, best, best + 0.1, rng.permutation(best), *worse, worse.mean(axis=0)])
-    found = p_values(losses)
-    assert found[0] == found[1]
-    assert found.min() == 1 / (selection.RESAMPLES + 1)
-    assert np.flatnonzero(found >= DELTA).tolist() == [0, 1, 3]
-    assert np.array_equal(found, p_values(losses))
-    assert np.array_equal(found, p_values(losses * 2.0**-200))
+    same = [best, best + 0.7 - 0.7, rng.permutation(best), best + 1e-3]
+    losses = np.array([*same, best + 0.5, *worse, worse.mean(axis=0)])
+    found = verdict(losses, within=Range(-1, 2))
+    assert np.flatnonzero(found.p_values >= DELTA).tolist() == [0, 1, 2, 3]
+    assert found.differences[1].ends == (-3, 3)
+    assert found.p_values == pytest.approx(verdict(losses * 2.0**-200).p_values)
 
 
-@pytest.mark.parametrize(("n", "horizon"), [(2, 0), (3, 0), (24, 0), (400, 50)])
-def test_too_few_rows_exclude_nobody(n, horizon):
+@pytest.mark.parametrize(("n", "memory"), [(2, 1), (3, 1), (5, 1), (400, 70)])
+def test_too_few_rows_exclude_nobody(n, memory):
     losses = np.random.default_rng(0).random((3, n)) + np.arange(3)[:, None]
-    assert p_values(losses, horizon).tolist() == [1, 1, 1]
-
-
-def test_batches_outlast_the_horizon_and_the_memory():
-    def batches(phi, horizon):
-        losses = mc.AR(phi).sample(5000, 2, np.random.default_rng(0))
-        return selection.confidence_set(losses, 0, DELTA, horizon, 1, 0).batches
-
-    assert batches(0.0, 0) == selection.MOST_BATCHES
-    assert batches(0.0, 100) == 25
-    assert 5000 / batches(0.95, 0) > 3 * 39  # tau is 39
+    found = verdict(losses, memory=memory, within=Range(0, 3))
+    assert found.p_values.tolist() == [1, 1, 1]
+    assert {each.ends for each in found.risks} == {(0, 3)}

@@ -51,6 +51,10 @@ def test_a_format_1_selection_can_be_shown():
     record = mc.Selection(mc.load(DATA / "selection-format-1.nc"))
     assert record.selected == "new"
     assert "Selected 'new'" in str(record)
+    assert (record.found.method, record.p_value) == ("separate", None)
+    said = " ".join(str(record).split())
+    assert "of version 0.1.0" in said
+    assert "rotations" not in said
 
 
 def test_format_1_gains_the_fields_that_a_new_run_has(tmp_path):

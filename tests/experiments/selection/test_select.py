@@ -11,16 +11,10 @@ import xarray as xr
 from commands import mixcover
 
 import mixcover as mc
-from mixcover.sims import selection
 from mixcover.sims.bounds.auto import auto
 from mixcover.sims.summary import Summary
 
 RATES = {"base": 0.5, "good": 0.3, "close": 0.32, "bad": 0.7}
-
-
-@pytest.fixture(autouse=True)
-def _few_resamples(monkeypatch):
-    monkeypatch.setattr(selection, "RESAMPLES", 100)
 
 
 @pytest.fixture
@@ -69,11 +63,13 @@ def test_a_winner_that_fails_later_is_said_to(frame):
 
 def test_without_a_test_block_the_intervals_are_simultaneous(frame):
     result = mc.select(frame, "base")
+    alone = mc.select(frame[["base", "good"]], "base")
     paired = Summary((frame.good - frame.base).to_numpy()[None])
-    assert result.difference[1:] == pytest.approx(np.ravel(auto(paired, 0.05 / 3, bounded=False)))
-    assert result.loss[1:] == pytest.approx(
-        np.ravel(auto(Summary(frame.good.values[None]), 0.05 / 4, bounded=True))
-    )
+    assert alone.difference[1:] == pytest.approx(np.ravel(auto(paired, 0.05, bounded=False)))
+    assert result.difference.low <= alone.difference.low < alone.difference.high
+    assert alone.difference.high <= result.difference.high < 0
+    assert 0.04 / 3 <= result.found.confidence_set.level < 0.04
+    assert result.p_value == result.found.candidates["base"].p_value >= alone.p_value
     assert result.to_dict()["in_sample"]
     for said in ("in-sample and optimistic", "simultaneous", "lower is better"):
         assert said in words(result)
@@ -94,6 +90,16 @@ def test_when_the_baseline_wins_the_test_block_needs_only_it(frame):
     result = mc.select(frame[:600], "good", test=frame[600:][["good"]])
     assert (result.selected, result.difference) == ("good", (0, 0, 0))
     assert "No candidate beat the baseline" in words(result)
+
+
+def test_when_the_baseline_wins_the_best_challenger_is_tested(frame):
+    late = frame[600:].assign(close=frame.close * frame.base * frame.bad)
+    result = mc.select(frame[:600], "good", test=late)
+    best = result.found.challenger
+    assert (result.selected, result.difference, best.name) == ("good", (0, 0, 0), "close")
+    assert best.difference.mean == pytest.approx((late.close - late.good).mean())
+    assert "Challenger minus baseline lies in" in words(result)
+    assert best.difference.p_value < 0.05
 
 
 def test_a_test_block_without_disagreement_proves_nothing(frame):
@@ -231,12 +237,22 @@ def test_test_rows_within_the_horizon_are_purged(frame, step, horizon, left):
     assert ("Purged the first" in words(result)) == (left < horizon)
 
 
-def test_a_night_between_blocks_of_minutes_is_no_gap(frame):
-    days = [pd.date_range(f"2020-01-0{day} 09:00", periods=100, freq="min") for day in (6, 7, 8)]
-    frame = frame[:300].set_axis(days[0].append(days[1:]))
-    assert (
-        mc.select(frame[:200], "base", test=frame[200:], horizon=5).to_dict()["test"]["purged"] == 5
-    )
+@pytest.mark.parametrize(
+    ("days", "minutes"),
+    [((6, 7, 8), 100), ((9, 10, 13), 100), ((9, 10), 200), ((9, 13), 2880)],
+    ids=["a night", "a weekend", "one day each", "a weekend, with no nights"],
+)
+def test_a_closure_between_blocks_of_minutes_is_no_gap(frame, days, minutes):
+    times = [pd.date_range(f"2020-01-{day:02}", periods=minutes, freq="min") for day in days]
+    index = times[0].append(times[1:])
+    frame = frame.sample(len(index), replace=True, random_state=0).set_axis(index)
+    found = mc.select(frame[:-minutes], "base", test=frame[-minutes:], horizon=5).found.test
+    assert (found.purged, found.gap) == (5, 5)
+
+
+def test_days_with_holidays_credit_no_rows(frame):
+    frame = frame.drop(frame.index[[50, *range(600, 610)]])
+    assert mc.select(frame[:599], "base", test=frame[599:], horizon=5).found.test.purged == 5
 
 
 def test_a_field_filled_in_after_the_outcome_is_never_cleared(frame):
