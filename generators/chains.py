@@ -1,16 +1,20 @@
-"""Finite Markov chains of 0/1 losses: the form in which a process offers its exact law."""
+"""Finite Markov chains of losses on a grid: the form in which a process offers its exact law."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .checks import Floats, InputError, array, number, whole
+from .checks import Floats, InputError, Integers, array, number, whole
 
 MAX_HORIZON = 12
 """The longest coin window that is turned into a chain."""
+
+MAX_GRID = 1000
+"""Losses with an exact law are multiples of 1 / k, for one k up to this."""
 
 MAX_NODES = 1500
 MAX_THRESHOLD = 20.0
@@ -23,6 +27,13 @@ class LossChain:
     Losses are independent given the states. ``exact`` is False for a chain that approximates
     a process with a continuous state. ``clear_rates`` are the probabilities of no loss: give them
     where a loss rate is so near 1 that rounding has taken the digits of its complement.
+
+    With ``levels``, state i gives the loss ``levels[j]`` with probability ``loss_rates[i][j]``, and
+    else 0. They rise, and lie on a grid.
+
+    >>> chain = LossChain([1], [[1]], [[0.5, 0.25]], levels=[0.2, 0.5])
+    >>> chain.grid, chain.risk
+    (10, 0.225)
     """
 
     stationary: Floats
@@ -30,18 +41,26 @@ class LossChain:
     loss_rates: Floats
     exact: bool = True
     clear_rates: Floats = field(default_factory=lambda: np.empty(0))
+    levels: Floats = field(default_factory=lambda: np.ones(1))
+    grid: int = field(init=False)
+    """The least k for which every loss is a multiple of 1 / k. It is 1 for 0/1 losses."""
+    steps: Integers = field(init=False)
+    """``levels`` times ``grid``."""
 
     def __post_init__(self) -> None:
         stationary = array("stationary", self.stationary)
         transition = array("transition", self.transition, 2)
-        rates = array("loss_rates", self.loss_rates)
-        if rates.shape != stationary.shape or transition.shape != stationary.shape * 2:
+        levels, grid = _checked_levels(self.levels)
+        rates = array("loss_rates", self.loss_rates, 1 if grid == 1 else 2)
+        shape = stationary.shape if grid == 1 else stationary.shape + levels.shape
+        if rates.shape != shape or transition.shape != stationary.shape * 2:
             raise InputError(
-                "a chain needs a stationary probability, a loss rate, and a row and a column "
-                "of transition for each state"
+                "a chain needs a stationary probability, a loss rate for each level, and a row and "
+                "a column of transition for each state"
             )
-        clear = array("clear_rates", self.clear_rates) if len(self.clear_rates) else 1 - rates
-        if clear.shape != rates.shape or abs(clear + rates - 1).max() > 1e-14:
+        rest = 1 - rates if grid == 1 else np.round(1 - rates.sum(axis=1), 15)
+        clear = array("clear_rates", self.clear_rates) if len(self.clear_rates) else rest
+        if clear.shape != rest.shape or abs(clear - rest).max() > 1e-14:
             raise InputError("clear_rates must be 1 minus loss_rates")
         if min(stationary.min(), transition.min(), rates.min(), clear.min()) < 0:
             raise InputError("the probabilities of a chain must lie in [0, 1]")
@@ -54,14 +73,20 @@ class LossChain:
         vars(self).update(
             stationary=stationary, transition=transition, loss_rates=rates, clear_rates=clear
         )
+        vars(self).update(levels=levels, grid=grid, steps=np.rint(levels * grid).astype(np.int64))
 
     @property
     def states(self) -> int:
         return len(self.stationary)
 
     @property
+    def level_rates(self) -> Floats:
+        """``loss_rates``, with a column for each level even if there is only one."""
+        return self.loss_rates.reshape(self.states, -1)
+
+    @property
     def risk(self) -> float:
-        return min(1.0, float(self.stationary @ self.loss_rates))
+        return min(1.0, float(self.stationary @ self.level_rates @ self.levels))
 
     def every(self, step: int) -> "LossChain":
         """The chain of every ``step``-th row. If those are independent, one state is enough."""
@@ -70,16 +95,57 @@ class LossChain:
             power = power @ power @ self.transition if bit == "1" else power @ power
             power /= power.sum(axis=1, keepdims=True)
         if self.states > 1 and (power == power[0]).all():
-            return independent_chain(
-                power[0] @ self.loss_rates, power[0] @ self.clear_rates, exact=self.exact
-            )
+            rates, clear = power[:1] @ self.loss_rates, power[:1] @ self.clear_rates
+            return _one_state(rates, clear, self.exact, self.levels)
         return self if step == 1 else replace(self, transition=power)
+
+
+def _grid_of(losses: Floats) -> int | None:
+    """The least k for which ``losses`` are multiples of 1 / k, if it is within the limit."""
+    grid = 1
+    for loss in set(losses.tolist()) - {0, 1}:
+        fraction = Fraction(loss).limit_denominator(MAX_GRID)
+        grid = math.lcm(grid, fraction.denominator)
+        if grid > MAX_GRID or not math.isclose(fraction, loss, rel_tol=1e-15):
+            return None
+    return grid
+
+
+def _checked_levels(given: ArrayLike) -> tuple[Floats, int]:
+    levels = array("levels", given)
+    if levels.tolist() == [1]:
+        return levels, 1
+    grid = _grid_of(levels) if levels[0] > 0 and levels[-1] <= 1 else None
+    if grid is None or (np.diff(np.rint(levels * grid)) <= 0).any():
+        raise InputError(
+            "levels must rise from above 0 to at most 1, and be multiples of 1 / k "
+            f"for one k up to {MAX_GRID}"
+        )
+    return levels, grid
+
+
+def chains_on_grid(
+    stationary: Floats, transition: Floats, losses: Floats, chances: Floats
+) -> Iterator[LossChain]:
+    """The chain whose state i gives ``losses[j]`` with ``chances[i][j]``, if they lie on a grid."""
+    if (grid := _grid_of(losses)) is None:
+        return
+    given = np.rint(losses * grid)
+    steps = np.array(sorted(set(given.tolist()) - {0}) or [1])
+    rates, clear = chances @ (given[:, None] == steps), chances @ (given == 0)
+    yield LossChain(
+        stationary, transition, rates[:, 0] if grid == 1 else rates, True, clear, steps / grid
+    )
+
+
+def _one_state(rates: Floats, clear: Floats, exact: bool, levels: Floats) -> LossChain:
+    total = rates.sum() + clear.sum()
+    return LossChain(np.ones(1), np.ones((1, 1)), rates / total, exact, clear / total, levels)
 
 
 def independent_chain(loss: float, clear: float, *, exact: bool = True) -> LossChain:
     """Independent 0/1 losses with the odds ``loss`` to ``clear``, as a chain with one state."""
-    loss_rates, clear_rates = np.array([[loss], [clear]]) / (loss + clear)
-    return LossChain(np.ones(1), np.ones((1, 1)), loss_rates, exact, clear_rates)
+    return _one_state(np.array([loss]), np.array([clear]), exact, np.ones(1))
 
 
 def coin_window_chain(horizon: int, losses: ArrayLike) -> LossChain:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from ..chains import LossChain
+from ..chains import LossChain, chains_on_grid
 from ..checks import Floats, InputError, Integers, array
-from ..loss import Above, Identity, Loss
+from ..loss import Above, Identity, Loss, Steps
 from ..numerics.jit import kernel
 from ..numerics.marginal import discrete_quantile, mixture_quantile
 from ..numerics.markov import Markov
@@ -23,8 +23,8 @@ from .base import BaseProcess, Moments, Paths, ValueLaw, spelled
 class Regime(BaseProcess):
     """A hidden chain, with ``transition[i][j]`` = P(i -> j).
 
-    Each state gives a 0/1 loss with its ``loss_rates``, or a Gaussian value with its ``means`` and
-    ``sds`` (1 by default).
+    Each state gives a 0/1 loss with its ``loss_rates``, or its own one of the ``losses``, or a
+    Gaussian value with its ``means`` and ``sds`` (1 by default).
 
     >>> chain = Regime([[0.95, 0.05], [0.05, 0.95]], loss_rates=[0, 1])
     >>> round(chain.beta(10), 6), chain.beta_is_exact
@@ -36,19 +36,23 @@ class Regime(BaseProcess):
     loss_rates: Sequence[float] | None = None
     means: Sequence[float] | None = None
     sds: Sequence[float] | None = None
+    losses: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
         given = self.chain.given
-        if self.values_are_losses == (self.means is not None or self.sds is not None):
-            raise InputError("a regime process takes either loss_rates, or means and sds")
-        defaults = {"loss_rates": 0} if self.values_are_losses else {"means": 0, "sds": 1}
+        named = [name for name in ("loss_rates", "losses") if getattr(self, name) is not None]
+        if len(named) + (self.means is not None or self.sds is not None) != 1:
+            raise InputError(
+                "a regime process takes either loss_rates, or means and sds, or losses"
+            )
+        defaults = dict.fromkeys(named, 0) or {"means": 0, "sds": 1}
         for name, default in defaults.items():
             value = getattr(self, name)
             values = array(name, [default] * len(given) if value is None else value)
             if len(values) != len(given):
                 raise InputError(f"{name} needs one value for each of the {len(given)} states")
-            if name == "loss_rates" and not ((values >= 0) & (values <= 1)).all():
-                raise InputError(f"loss_rates must lie in [0, 1], not {values.tolist()}")
+            if name in named and not ((values >= 0) & (values <= 1)).all():
+                raise InputError(f"{name} must lie in [0, 1], not {values.tolist()}")
             if name == "sds" and not (values > 0).all():
                 raise InputError(f"sds must be above 0, not {values.tolist()}")
             self._settle(**{name: tuple(values.tolist())})
@@ -60,17 +64,20 @@ class Regime(BaseProcess):
 
     @property
     def values_are_losses(self) -> bool:
-        return self.loss_rates is not None
+        return self.means is None
 
     @property
     def label(self) -> str:
         states = len(self.transition)
-        if states == 2:
+        if self.losses is not None and self.chain.independent and states <= 3:
+            parts = [f"shares {spelled(*self.transition[0], between='/')}"]
+        elif states == 2:
             switches = spelled(self.transition[0][1], self.transition[1][0], between="/")
             parts = [f"switch {switches}"]
         else:
             parts = [f"{states} states" if states > 1 else "1 state"]
-        for name, values in (("rates", self.loss_rates), ("means", self.means), ("sds", self.sds)):
+        fields = self.loss_rates, self.losses, self.means, self.sds
+        for name, values in zip(("rates", "losses", "means", "sds"), fields, strict=True):
             if values is not None and states <= 3 and (name != "sds" or set(values) != {1}):
                 parts.append(f"{name} {spelled(*values, between='/')}")
         return f"Regime({', '.join(parts)})"
@@ -78,7 +85,8 @@ class Regime(BaseProcess):
     @property
     def beta_is_exact(self) -> bool:
         """beta is that of the hidden chain: exact only if the output reveals the state."""
-        return self.chain.independent or sorted(self.loss_rates or ()) == [0, 1]
+        distinct = len(set(self.losses or ())) == len(self.transition)
+        return self.chain.independent or distinct or sorted(self.loss_rates or ()) == [0, 1]
 
     @property
     def window(self) -> int | None:
@@ -118,6 +126,8 @@ class Regime(BaseProcess):
             means, sds = np.repeat([self.means, self.sds], 2, axis=1)
             _shift(means, sds, outcomes.reshape(-1), values.reshape(-1))
             return Paths(loss.apply(values, scratch), outcomes)
+        if self.losses is not None:
+            return Paths(loss.look_up(np.repeat(self.losses, 2), outcomes, scratch), outcomes)
         ones = outputs(outcomes, scratch)
         if isinstance(loss, Identity):
             return Paths(ones.view(bool), outcomes)
@@ -125,6 +135,8 @@ class Regime(BaseProcess):
 
     def _by_state(self, loss: Loss) -> tuple[Floats, Floats]:
         """The mean and variance of the loss in each state."""
+        if self.losses is not None:
+            return loss(self.losses), np.zeros(len(self.losses))
         if self.means is None or self.sds is None:
             return loss.under_coin(np.asarray(self.loss_rates))
         means, variances = np.transpose(list(map(loss.under_normal, self.means, self.sds)))
@@ -148,7 +160,10 @@ class Regime(BaseProcess):
     def value_law(self) -> ValueLaw:
         if self.values_are_losses:
             mean, variance, tau = self._mixed(*self._by_state(Identity()))
-            quantile = functools.partial(discrete_quantile, [0, 1], [1 - mean, mean])
+            values, chances = self._outputs
+            order = values.argsort()
+            shares = self.chain.stationary @ chances[:, order]
+            quantile = functools.partial(discrete_quantile, values[order], shares)
         else:
             means, sds = np.array(self.means), np.array(self.sds)
             mean, variance, tau = self._mixed(means, sds**2)
@@ -162,15 +177,31 @@ class Regime(BaseProcess):
         return np.append(self.sds[0] ** 2, np.zeros(n - 1))
 
     def chains(self, loss: Loss) -> Iterator[LossChain]:
-        if self.loss_rates is not None and np.isin(ends := loss([0, 1]), (0, 1)).all():
-            shares = np.array([1 - np.array(self.loss_rates), self.loss_rates])
-            rates, clear = ends @ shares, (1 - ends) @ shares
-        elif self.loss_rates is None and isinstance(loss, Above):
-            excess = (np.array(self.means) - loss.threshold) / np.array(self.sds)
-            rates, clear = ndtr(excess), ndtr(-excess)
+        if self.values_are_losses:
+            values, chances = self._outputs
+            losses = loss(values)
+        elif isinstance(loss, Above):
+            losses, chances = np.arange(2.0), self._between([loss.threshold])
+        elif isinstance(loss, Steps):
+            losses, chances = np.array(loss.levels), self._between(loss.thresholds)
         else:
             return
-        yield LossChain(self.chain.stationary, self.chain.transition, rates, clear_rates=clear)
+        yield from chains_on_grid(self.chain.stationary, self.chain.transition, losses, chances)
+
+    @property
+    def _outputs(self) -> tuple[Floats, Floats]:
+        """The values of a process of losses, and each state's chance of each."""
+        if self.losses is not None:
+            return np.array(self.losses), np.eye(len(self.losses))
+        rates = np.array(self.loss_rates)
+        return np.arange(2.0), np.column_stack([1 - rates, rates])
+
+    def _between(self, thresholds: Sequence[float]) -> Floats:
+        """Each state's chance of each span of values, from the nearer tail to keep its digits."""
+        edges = np.array([-np.inf, *thresholds, np.inf])[:, None]
+        z = ((edges - np.array(self.means)) / np.array(self.sds)).T
+        chances: Floats = np.where(z[:, :-1] > 0, -np.diff(ndtr(-z)), np.diff(ndtr(z)))
+        return chances
 
     def forecasts(self, paths: Paths, loss: Loss, horizon: int) -> Floats:
         ahead = np.linalg.matrix_power(self.chain.transition, horizon) @ self._by_state(loss)[0]

@@ -54,16 +54,17 @@ _error = operator.itemgetter(1)
 
 
 class Counts:
-    """The number of losses S in n rows of a chain.
+    """The sum S of the losses in n rows of a chain, counted in steps of its grid, up to ``top``.
 
     ``cost`` is the work expected, in seconds. No later step that would pass ``budget`` is taken.
     """
 
     def __init__(self, chain: LossChain, n: int, budget: float) -> None:
         self.chain, self.n, self.budget = chain, n, budget
+        self.top = n * chain.grid
         self._tilts = Tilts(chain, n)
         self._recursion_cost = recursion_cost(chain, n)
-        fourier = VIEWS * self._tilts.cost(min(n, 8 * math.isqrt(n)))
+        fourier = VIEWS * self._tilts.cost(chain.grid * min(n, 8 * math.isqrt(n)))
         if fourier < min(budget, self._recursion_cost):  # Worth finding the true width.
             fourier = VIEWS * self._tilts.cost(len(self._tilts.window(0.0)))
         self._by_tilts = fourier < self._recursion_cost
@@ -94,7 +95,7 @@ class Counts:
             bulk = self._view(0.0)
             parts = [bulk.mass(run) if bulk else (0.0, 1.0) for run in runs]
             yield _total(parts)
-            centre = self.n * self.chain.risk
+            centre = self.top * self.chain.risk
             tails = []
             for i, run in enumerate(runs):
                 if not run[0] <= centre <= run[-1]:
@@ -135,13 +136,13 @@ class Counts:
             return self._tilts.bulk(outside)
         values = self._whole.value
         low, high = (int(np.searchsorted(v.cumsum(), outside / 2)) for v in (values, values[::-1]))
-        return range(low, self.n + 1 - high)
+        return range(low, self.top + 1 - high)
 
     def expectation(self, counts: range, weights: Floats) -> Approximation:
         """The sum of ``weights`` times the probabilities of ``counts``."""
         found = Approximation(0.0, math.inf)
         if self._by_tilts and (view := self._view(0.0)):
-            values = np.zeros(self.n + 1)
+            values = np.zeros(self.top + 1)
             values[view.window.start : view.window.stop] = view.tilted
             variation = weights.max() + abs(np.diff(weights)).sum()  # Abel's summation
             error = min(view.entry_error * weights.sum(), view.sum_error * variation)
@@ -162,7 +163,7 @@ class Counts:
 
     def _swept(self) -> Approximation:
         kept = self.bulk(UNDERFLOW)
-        values, errors = np.zeros(self.n + 1), np.full(self.n + 1, UNDERFLOW)
+        values, errors = np.zeros(self.top + 1), np.full(self.top + 1, UNDERFLOW)
         errors[kept.start : kept.stop] = 1.0
         for view in self._sweep(kept):
             part = slice(view.window.start, view.window.stop)
@@ -172,7 +173,7 @@ class Counts:
         return Approximation(values, errors + UNDERFLOW)
 
     def _sweep(self, counts: range) -> Iterator[View]:
-        centre = round(self.n * self.chain.risk)
+        centre = round(self.top * self.chain.risk)
         spent, fronts = 0.0, [(centre, 1), (centre, -1)]
         while fronts and spent < self.budget:
             count, direction = fronts.pop(0)

@@ -75,6 +75,9 @@ def _affordable(chains: Iterable[LossChain], n: int, step: int, budget: float) -
     """The laws of ever finer chains, until the budget is spent."""
     spent = 0.0
     for chain in chains:
+        if n * chain.grid > MAX_AVERAGED:
+            most = MAX_AVERAGED // chain.grid
+            raise NoLawError(f"on these losses, exact laws stop at {most:,} rows; simulate instead")
         spent += 8e-11 * chain.states**3 * math.log2(step)
         if spent <= budget:
             counts = Counts(chain.every(step), n, budget)
@@ -85,7 +88,7 @@ def _affordable(chains: Iterable[LossChain], n: int, step: int, budget: float) -
 
 
 class Law:
-    """The law of a mean of ``n`` 0/1 losses, made by ``exact_law``.
+    """The law of a mean of ``n`` losses on a grid, made by ``exact_law``.
 
     An answer has six significant digits, or it is NaN. A probability is 0 only if the event is
     impossible, and NaN if it is positive but below 1e-300. Answers share their work, yet none
@@ -99,7 +102,8 @@ class Law:
         if not self._levels[0].chain.exact:
             self._levels.append(next(levels))
         self._counts = self._levels[-1]
-        self.n = self._counts.n
+        self.n, self.top = self._counts.n, self._counts.top
+        """The mean is a multiple of 1 / ``top``, which is n for 0/1 losses."""
         self.risk = self._counts.chain.risk if risk is None else float(risk)
         self._evaluated: tuple[Limits, range, Floats] | None = None
 
@@ -108,8 +112,8 @@ class Law:
 
     @property
     def means(self) -> Floats:
-        """The values s / n that the mean can take, for s = 0..n."""
-        return np.arange(self.n + 1) / self.n
+        """The values s / top that the mean can take, for s = 0..top."""
+        return np.arange(self.top + 1) / self.top
 
     @functools.cached_property
     def pmf(self) -> Floats:
@@ -121,13 +125,13 @@ class Law:
 
     def at_most(self, mean: float) -> float:
         """P(the mean loss <= ``mean``)."""
-        stop = math.floor((min(max(number("mean", mean), -1), 1) + ROUNDING) * self.n) + 1
+        stop = math.floor((min(max(number("mean", mean), -1), 1) + ROUNDING) * self.top) + 1
         return self._probability([range(stop)])
 
     def at_least(self, mean: float) -> float:
         """P(the mean loss >= ``mean``)."""
-        start = math.ceil((min(max(number("mean", mean), 0), 2) - ROUNDING) * self.n)
-        return self._probability([range(start, self.n + 1)])
+        start = math.ceil((min(max(number("mean", mean), 0), 2) - ROUNDING) * self.top)
+        return self._probability([range(start, self.top + 1)])
 
     def miss(self, rule: Rule | float) -> float:
         """The probability that an interval is undefined or leaves out the risk.
@@ -159,11 +163,11 @@ class Law:
             return self._counts.impossible(runs) or None
 
         def reach(count: int) -> float:
-            return abs(count / self.n - self.risk)
+            return abs(count / self.top - self.risk)
 
         # Search the means above the risk; one mean below it lies between two of those.
-        centre = self.n * self.risk
-        counts = range(math.ceil(centre), 2 * self.n + 2)
+        centre = self.top * self.risk
+        counts = range(math.ceil(centre), 2 * self.top + 2)
         above = counts[bisect.bisect(counts, False, key=lambda s: covers(reach(s)) is True)]
         mirror = round(2 * centre - above)
         near = [s for s in (mirror, mirror + 1, above - 1) if s >= 0]
@@ -225,7 +229,7 @@ class Law:
         return found
 
     def _mass(self, runs: Sequence[range], enough: Enough) -> Approximation:
-        if sum(map(len, runs)) in (0, self.n + 1):
+        if sum(map(len, runs)) in (0, self.top + 1):
             return Approximation(float(any(runs)), 0.0)
         return self._ask(lambda counts: counts.mass([run for run in runs if run], enough), enough)
 
@@ -242,23 +246,23 @@ class Law:
         """The counts at which an interval of this half-width misses."""
 
         def side(count: int) -> int:
-            mean = count / self.n
+            mean = count / self.top
             out = missed(mean - half_width, mean + half_width, self.risk, mean)  # type: ignore[arg-type]
             return (1 if mean > self.risk else -1) if out else 0
 
         def first_past(mark: int, mean: float) -> int:
-            near = int(min(max(mean, 0), 1) * self.n)
-            start, stop = max(near - 1, 0), min(near + 2, self.n + 1)
+            near = int(min(max(mean, 0), 1) * self.top)
+            start, stop = max(near - 1, 0), min(near + 2, self.top + 1)
             return bisect.bisect(counts, mark, start, stop, key=side)
 
-        counts = range(self.n + 1)
+        counts = range(self.top + 1)
         low, high = first_past(-1, self.risk - half_width), first_past(0, self.risk + half_width)
         return [run for run in (counts[:low], counts[high:]) if run]
 
     def _missing(self, rule: Rule | float) -> tuple[Approximation, list[range]]:
         """The probability of a miss, and the counts that may give one."""
         self._check_rows(rule)
-        everything = range(self.n + 1)
+        everything = range(self.top + 1)
         if not isinstance(rule, Limits):
             width = _half_width(rule)
             runs = [everything] if math.isnan(width) else self._outside(width)
@@ -266,7 +270,7 @@ class Law:
         for depth in (*DEPTHS, 0):
             counts = self._counts.bulk(depth) if depth else everything
             low, high = self._ends(rule, counts)
-            out = missed(low, high, self.risk, np.arange(counts.start, counts.stop) / self.n)
+            out = missed(low, high, self.risk, np.arange(counts.start, counts.stop) / self.top)
             runs = _runs(out | np.isnan(low) | np.isnan(high), counts)
             value, error = self._mass(runs, _settled)
             found = Approximation(value, error + 2 * depth * (counts != everything))
@@ -280,7 +284,9 @@ class Law:
             self._evaluated = rule, counts[:0], np.empty((2, 0))
         _, known, ends = self._evaluated
         before, after = (
-            np.stack(rule.limits(np.arange(start, stop) / self.n)) if start < stop else ends[:, :0]
+            np.stack(rule.limits(np.arange(start, stop) / self.top))
+            if start < stop
+            else ends[:, :0]
             for start, stop in ((counts.start, known.start), (known.stop, counts.stop))
         )
         known = range(min(counts.start, known.start), max(counts.stop, known.stop))

@@ -26,13 +26,13 @@ def tightest_on_side(law: Law, delta: float, side: Side) -> float:
     if side == "both":
         return law.tightest(delta)
     sign, level = 1 if side == "lower" else -1, delta * (1 + 1e-10)  # An exact tie covers.
-    counts = range(law.n + 1)[::sign]
+    counts = range(law.top + 1)[::sign]
 
     def beyond(count: int) -> float:
-        further = (count + sign) / law.n
+        further = (count + sign) / law.top
         return law.at_least(further) if side == "lower" else law.at_most(further)
 
     place = bisect.bisect(counts, False, key=lambda count: not beyond(count) > level)
     if math.isnan(beyond(counts[place])):
         return math.nan
-    return max(0.0, sign * (counts[place] / law.n - law.risk))
+    return max(0.0, sign * (counts[place] / law.top - law.risk))

@@ -1,10 +1,11 @@
 """A part of the law, by Fourier inversion of the tilted generating function.
 
-E z^S = pi' M(z)^n 1 with M(z) = P diag(1 - p + p z). On the circle |z| = exp(theta) its inverse
-transform is the law tilted by exp(theta S), whose bulk can be put over any far tail.
+E z^S = pi' M(z)^n 1 with M(z) = P diag(E[z^loss | state]), for losses in steps of their grid. On
+the circle |z| = exp(theta) its inverse transform is the law tilted by exp(theta S), whose bulk can
+be put over any far tail.
 
 Entry by entry |M(z)| <= M(|z|), so rounding moves the transform by at most about
-n (states + 12) 2^-53 times its value at frequency 0. All error bounds here come from that.
+n (states + 12 grid) 2^-53 times its value at frequency 0. All error bounds here come from that.
 """
 
 import functools
@@ -86,10 +87,10 @@ class Tilts:
     """The views of one law. Which view serves a count never depends on what was asked before."""
 
     def __init__(self, chain: LossChain, n: int) -> None:
-        self.chain, self.n = chain, n
-        self.rounding = UNIT * (n + 16) * (chain.states + 12)
+        self.chain, self.n, self.top = chain, n, n * chain.grid
+        self.rounding = UNIT * (n + 16) * (chain.states + 12 * chain.grid)
         side = MAX_TILT * 0.6 ** np.arange(math.log(MAX_TILT * n / 10) / math.log(1 / 0.6) + 1)
-        self._ladder = np.concatenate([-side, side[::-1]])
+        self._ladder = np.concatenate([-side, side[::-1]]) / chain.grid
         self._grids: dict[tuple[float, float], tuple[Floats, Floats]] = {}
         self._windows: dict[float, range] = {}
         self._views: dict[float, View | None] = {}
@@ -98,11 +99,14 @@ class Tilts:
         """Roughly the seconds that a view of ``width`` counts takes, at most."""
         k, squarings = self.chain.states, math.log2(self.n + 1)
         search = 2e-5 + 2e-7 * k**2 + 3e-9 * k**3
-        return squarings * (search + width / 2 * (5e-9 + 1.5e-9 * k**2 + 4e-10 * k**3))
+        powers = 2e-8 * width * (len(self.chain.levels) - 1)
+        return powers + squarings * (search + width / 2 * (5e-9 + 1.5e-9 * k**2 + 4e-10 * k**3))
 
     def _emissions(self, points: Any) -> Any:
         """E z^loss, with a row for each z of ``points`` and a column for each state."""
-        return self.chain.clear_rates + self.chain.loss_rates * points[:, None]
+        return (
+            self.chain.clear_rates + points[:, None] ** self.chain.steps @ self.chain.level_rates.T
+        )
 
     def cumulants(self, thetas: Floats) -> Floats:
         """ln E exp(theta S) for each theta, or infinity where underflow may have spoilt it."""
@@ -130,16 +134,16 @@ class Tilts:
         if theta:
             cumulants = self.cumulants(theta + np.append(self._ladder, 0))
             if cumulants[-1] == np.inf:
-                return range(self.n + 1)
+                return range(self.top + 1)
             growth = cumulants[:-1] - cumulants[-1]
         else:
             growth = self._on_ladder
         lows, highs = np.split((growth - math.log(outside) + 0.01) / self._ladder, 2)
-        return range(int(max(0, lows.max())), int(min(self.n, highs.min())) + 1)
+        return range(int(max(0, lows.max())), int(min(self.top, highs.min())) + 1)
 
     def window(self, theta: float) -> range:
         if theta not in self._windows:
-            self._windows[theta] = self.bulk(TINY, theta) if self.n > 255 else range(self.n + 1)
+            self._windows[theta] = self.bulk(TINY, theta) if self.top > 255 else range(self.top + 1)
         return self._windows[theta]
 
     def toward(self, count: int) -> tuple[float, float]:
@@ -155,7 +159,7 @@ class Tilts:
             left, right = max(best - 1, 0), min(best + 1, len(thetas) - 1)
             ends = float(thetas[left]), float(thetas[right])
             flat = max(exponents[left], exponents[right]) < exponents[best] + 1
-            if flat or exponents[best] < -750 or ends[1] - ends[0] < 1 / self.n:
+            if flat or exponents[best] < -750 or ends[1] - ends[0] < 1 / self.top:
                 near = thetas[exponents < exponents[best] + 0.2]
                 return float(near[abs(near).argmin()]), math.exp(exponents[best] + 0.01)
             if ends not in self._grids:
