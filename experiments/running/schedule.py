@@ -106,8 +106,8 @@ class Schedule:
     def _supply(self, backend: Backend) -> bool:
         """Submit tasks for a short turn. Says whether there are now as many as there can be.
 
-        Loads start short, so that every slot soon has one and costs are soon known. They shrink
-        again with the work that is left, so that the slots end together.
+        The first loads have few pieces, so that every slot soon has one. The last ones shrink with
+        the work that is left, so that the slots end together.
         """
         slots, longest = backend.slots, backend.task_seconds
         shortest = max(0.01, min(longest, slots / 1000))  # a task costs the client about 1 ms
@@ -116,12 +116,11 @@ class Schedule:
         turn_ends = time.monotonic() + _TURN_SECONDS
         left = self._seconds_left() if len(self.submitted) < backend.backlog else 0
         while len(self.submitted) < backend.backlog:
-            growing = shortest * 4 ** min(self.dealt // slots, 10)
-            shrinking = max(left / (1.5 * slots), shortest / 2)
-            seconds = min(longest, growing, shrinking) if slots > 1 else longest
+            pieces = min(most_pieces, 2 * 4 ** min(self.dealt // slots, 10))
+            seconds = min(longest, max(left / (1.25 * slots), shortest)) if slots > 1 else longest
             load: list[Piece] = []
             room = seconds
-            while room > seconds / 5 and len(load) < most_pieces:
+            while room > seconds / 5 and len(load) < pieces:
                 if self.waiting:
                     if piece := self._next_piece(room, seconds):
                         load.append(piece)

@@ -97,6 +97,9 @@ class Samples(dict):
                 each, chunk = cost / len(outcome[0]), work.stream.chunk
                 scored = work.replicates[: (int(seconds / each / chunk) + 1) * chunk]
                 outcome, cost = (scored, *outcome[1:]), each * len(scored)
+            elif isinstance(work, WholeCell):
+                records, finished, [(values, _)] = outcome
+                outcome = records, finished, [(values, cost)]
             outcomes.append((pickle.loads(pickle.dumps(outcome)), cost))  # so that none is shared
             if (seconds := seconds - cost) < 0:
                 break

@@ -66,7 +66,9 @@ def study(tmp_path):
         "import functools\n@functools.cache\ndef width(k): return width(k - 1) if k else 0.1\n"
         "def around(mean): return mean - width(2), mean + width(2)\n"
     )
-    (code / "late.py").write_text("import numba\n@numba.vectorize\ndef shift(x): return x + 0.01")
+    (code / "late.py").write_text(
+        "import numba\n@numba.vectorize(['f8(f8)'])\ndef shift(x): return x + 0.01"
+    )
     (code / "study.toml").write_text(STUDY)
     return code / "study.toml"
 
