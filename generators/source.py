@@ -30,6 +30,8 @@ class Draw:
     """The mean of E[L_t | all up to t - horizon] on each path, if it is known."""
     measures: Mapping[str, Floats] = field(default_factory=dict)
     """For each name in the source's ``measures``, one number a replicate."""
+    running: Callable[[int], Floats | None] = lambda horizon: None
+    """``conditional`` after each row, from a source that has prefixes."""
 
     def score(self, estimand: Estimand, rows: range, horizon: int | None) -> tuple[Floats, Any]:
         """The estimate from ``rows`` of each path, and its target: conditional, by ``horizon``."""
@@ -258,7 +260,19 @@ class Losses(Source):
         paths = self.base.simulate(n, reps, rng, self.loss, scratch)
         if not self.base.is_checked and isinstance(self.loss, Identity):
             checked_values(paths.losses, (reps, n), f"sample() of {self.label}", RISK)
-        return Draw(paths.losses, self.risk, functools.partial(self._conditional, paths))
+        conditional = functools.partial(self._conditional, paths)
+        running = functools.cache(functools.partial(self._running, paths))
+        return Draw(paths.losses, self.risk, conditional, running=running)
+
+    def _running(self, paths: Paths, horizon: int) -> Floats | None:
+        n = paths.losses.shape[1]
+        expected = np.full(paths.losses.shape, self.risk)
+        if horizon < min(self.window or n, n):
+            if (forecasts := self.base.forecasts(paths, self.loss, horizon)) is None:
+                return None
+            expected[:, horizon:] = forecasts[:, : n - horizon]
+        means: Floats = expected.cumsum(axis=1) / np.arange(1, n + 1)
+        return means
 
     def _conditional(self, paths: Paths, horizon: int) -> Floats | None:
         """Nothing is known before the first row, so the earliest forecasts are the risk."""

@@ -124,9 +124,13 @@ class Cell:
         if bound.declaration.binary and facts.bounded:
             facts = replace(facts, binary=self._draws_binary())
         applied = Applied(bound, facts)
+        if applied.bound.declaration.target != bound.declaration.target:
+            raise NotApplicableError(
+                "needs window or beta. For the conditional risk, give it the option horizon"
+            )
         if bound.declaration.target == "conditional":
-            if self.study.looks:
-                raise NotApplicableError("its target moves from one look to the next")
+            if self.study.looks and "data" in bound.asks:
+                raise NotApplicableError("must ask for losses, not data, as its target moves")
             self._check_conditional(applied.horizon)
         return Claim(applied, looks[:-1], self.study.keep)
 
@@ -157,12 +161,15 @@ class Cell:
         return Preset(vacuous, width, plain_data(rule.details.get("block_length")))
 
     def _unsolved(self) -> dict[str, Claim]:
-        """The claims that an exact law may yet speak of: those with one look and a fixed target."""
+        """The claims that an exact law may yet speak of: those with a fixed target.
+
+        At several looks, only a function of the mean has one.
+        """
         return {
             key: column
             for key, column in self._alive(self.columns).items()
             if isinstance(column, Claim) and self._lacks_law(self.records[key])
-            if not column.looks
+            if (not column.looks or column.applied.is_function_of_count)
             and column.applied.horizon is None
             and self.stream.source.estimand.is_mean
         }

@@ -15,9 +15,12 @@ from ...sims.engine.columns import Claim
 from ...sims.engine.streams import Stream
 from ...sims.laws.counts import FLOOR
 from ...sims.laws.gaussian import GaussianLaw, gaussian_law
-from ...sims.laws.law import Law, NoLawError, TooCostlyError, exact_law
+from ...sims.laws.law import Law, NoLawError, TooCostlyError, check_cost, exact_law
+from ...sims.laws.looks import SMALLEST, cost_of_looks, ever_missed
 from ...sims.laws.sides import one_sided, tightest_on_side
 from ..results.record import LawAnswer
+
+_NO_CHAIN = "repeated looks have an exact law only on a finite chain"
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,10 @@ class Solution:
     def perform(self, scratch: Scratch, out_of_time: Callable[[], bool]) -> Any:
         answers: dict[str, LawAnswer | Failure] = {}
         by_rows: dict[range, dict[str, Claim]] = {}
+        rules = {key: claim.applied.rule_on_coins() for key, claim in self.columns.items()}
         for key, claim in self.columns.items():
-            by_rows.setdefault(claim.centre[0], {})[key] = claim
+            rule = rules[key]
+            by_rows.setdefault((rule and rule.rows) or claim.centre[0], {})[key] = claim
         for rows, claims in by_rows.items():
             if normal := gaussian_law(self.stream.source, rows, self.budget):
                 answers |= {key: self._on_normal_rows(c, normal) for key, c in claims.items()}
@@ -46,17 +51,36 @@ class Solution:
             for key, claim in claims.items():
                 side = claim.applied.facts.side
                 try:
-                    figures = tightest(claim.delta, side), *_about(claim.rule, law, side)
-                    answers[key] = LawAnswer(self.budget, "exact", "", *figures)
+                    if claim.looks:
+                        answers[key] = self._at_looks(claim, rules[key], law)
+                    else:
+                        figures = tightest(claim.delta, side), *_about(rules[key], law, side)
+                        answers[key] = LawAnswer(self.budget, "exact", "", *figures)
+                except NoLawError as error:
+                    answers[key] = self._unanswered(error)
                 except Exception as error:
                     answers[key] = Failure.of(error, claim.name)
         return [answers[key] for key in self.columns]
+
+    def _at_looks(self, claim: Claim, last: Rule | None, law: Law) -> LawAnswer:
+        """The chance of ever missing, and the half-width at the last look."""
+        chain, facts = next(self.stream.source.chains(), None), claim.applied.facts
+        if chain is None or not chain.exact or last is None:
+            raise NoLawError(_NO_CHAIN)
+        check_cost(cost_of_looks(chain, claim.sizes, last), self.budget)
+        rules = map(_on_all_rows, claim.rules_on_coins())
+        miss = ever_missed(chain, rules, facts.n, facts.side)
+        at_most = SMALLEST if math.isnan(miss) else miss
+        half_width = _mean_half_width(last, law, facts.side)
+        return LawAnswer(self.budget, "exact", "", math.nan, miss, at_most, half_width)
 
     def _unanswered(self, error: NoLawError, tightest: float = math.nan) -> LawAnswer:
         costly = isinstance(error, TooCostlyError)
         return LawAnswer(self.budget, "too costly" if costly else "none", str(error), tightest)
 
     def _on_normal_rows(self, claim: Claim, law: GaussianLaw) -> LawAnswer | Failure:
+        if claim.looks:
+            return self._unanswered(NoLawError(_NO_CHAIN))
         side = claim.applied.facts.side
         tightest, miss, half_width = law.tightest(claim.delta, side), math.nan, math.nan
         try:
@@ -73,10 +97,22 @@ class Solution:
         return LawAnswer(self.budget, "exact", "", tightest, miss, miss, half_width)
 
 
+def _on_all_rows(look: tuple[int, Rule | None]) -> tuple[int, Rule]:
+    n, rule = look
+    if rule is None or len(rule.rows or range(n)) != n:
+        raise NoLawError("repeated looks have an exact law only for the mean of all rows so far")
+    return n, rule
+
+
+def _mean_half_width(rule: Rule, law: Law, side: Side) -> float:
+    as_it_is = side == "both" or isinstance(rule, Width)
+    return law.mean_half_width(rule if as_it_is else one_sided(rule, side)[1])
+
+
 def _about(rule: Rule | None, law: Law, side: Side) -> tuple[float, ...]:
     if rule is None:
         return ()
-    claimed, mirrored = (rule, rule) if side == "both" else one_sided(rule, side)
+    claimed = rule if side == "both" else one_sided(rule, side)[0]
     miss = law.miss(claimed)
     at_most = law.miss_at_most(claimed) if math.isnan(miss) else miss
-    return miss, at_most, law.mean_half_width(rule if isinstance(rule, Width) else mirrored)
+    return miss, at_most, _mean_half_width(rule, law, side)

@@ -9,6 +9,7 @@ from .protocol import declare
 INDEPENDENT = "independent rows"
 WINDOWED = "stationary, independent beyond the window"
 MARKOV = "output of a stationary Markov chain with this spectral norm"
+KNOWN_IN_TIME = "each loss is known within the horizon"
 
 
 def hoeffding(count: Any, delta: Any) -> Any:
@@ -67,7 +68,7 @@ def spectral_hoeffding(n: int, delta: float, spectral: float) -> float:
     return float(hoeffding(n * (1 - spectral) / (1 + spectral), delta))
 
 
-@declare("theorem", "each loss is known within the horizon", target="conditional", equal_tails=True)
+@declare("theorem", KNOWN_IN_TIME, target="conditional", equal_tails=True)
 def martingale(n: int, delta: float, horizon: int) -> float:
     """Azuma's half-width around the mean of E[L_t | all up to t - horizon], which is not the risk.
 

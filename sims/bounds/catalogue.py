@@ -18,7 +18,9 @@ from .protocol import Bound, name_of, overridden_text
 def built_in() -> dict[str, Callable[..., Any]]:
     """The built-in bounds by name."""
     functions = filter(inspect.isfunction, defined_in(__package__))
-    return {name_of(f): f for f in functions if hasattr(f, "declaration")}
+    declared = {f: f.declaration for f in functions if hasattr(f, "declaration")}
+    forms = {form for said in declared.values() for form in said.forms}
+    return {name_of(f): f for f in declared if f not in forms}
 
 
 @functools.cache
@@ -34,7 +36,8 @@ def applicable(
 ) -> dict[str, Applied]:
     """The ``wanted`` built-in bounds that the facts allow, and then the user's ``own``, by name.
 
-    Each built-in one gets those ``options`` that it takes. A user's own must apply.
+    Each built-in one gets those ``options`` that it takes. A user's own must apply. A built-in
+    bound for repeated looks is needlessly wide at one, so it is there only if it is in ``own``.
     """
     found = {}
     given = {key: value for key, value in options.items() if value is not None}
@@ -42,6 +45,8 @@ def applicable(
     gapless = facts if facts.gap is None else replace(facts, gap=None)
     for name, function in built_in().items():
         bound = _plain(name, function)
+        if bound.declaration.every_look:
+            continue
         if taken := {key: value for key, value in given.items() if key in bound.parameters}:
             bound = replace(bound, options=taken)
         with contextlib.suppress(NotApplicableError):

@@ -9,12 +9,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ...generators.checks import Floats, InputError
+from ...generators.checks import Floats, InputError, Integers
 from ...generators.estimand import RISK, Estimand
 from ..summary import Summary, read_only
 from .facts import DEFERRED, DEPENDENCE, Facts, are_binary
 from .failure import Failure, NotApplicableError
-from .protocol import Bound, Ends, Standing, Target, Width, half_widths, on_side
+from .protocol import Bound, Ends, Rule, Standing, Target, Width, half_widths, on_side
 from .statistics import carried_over, facts_for_mean, mirrored
 
 
@@ -90,7 +90,11 @@ class Applied:
     """
 
     def __init__(self, bound: Bound, facts: Facts) -> None:
-        said, estimand = bound.declaration, facts.estimand
+        estimand = facts.estimand
+        if bound.declaration.forms:
+            is_quantile = estimand.level is not None
+            bound = bound.chosen(facts_for_mean(facts) if is_quantile else facts)
+        said = bound.declaration
         for_mean = "summary" in bound.asks or said.for_mean or said.bounded
         self.carried = for_mean and estimand.of_paths and not estimand.is_mean
         """Whether it is an interval for a mean that serves another statistic."""
@@ -158,6 +162,38 @@ class Applied:
             return self._rule.limits(paths.estimand.estimate(paths.losses, rows))
 
         return carried_over(direct, summary) if self.carried else direct(summary)
+
+    @property
+    def has_band(self) -> bool:
+        return self.bound.declaration.band is not None and not self.carried
+
+    def band(self, summary: Summary, looks: Integers | None = None) -> Ends:
+        """Both ends on each path after each of the rising ``looks``: by default, after every row.
+
+        They have the shape (paths, looks), on the scale of ``summary``, and are neither clipped nor
+        intersected. The band is tuned by the fact ``planned``, so that later rows cannot change it.
+        """
+        band = self.bound.declaration.band
+        if band is None or not self.has_band or self.facts.planned is None:
+            raise InputError(f"{self.bound.name} gives no band for these facts")
+        looks = np.arange(1, summary.n + 1) if looks is None else looks
+        arguments = {name: value for name, value in self.arguments.items() if name != "n"}
+        if arguments["delta"] <= 0:
+            return Width(math.inf).limits(np.zeros((len(summary.losses), len(looks))))
+        return band(summary.losses, looks, **arguments)
+
+    @property
+    def is_function_of_count(self) -> bool:
+        """Whether ``rule_on_coins`` gives a rule."""
+        stands_in = self.bound.declaration.on_coins is not None and not self.carried
+        return stands_in or self.rule is not None
+
+    def rule_on_coins(self) -> Rule | None:
+        """The interval as a function of one mean, where the losses are all 0 or 1, if it is one."""
+        on_coins = self.bound.declaration.on_coins
+        if on_coins is None or self.carried:
+            return self.rule
+        return on_coins(**self.arguments) if self.arguments["delta"] > 0 else Width(math.inf)
 
     def on(self, summary: Summary, within: Range | None = None, seed: int = 0) -> list[Interval]:
         """Its interval on each path, cut to the side of its facts, and clipped to ``within``.

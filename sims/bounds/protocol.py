@@ -26,6 +26,7 @@ ROUNDING = 1e-12
 
 
 _OFFERED = (*KNOWN, "mean", *DATA)
+_GROUNDS = frozenset({*DEPENDENCE, "horizon"})
 _REQUIRED = inspect.Parameter.empty
 
 
@@ -49,12 +50,16 @@ class Width:
 
 @dataclass(frozen=True)
 class Limits:
-    """An interval whose ends are ``function(mean)``, for an array of means of ``rows``."""
+    """An interval whose ends are ``function(mean)``, for an array of means of ``rows``.
+
+    It is ``rising`` if neither end ever falls as the mean rises.
+    """
 
     function: Callable[[Floats], Any]
     rows: range | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
     estimand: Estimand = RISK
+    rising: bool = False
 
     def limits(self, mean: Floats) -> Ends:
         return as_ends(self.function(mean), mean, self.estimand)
@@ -141,6 +146,10 @@ class Declaration:
     equal_tails: bool = False
     for_mean: bool = False
     binary: bool = False
+    every_look: bool = False
+    forms: tuple[Callable[..., Any], ...] = ()
+    band: Callable[..., Ends] | None = None
+    on_coins: Callable[..., Rule] | None = None
 
 
 def declare(
@@ -154,6 +163,10 @@ def declare(
     equal_tails: bool = False,
     for_mean: bool = False,
     binary: bool = False,
+    every_look: bool = False,
+    forms: tuple[Callable[..., Any], ...] = (),
+    band: Callable[..., Ends] | None = None,
+    on_coins: Callable[..., Rule] | None = None,
 ) -> Callable[[F], F]:
     """Declare a bound's standing. A bound that declares nothing is a heuristic.
 
@@ -164,6 +177,12 @@ def declare(
     ``equal_tails`` says that each end misses at most delta / 2, so one side alone gets 2 delta.
     ``for_mean`` says that a function of ``losses`` is about their mean, as one of ``summary`` is,
     and so can be carried over to other statistics. ``binary`` says that it needs 0/1 losses.
+
+    ``every_look`` says that it holds at all n at once. A bound with ``forms`` returns the one of
+    those declared functions that suits its facts, which then stands in for it. Two companions take
+    the bound's own facts and options. ``band`` takes ``losses`` and rising ``looks`` in place of
+    ``n``, and gives the ends at every look. ``on_coins`` takes no data, and gives the ``Limits``
+    that a data-driven bound equals on 0/1 losses, so that it has exact laws.
     """
     if standing not in get_args(Standing):
         raise unknown("standing", standing, get_args(Standing))
@@ -174,8 +193,9 @@ def declare(
 
     needs_range = (standing == "theorem" or binary) if bounded is None else bounded
     declaration = Declaration(
-        standing, assumption, name, target, independent, needs_range, equal_tails, for_mean, binary
-    )
+        standing, assumption, name, target, independent, needs_range, equal_tails, for_mean, binary,
+        every_look, forms, band, on_coins,
+    )  # fmt: skip
 
     def attach(function: F) -> F:
         vars(function)["declaration"] = declaration
@@ -206,6 +226,8 @@ class Bound:
     label: str | None = None
     built_in_name: str | None = None
     """The name of a built-in function."""
+    form: Callable[..., Any] | None = field(default=None, kw_only=True)
+    """Of the forms that the function declares, the one that was chosen."""
 
     def __post_init__(self) -> None:
         settable = [name for name in self.parameters if name in ASSUMABLE or name not in self.asks]
@@ -226,13 +248,17 @@ class Bound:
                     f"Give it a default, or use: {', '.join(_OFFERED)}"
                 )
 
+    @property
+    def _in_use(self) -> Callable[..., Any]:
+        return self.form or self.function
+
     @functools.cached_property
     def parameters(self) -> dict[str, Any]:
         """Each parameter that is still open, with its default."""
-        fixed = self.function.keywords if isinstance(self.function, functools.partial) else {}
+        fixed = self._in_use.keywords if isinstance(self._in_use, functools.partial) else {}
         return {
             name: parameter.default
-            for name, parameter in inspect.signature(self.function).parameters.items()
+            for name, parameter in inspect.signature(self._in_use).parameters.items()
             if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
             and name not in fixed
         }
@@ -251,13 +277,33 @@ class Bound:
 
     @functools.cached_property
     def declaration(self) -> Declaration:
-        function = getattr(self.function, "func", self.function)
-        return getattr(function, "declaration", Declaration())
+        function = getattr(self._in_use, "func", self._in_use)
+        said: Declaration = getattr(function, "declaration", Declaration())
+        if said.forms and self.options.keys() & _GROUNDS == {"horizon"}:
+            return replace(said, target="conditional")
+        return said
+
+    def chosen(self, facts: Facts) -> "Bound":
+        """The bound in the form that suits ``facts``. A form that has been chosen is kept.
+
+        The facts that its options name go before all others, and known facts before estimates.
+        """
+        if not self.declaration.forms:
+            return self
+        offered = self.arguments(replace(facts, gap=None))
+        grounds = (self.options.keys() & _GROUNDS) or (offered.keys() & _GROUNDS)
+        grounds = (grounds - self.told(facts).estimated) or grounds
+        kept = {k: v for k, v in offered.items() if k in grounds or k not in _GROUNDS}
+        form = _called(self.function, **kept)
+        taken = inspect.signature(form).parameters
+        options = {k: v for k, v in self.options.items() if k in taken}
+        return replace(self, form=form, options=options, label=self.name)
 
     @property
     def data_driven(self) -> bool:
         """Whether the bound needs more of the data than one mean."""
-        return not self.asks.isdisjoint(DATA)
+        forms = (Bound(form) for form in self.declaration.forms)
+        return not self.asks.isdisjoint(DATA) or any(form.data_driven for form in forms)
 
     @property
     def independent(self) -> bool:
@@ -325,13 +371,15 @@ class Bound:
 
     def rule(self, facts: Facts) -> Rule:
         """Evaluate a bound that is not data-driven."""
+        if self.declaration.forms:
+            return self.chosen(facts).rule(facts)
         arguments = self.arguments(facts)
         if arguments.get("delta", 1) <= 0:
             return Width(math.inf)
         if "mean" in self.asks:
-            rule: Rule = Limits(functools.partial(_at_mean, self.function, arguments))
+            rule: Rule = Limits(functools.partial(_at_mean, self._in_use, arguments))
         else:
-            rule = _checked(_called(self.function, **arguments), facts.n)
+            rule = _checked(_called(self._in_use, **arguments), facts.n)
         if isinstance(rule, Width):
             return rule
         _check_own_width(facts)
@@ -369,8 +417,8 @@ class Bound:
         self, arguments: Mapping[str, Any], data: Any, rng: np.random.Generator | None
     ) -> Any:
         if "rng" in self.asks:
-            return _called(self.function, **arguments, data=data, rng=rng)
-        return _called(self.function, **arguments, data=data)
+            return _called(self._in_use, **arguments, data=data, rng=rng)
+        return _called(self._in_use, **arguments, data=data)
 
     def measure(
         self, arguments: Mapping[str, Any], summary: Summary, rng: np.random.Generator | None
@@ -384,7 +432,7 @@ class Bound:
         """Call the function with ``arguments`` and with the data that it asks for."""
         data = {"summary": summary, "rng": rng, "losses": summary.losses, "mean": summary.mean}
         asked = {name: value for name, value in data.items() if name in self.asks}
-        return _called(self.function, **arguments, **asked)
+        return _called(self._in_use, **arguments, **asked)
 
 
 def _check_own_width(facts: Facts) -> None:

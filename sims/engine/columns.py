@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -69,9 +69,14 @@ class Claim:
         return self.applied.rows, self.applied.horizon
 
     @property
+    def moves(self) -> bool:
+        """Whether its target at a look differs from that of the whole path."""
+        return self.applied.horizon is not None and self.applied.facts.planned is not None
+
+    @property
     def rule(self) -> Rule | None:
         """The interval as a function of one estimate, if it is one."""
-        return None if self.looks else self.applied.rule
+        return None if self.looks or self.moves else self.applied.rule
 
     @functools.cached_property
     def _earlier(self) -> list[Applied]:
@@ -94,19 +99,57 @@ class Claim:
         rows, widths = np.reshape(plain, (-1, 2)).T
         return rows.astype(np.int64), widths, rest
 
-    def on_paths(self, summary: Summary, rng: np.random.Generator | None, **more: Any) -> Floats:
-        last = np.array(self.applied.ends(self._prefix(summary, self.applied.facts.n), rng, **more))
-        if not self.looks:
-            return last
-        (low, high), (rows, widths, rest) = last, self._plain
+    @functools.cached_property
+    def sizes(self) -> Integers:
+        """The numbers of rows at all the looks."""
+        return np.array([*self.looks, self.applied.facts.n], np.int64)
+
+    def rules_on_coins(self) -> Iterator[tuple[int, Rule | None]]:
+        """Each look that gives an interval, with its rule for 0/1 losses."""
+        if self.applied.has_band and self.applied.fixed:
+            _, (widths,) = self.applied.band(Summary(np.zeros((1, self.sizes[-1]))), self.sizes)
+            return zip(self.sizes.tolist(), map(Width, widths.tolist()), strict=True)
+        return ((look.facts.n, look.rule_on_coins()) for look in (*self._earlier, self.applied))
+
+    def on_paths(
+        self,
+        summary: Summary,
+        rng: np.random.Generator | None,
+        targets: Floats | None = None,
+        **more: Any,
+    ) -> Floats:
+        """If it ``moves``, ``targets`` has the target after each row.
+
+        Each look's interval is then moved as far as its target has yet to go, so that all can be
+        scored against the target of the whole path.
+        """
+        n = self.applied.facts.n
+        if not self.looks and targets is None:
+            return np.array(self.applied.ends(self._prefix(summary, n), rng, **more))
+        low, high = np.full((2, len(summary.losses)), np.nan)
+        for sizes, lows, highs in self._at_looks(summary, rng, more):
+            shift = 0.0 if targets is None else targets[:, -1:] - targets[:, sizes - 1]
+            low = np.fmax(low, np.fmax.reduce(lows + shift, axis=1))
+            high = np.fmin(high, np.fmin.reduce(highs + shift, axis=1))
+            if sizes[-1] == n:
+                last = lows[:, -1], highs[:, -1]
+        return np.array([low, high, *last])
+
+    def _at_looks(
+        self, summary: Summary, rng: np.random.Generator | None, more: Mapping[str, Any]
+    ) -> Iterator[tuple[Integers, Floats, Floats]]:
+        """Some of the looks at a time, with the ends on each path at each of them."""
+        if self.applied.has_band:
+            yield self.sizes, *self.applied.band(summary, self.sizes)
+            return
+        rows, widths, rest = self._plain
+        for look in (self.applied, *rest):
+            own = more if look is self.applied else {}
+            low, high = look.ends(self._prefix(summary, look.facts.n), rng, **own)
+            yield np.array([look.facts.n]), low[:, None], high[:, None]
         if len(rows):
             means = summary.losses.cumsum(axis=1)[:, rows - 1] / rows
-            low = np.fmax(low, np.fmax.reduce(means - widths, axis=1))
-            high = np.fmin(high, np.fmin.reduce(means + widths, axis=1))
-        for look in rest:
-            ends = look.ends(self._prefix(summary, look.facts.n), rng)
-            low, high = np.fmax(low, ends[0]), np.fmin(high, ends[1])
-        return np.array([low, high, *last])
+            yield rows, means - widths, means + widths
 
     def _prefix(self, summary: Summary, size: int) -> Summary:
         if size == summary.n:

@@ -16,7 +16,7 @@ from ...generators.numerics.seeds import Generators
 from ...generators.problem import numbers_in
 from ...generators.source import Draw
 from ..bounds.facts import Side, Supremum
-from ..bounds.failure import Failure
+from ..bounds.failure import Failure, NotApplicableError
 from ..bounds.protocol import Width, half_widths, missed, on_side
 from ..summary import Summary, read_only
 from .columns import Centre, Claim, Column, Measure
@@ -165,7 +165,11 @@ class _Evaluator:
                 values = values.astype(float, copy=self.scratch.holds(values))  # bounds may keep it
                 summaries[paths] = Summary(read_only(values.view()), self.stream.source.estimand)
             asks = column.bound.asks if column.bound else ()
-            more = {"supremum": Supremum(draw.supremum, paths)} if "supremum" in asks else {}
+            more: dict[str, Any] = {}
+            if "supremum" in asks:
+                more["supremum"] = Supremum(draw.supremum, paths)
+            if isinstance(column, Claim) and column.moves:
+                more["targets"] = _running_targets(draw, column)[paths.start : paths.stop]
             return np.array(column.on_paths(summaries[paths], rng, **more))
 
         for index, column, held in self._alive(self.batched):
@@ -200,6 +204,13 @@ class _Evaluator:
                 return
         for index, _, held in self._alive(self.single):
             held.append(np.transpose(rows[index]))
+
+
+def _running_targets(draw: Draw, claim: Claim) -> Floats:
+    targets = draw.running(claim.applied.horizon or 1)
+    if targets is None:
+        raise NotApplicableError("the conditional means of this process are not known at each look")
+    return targets
 
 
 class _Held:

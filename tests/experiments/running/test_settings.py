@@ -97,7 +97,7 @@ def test_looks_match_an_enumeration_of_every_path(looks):
     assert agrees(result.misses[0], 3000, chances @ out[:, seen - 1].any(axis=1))
     assert not agrees(result.misses[0], 3000, chances @ out[:, seen[-1] - 1])
     assert result.half_width.values == pytest.approx(fixed(seen[-1]))
-    assert result.exact_miss.isnull().all()
+    assert result.exact_miss.isnull().values.ravel().tolist() == [False, False, True, True]
 
 
 def test_pococks_repeated_tests():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from chains import chains
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
@@ -47,17 +48,6 @@ def coin_window_regime(horizon):
     for toss in (0, 1):
         transition[windows, (2 * windows + toss) % len(windows)] = 0.5
     return mc.Regime(transition, loss_rates=1.0 * (2 * np.bitwise_count(windows) > horizon))
-
-
-@st.composite
-def chains(draw):
-    """Weights over six orders of magnitude give sticky, rare, near-periodic and one-way chains."""
-    states = draw(st.integers(2, 4))
-    logs = draw(st.lists(st.floats(-6, 0), min_size=states**2, max_size=states**2))
-    weights = 10 ** np.reshape(logs, (states, states))
-    rates = st.lists(st.sampled_from([0, 0.01, 0.5, 0.9, 1]), min_size=states - 2, max_size=states)
-    loss_rates = [*draw(rates), 0, 1][:states]
-    return mc.Regime(weights / weights.sum(axis=1, keepdims=True), loss_rates)
 
 
 @given(chains(), sizes, deltas)

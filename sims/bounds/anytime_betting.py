@@ -1,0 +1,154 @@
+"""Intervals that hold at all n at once, and narrow with the variance of the losses."""
+
+import functools
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...generators.checks import Floats, Integers
+from .anytime import BY_FORM, first_known, tuning
+from .basic import KNOWN_IN_TIME, WINDOWED
+from .blocking import MIXING, thinned
+from .even_moments import spans
+from .facts import Beta
+from .protocol import Ends, Limits, declare
+from .wealth import Bets
+
+_CAP = 0.9
+_MULTIPLES = np.append(2.0 ** np.arange(-6, 6), math.inf)
+_WEIGHTS = np.array([1.0] * 5 + [3.0] * 7 + [4.0])
+_COUPLING = 0.25  # the share of delta that pays for the dependence between kept rows
+
+
+def sequence_bets(delta: float, lag: int, tuned: int) -> Bets:
+    """Stakes around the best for ``tuned`` rows of the largest variance."""
+    goal = math.log(2) - math.log(delta)
+    stakes = math.sqrt(8 * goal * lag / tuned) * _MULTIPLES
+    return Bets(stakes, _WEIGHTS / _WEIGHTS.sum(), _CAP, goal, float(lag), padding=lag - 1.0)
+
+
+def kept_rows(n: int, surcharge: float, beta: Beta, first: int) -> Integers:
+    """Rows below n, so far apart that beta sums to at most ``surcharge`` over all their gaps.
+
+    The gaps come in runs of ``first``, twice as many, and so on, each with a share of the
+    surcharge. More rows never change the earlier ones.
+
+    >>> kept_rows(40, 0.01, lambda a: 0.5**a, 2)
+    array([ 0,  9, 18, 30])
+    """
+    edges, values = spans(n, beta)
+    kept = [np.zeros(1, np.int64)]
+    for run in itertools.count():
+        count, last = first * 2**run, int(kept[-1][-1])
+        gap = int(edges[np.count_nonzero(count * values > surcharge / ((run + 1) * (run + 2)))])
+        kept.append(np.arange(last + gap, min(n, last + gap * count + 1), gap))
+        if len(kept[-1]) < count:
+            break
+    return np.concatenate(kept)
+
+
+def _window_band(
+    losses: Floats, looks: Integers, delta: float, planned: int, window: int,
+    tuned_for: int | None = None,
+) -> Ends:  # fmt: skip
+    return sequence_bets(delta, window, tuning(planned, tuned_for)).ends(losses, looks)
+
+
+def _window_on_coins(
+    n: int, delta: float, planned: int, window: int, tuned_for: int | None = None
+) -> Limits:
+    bets = sequence_bets(delta, window, tuning(planned, tuned_for))
+    return Limits(functools.partial(bets.ends_on_coins, n), rising=True)
+
+
+def _beta_band(
+    losses: Floats, looks: Integers, delta: float, planned: int, beta: Beta,
+    tuned_for: int | None = None,
+) -> Ends:  # fmt: skip
+    tuned = thinned(tuning(planned, tuned_for), delta, beta).details["blocks"]
+    rows = kept_rows(int(looks[-1]), _COUPLING * delta, beta, tuned)
+    counts, each = np.unique(np.searchsorted(rows, looks), return_inverse=True)
+    low, high = sequence_bets((1 - _COUPLING) * delta, 1, tuned).ends(losses[:, rows], counts)
+    return low[:, each], high[:, each]
+
+
+def _lowest_conditional(losses: Floats, looks: Integers, bets: Bets, horizon: int) -> Floats:
+    """Each stake bets on the losses' excess over a guess: the mean of the rows that are known."""
+    known = np.maximum(np.arange(1, losses.shape[1] + 1) - horizon, 0)
+    guesses = (0.5 + np.pad(losses.cumsum(axis=1), [(0, 0), (1, 0)])[:, known]) / (1 + known)
+    best, weights = np.zeros((len(losses), len(looks))), bets.weights[:-1] / bets.weights[:-1].sum()
+    for stake, weight in zip(bets.stakes[:-1], weights, strict=True):
+        guess, most = np.minimum(guesses, bets.cap / stake), min(stake, bets.cap)
+        gains = (guess + np.log1p(stake * (losses - guess)) / stake).cumsum(axis=1)
+        price = horizon * (bets.goal - math.log(weight))
+        price += (horizon - 1) * (stake - most - math.log1p(-most))
+        np.maximum(best, gains[:, looks - 1] - price / stake, out=best)
+    return best / looks
+
+
+def _horizon_band(
+    losses: Floats, looks: Integers, delta: float, planned: int, horizon: int,
+    tuned_for: int | None = None,
+) -> Ends:  # fmt: skip
+    bets = sequence_bets(delta, horizon, tuning(planned, tuned_for))
+    low, mirrored = (_lowest_conditional(x, looks, bets, horizon) for x in (losses, 1 - losses))
+    return low, 1 - mirrored
+
+
+def _at(n: int, band: Callable[..., Ends], losses: Floats, *facts: Any) -> Ends:
+    low, high = band(losses, np.array([n]), *facts)
+    return low[:, 0], high[:, 0]
+
+
+@declare(
+    "theorem", WINDOWED, equal_tails=True, every_look=True, band=_window_band,
+    on_coins=_window_on_coins,
+)  # fmt: skip
+def _bets_by_window(
+    losses: Floats, n: int, delta: float, planned: int, window: int, tuned_for: int | None = None
+) -> Ends:
+    return _at(n, _window_band, losses, delta, planned, window, tuned_for)
+
+
+@declare("theorem", MIXING, every_look=True, band=_beta_band)
+def _bets_by_beta(
+    losses: Floats, n: int, delta: float, planned: int, beta: Beta, tuned_for: int | None = None
+) -> Ends:
+    return _at(n, _beta_band, losses, delta, planned, beta, tuned_for)
+
+
+@declare(
+    "theorem", KNOWN_IN_TIME, target="conditional", equal_tails=True, every_look=True,
+    band=_horizon_band,
+)  # fmt: skip
+def _bets_by_horizon(
+    losses: Floats, n: int, delta: float, planned: int, horizon: int, tuned_for: int | None = None
+) -> Ends:
+    return _at(n, _horizon_band, losses, delta, planned, horizon, tuned_for)
+
+
+@declare(
+    "theorem", BY_FORM, name="anytime-betting", every_look=True,
+    forms=(_bets_by_window, _bets_by_beta, _bets_by_horizon),
+)  # fmt: skip
+def anytime_betting(
+    window: int | None = None,
+    beta: Beta | None = None,
+    horizon: int | None = None,
+    tuned_for: int | None = None,
+) -> Callable[..., Any]:
+    """Betting at all n at once: under a window, else beta, else a horizon.
+
+    Under a horizon it is about the mean conditional risk of the rows so far, not the risk. It is
+    narrowest near the planned number of rows, or near ``tuned_for``.
+
+    >>> import mixcover as mc
+    >>> result = mc.coverage(mc.Overlap(5, "coin"), "anytime-betting", n=200, looks="all", reps=99)
+    >>> result.misses.item() < 5
+    True
+    """
+    forms = (window, _bets_by_window), (beta, _bets_by_beta), (horizon, _bets_by_horizon)
+    return first_known(tuned_for, *forms)
