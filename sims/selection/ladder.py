@@ -85,10 +85,24 @@ def simultaneous(paths: Floats, deltas: Floats, levels: Floats, plain: Mask) -> 
                 sharp, alone = ewc(summary, levels[rung]), auto(summary, deltas[rung], False)
                 low[rows], high[rows] = np.fmin(sharp[0], alone[0]), np.fmax(sharp[1], alone[1])
             else:
-                low[rows], high[rows] = auto(summary, levels[rung], False)
+                low[rows], high[rows] = _at_least_typical(
+                    summary, auto(summary, levels[rung], False)
+                )
         return low, high
 
     return _climb(paths.mean(axis=1), deltas, ends_at)
+
+
+def _at_least_typical(summary: Summary, ends: Ends) -> Ends:
+    """No interval reaches fewer standard deviations than the median one does.
+
+    Among many paths with a long memory, it is those that hide it by chance whose intervals miss.
+    """
+    (low, high), mean, sd = ends, summary.mean, summary.sd
+    if (known := np.isfinite(high - low) & (sd > 0)).sum() < 2:
+        return ends
+    reach = sd * np.median(np.minimum(mean - low, high - mean)[known] / sd[known])
+    return np.minimum(low, mean - reach), np.maximum(high, mean + reach)
 
 
 def across_series(paths: Floats, deltas: Floats, levels: Floats, panel: Panel) -> Ladder:

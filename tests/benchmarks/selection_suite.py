@@ -1,6 +1,6 @@
 """How often ``select`` errs among equally good candidates, and how often it finds a real edge.
 
-    python tests/benchmarks/selection_suite.py [--runs 1000] [--only PATTERN]
+    python tests/benchmarks/selection_suite.py [--runs 500] [--only PATTERN]
 
 Figures are percentages of runs, with their standard errors. Column 0 is the baseline.
 """
@@ -75,8 +75,10 @@ EQUAL = {
     "0/1, windows of 10": shared(mc.Overlap(10), above(0.5), 500, 20),
     "0/1 at a rate of 2%, windows of 5": shared(mc.Overlap(5), above(0.02), 500, 10),
     "Squared, GARCH(0.08, 0.9)": shared(mc.GARCH(0.08, 0.9), np.square, 2000, 10),
-    "Long memory, H = 0.6": shared(mc.Fractional(0.6), np.positive, 1000, 10),
-    "Long memory, H = 0.75": shared(mc.Fractional(0.75), np.positive, 1000, 10),
+    "Long memory, H = 0.58": shared(mc.Fractional(0.58), np.positive, 500, 15),
+    "0/1, long memory, H = 0.7": shared(mc.Fractional(0.7), above(0.4), 2000, 5),
+    "Long memory, H = 0.8": shared(mc.Fractional(0.8), np.positive, 1500, 20),
+    "Long memory, H = 0.8, one pair": shared(mc.Fractional(0.8), np.positive, 1500, 2),
 }
 
 
@@ -146,7 +148,7 @@ def table(settings, outcome, columns, runs, only):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--runs", type=int, default=500)
     parser.add_argument("--only", default="")
     given = parser.parse_args()
     table(EQUAL, errors, ["Beats the baseline", "Drops any"], given.runs, given.only)

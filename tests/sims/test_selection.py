@@ -80,6 +80,16 @@ def test_only_paths_without_memory_or_skew_look_plain():
     assert not ladder.look_plain(np.r_[white[:9], white[9:10].cumsum(axis=1)])[-1]
 
 
+def test_a_path_that_hides_its_long_memory_is_held_to_the_others():
+    reps, deltas, levels = 300, np.array([DELTA]), np.array([DELTA / 10])
+    paths = mc.Fractional(0.8).sample(500, 10 * reps, np.random.default_rng(0))
+    plain = np.zeros(10, bool)
+    ends = [
+        ladder.simultaneous(ten, deltas, levels, plain).ends(DELTA) for ten in np.split(paths, reps)
+    ]
+    assert np.mean([((low > 0) | (high < 0)).any() for low, high in ends]) <= most(reps)
+
+
 @pytest.mark.parametrize("kind", ["dependent", "skewed"])
 def test_equal_candidates_are_kept_where_t_tests_drop_them(kind, monkeypatch):
     monkeypatch.setattr(levels, "ROTATIONS", 1024)
