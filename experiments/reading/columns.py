@@ -56,8 +56,7 @@ def _check_first_row(values: Floats, blame: Blame) -> None:
     first, below = values[0], np.nan_to_num(values[1:])
     if len(below) < 20 or first in (0, 1) or np.isnan(first):
         return
-    binary = np.isin(below, (0, 1)).all()
-    if binary or (first.is_integer() and abs(first) / 20 > np.abs(below).max()):
+    if _flag(below) or (first.is_integer() and abs(first) / 20 > np.abs(below).max()):
         raise blame(0, "is unlike the rows below, and could be a name. Add --header or --no-header")
 
 
@@ -75,7 +74,7 @@ def _counts_time(name: str, values: Floats) -> bool:
     """Whether a column counts steps, as its name says. A "time" may be how long each row took."""
     if not (_STEP.fullmatch(name) or name.lower() in ("t", "time")):
         return False
-    counts = _STEP.fullmatch(name) and not (np.nansum(values % 1) or _flag(values))
+    counts = _STEP.fullmatch(name) and not ((values > np.floor(values)).any() or _flag(values))
     return bool(counts or (np.diff(values) > 0).sum() > 8 * (np.diff(values) < 0).sum())
 
 
@@ -84,7 +83,7 @@ def _rises_evenly(values: Floats) -> bool:
 
 
 def _flag(values: Floats) -> bool:
-    return len(values) >= 20 and bool(np.isin(values, (0, 1)).all())
+    return len(values) >= 20 and bool(((values == 0) | (values == 1)).all())
 
 
 class _Roles:
@@ -147,8 +146,8 @@ class _Roles:
             yield "Took {} to count time, not as values."
         elif self._is_index(at, cells):
             self.labels[at] = cells
-            unsorted = " It is out of order, and was not used to sort the rows."
-            yield "Ignored the index in {}." + (unsorted if (np.diff(cells) < 0).any() else "")
+            unsorted = not ID.fullmatch(name) and (np.diff(cells) < 0).any()
+            yield "Ignored the labels in {}" + (", which are out of order." if unsorted else ".")
         elif several and written and at == 0 and _rises_evenly(cells):
             yield "Took {} to count the rows, not as values."
         else:

@@ -99,7 +99,7 @@ def read_dates(cells: pa.Array, blame: Blame) -> tuple[Dates, list[str]]:
             cells = pc.replace_substring_regex(cells, f"[- ]?[qQ]{quarter + 1}$", month)
     if not (shaped := matches(cells, DATE)).all():
         raise blame(int(shaped.argmin()), f"is not a date. {_MEND}, or remove the row")
-    if matches(cells, "^[a-z]").any():
+    if pc.max(cells).as_py()[0].isalpha():  # letters sort after digits
         cells = pc.replace_substring_regex(cells, f"(?i)^{_WEEKDAY}", "")
     text = pc.ascii_upper(cells).to_pandas()
     sample = text.iloc[:: 1 + len(text) // 500]

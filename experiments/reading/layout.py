@@ -1,10 +1,10 @@
 """Find the table in a grid of cells: titles and a header above it, totals and notes below."""
 
 import re
-from array import array
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -36,23 +36,21 @@ class Grid:
     comments: Sequence[str] = ()
 
     @classmethod
-    def of(cls, numbered_rows: Iterable[tuple[int, Sequence[str]]], separator: str = "") -> "Grid":
+    def of(cls, rows: Iterator[Sequence[str]], separator: str = "") -> "Grid":
         """Pack the rows in batches, so that their Python strings never pile up."""
-        lines, counts, batches, batch = array("q"), array("q"), [], list[str]()
-        for line, row in numbered_rows:
-            if "".join(row).strip():
-                lines.append(line)
-                counts.append(len(row))
-                batch += row
-                if len(batch) > 200_000:
-                    check_size(len(lines), len(row))
-                    batches.append(pa.array(batch, pa.string()))
-                    batch.clear()
-        if not lines:
+        batches, size = [pa.array([], kind := pa.list_(pa.string()))], 0
+        while batch := list(islice(rows, 500)):
+            batches.append(pa.array(batch, kind))
+            check_size(size := size + len(batches[-1].values))
+        ends, raw = np.asarray((table := pa.concat_arrays(batches)).offsets, int), table.values
+        cells = pc.utf8_trim_whitespace(raw)
+        letters = np.r_[0, np.cumsum(pc.binary_length(cells))][ends]
+        if not (filled := np.flatnonzero(np.diff(letters))).size:
             raise NoRowsError("it is empty. Give a column of numbers, one to a line")
-        check_size(len(widths := np.array(counts)), int(widths.max()))
-        cells = pc.utf8_trim_whitespace(pa.concat_arrays([*batches, pa.array(batch, pa.string())]))
-        return cls(cells, widths.cumsum() - widths, widths, np.array(lines), separator)
+        starts, widths = ends[filled], np.diff(ends)[filled]
+        check_size(len(widths), int(widths.max()))
+        breaks = np.r_[0, np.cumsum(pc.count_substring(raw, "\n"))][starts] if separator else 0
+        return cls(cells, starts, widths, 1 + filled + breaks, separator)
 
     def __len__(self) -> int:
         return len(self.lines)

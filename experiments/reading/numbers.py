@@ -82,6 +82,7 @@ def read_numbers(cells: pa.Array, blame: Blame, commas: bool) -> tuple[Floats, l
     spellings: list[str] = []
     if not commas:
         with suppress(pa.ArrowInvalid):
+            pc.cast(cells[:100], pa.float64())  # a long column takes long to fail
             return np.asarray(pc.cast(cells, pa.float64())), spellings
     cells = pc.ascii_lower(cells).fill_null("0")
     point, comma = (np.asarray(pc.match_substring_regex(cells, p)) for p in (_POINT, _COMMA))

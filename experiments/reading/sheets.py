@@ -40,6 +40,6 @@ def read_workbook(data: bytes, archive: ZipFile, sheet: str | None, header: bool
         raise InputError(f"several sheets hold data: {listing(found)}. {mend}")
     rows = filled[found[0]] if found else []
     texts = ([c if isinstance(c, str) else str(c).removesuffix(".0") for c in row] for row in rows)
-    table = find_table(Grid.of(enumerate(texts, 1)), header)
+    table = find_table(Grid.of(texts), header)
     chosen = [f"Read the sheet {found[0]!r}."] if len(names) > 1 else []
     return replace(table, remarks=(*chosen, *remarks, *table.remarks))

@@ -67,7 +67,7 @@ def _decoded(data: bytes, sheet: str | None, header: bool | None) -> Columns | s
         if b"'|O'" in data.partition(b"\n")[0]:
             raise InputError("it holds pickled objects, which could run code. Save plain floats")
         return read_frame(np.load(io.BytesIO(data), allow_pickle=False))
-    text = guess_bytes(data)[0].removeprefix("\ufeff")
+    text = guess_bytes(data)[0].removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if not (opening := re.match(r'\s*(\[?)\s*\{\s*"', text)):
         return text
     check_size(text.count("{"), len(set(re.findall(r'"([^"]*)"\s*:', text))))

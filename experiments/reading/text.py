@@ -18,15 +18,15 @@ _SEPARATORS = "\t;|, "
 _COMMENT = re.compile(r"\n *(#(?![\d|]|#*[,;\t]|(?i:n/a)|[A-Z/0]+[!?]).*|@(?: |TYPE|target).*)")
 
 
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(text: str, separator: str) -> Iterator[list[str]]:
     lines: Iterator[str] = io.StringIO(text)
     if separator == " ":
-        lines = (line.strip().replace("\t", " ") for line in lines)
+        lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
         for row in reader:
-            yield line, row
+            yield row
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"line {line} cannot be split ({error}). Check its quotes") from None
@@ -35,7 +35,7 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 def _sample(text: str, separator: str) -> list[list[str]]:
     rows: list[list[str]] = []
     with suppress(InputError):  # a wrong separator, or the cut, may fall foul of the quotes
-        rows += ([*map(str.strip, row)] for _, row in islice(_rows(text[:100_000], separator), 300))
+        rows += ([*map(str.strip, row)] for row in islice(_rows(text[:100_000], separator), 300))
     return [row for row in rows if any(row)]
 
 
@@ -70,7 +70,7 @@ def read_text(text: str) -> Grid:
     """The cells of delimited text, without its comments."""
     if "\0" in text:
         raise InputError("it is not text, xlsx, Parquet or npy. Save it as CSV UTF-8")
-    text = "\n" + io.StringIO(text, newline=None).read()
+    text = "\n" + text
     opening = re.match(r"(?:\n#.*)*\n# ?([^\W\d].*)(?=\n[^#@])", text)
     comments = _COMMENT.findall(text) if "#" in text or "@" in text else []
     text = (_COMMENT.sub("\n", text) if comments else text)[1:]
