@@ -63,8 +63,7 @@ def _check_first_row(values: Floats, blame: Blame) -> None:
 def _check_last_row(values: Floats, blame: Blame) -> None:
     """Without dates or a label, only its value gives a row of totals away."""
     above, last = np.nan_to_num(values[:-1]), values[-1]
-    with np.errstate(over="ignore", invalid="ignore"):
-        sums = np.count_nonzero(above) >= 10 and abs(last - above.sum()) < 1e-3 * abs(last)
+    sums = np.count_nonzero(above) >= 10 and abs(last - above.sum()) < 1e-3 * abs(last)
     # Among few distinct values, an ordinary one often equals the sum by chance.
     if sums and (abs(last) > 2 * np.abs(above).max() or len(np.unique(above)) >= 50):
         raise blame(len(above), "is the sum of the rows above. Remove the row of totals")
@@ -92,7 +91,7 @@ class _Roles:
     def __init__(self, given: Columns, by: Sequence[str]) -> None:
         self.given, self.remarks = given, [*given.remarks]
         self.names = [*given.names[: given.labels], *_distinct(given.names[given.labels :])]
-        self.by = [position(self.names, name, "column") for name in by]
+        self.by = [position(self.names, name, "columns") for name in by]
         self.numeric: dict[int, Floats] = {}
         self.dated: dict[int, Any] = {}
         self.steps: dict[int, Floats] = {}
@@ -210,6 +209,7 @@ class _Roles:
             raise error
 
 
+@np.errstate(over="ignore", invalid="ignore")  # the checks on huge values
 def make_table(source: str, given: Columns, by: Sequence[str]) -> Table:
     """The numeric columns in time order, within each group if ``by`` names their labels."""
     roles = _Roles(given, by)

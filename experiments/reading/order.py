@@ -86,7 +86,7 @@ def _clocks_went_back(times: Any) -> bool:
     if times.dtype.kind != "M" or not (falls := np.flatnonzero(times[1:] < times[:-1])).size:
         return False
     night = pd.DatetimeIndex(times[falls + 1]) + pd.Timedelta(hours=1)
-    usual = (night > times[falls]) & (night.dayofweek == 6) & (night.hour < 5)
+    usual = (night > times[falls]) & (night.day_of_week == 6) & (night.hour < 5)
     return bool(usual.all() and night.normalize().is_unique)
 
 

@@ -29,7 +29,7 @@ def read_workbook(data: bytes, archive: ZipFile, sheet: str | None, header: bool
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
     filled, numeric = {}, []
-    for name in names if sheet is None else [names[position(names, sheet, "sheet")]]:
+    for name in names if sheet is None else [names[position(names, sheet, "sheets")]]:
         rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
         if any(isinstance(cell, int | float) for row in rows for cell in row):
             numeric.append(name)

@@ -48,7 +48,7 @@ def position(names: Sequence[str], name: str, kind: str, source: str = "it") -> 
         return names.index(name)
     wanted = str(name).strip().casefold()
     if len(found := [at for at, each in enumerate(names) if each.casefold() == wanted]) != 1:
-        fault = f"several {kind}s named" if found else f"no {kind} named"
+        fault = f"{'several' if found else 'no'} {kind} named"
         raise InputError(f"{source} has {fault} {name!r}. Choose from: {listing(names)}")
     return found[0]
 
@@ -87,7 +87,7 @@ class Table:
 
     def position(self, name: str) -> int:
         """Where the column ``name`` stands. Letter case counts only if it has to."""
-        return position(self.columns, name, "numeric column", self.source)
+        return position(self.columns, name, "numeric columns", self.source)
 
     def column(self, name: str | None = None) -> "Table":
         """One column, without its missing values. A lone column needs no ``name``."""

@@ -171,7 +171,7 @@ def test_rows_keep_their_order_when_the_clocks_go_back(zone, step):
 
 def test_bad_groups():
     frame = stacked(LABELS["text"], "date")
-    with pytest.raises(InputError, match=r"no column named 'shop'. Choose from: 'unit'"):
+    with pytest.raises(InputError, match=r"no columns named 'shop'. Choose from: 'unit'"):
         read_table(frame, by="shop")
     with pytest.raises(InputError, match="several rows for one series at one time"):
         read_table(frame.iloc[np.repeat(range(120), 2)], by="unit").wide()

@@ -129,7 +129,7 @@ def test_sheets(tmp_path):
     with pytest.raises(InputError, match=r"'Old', 'New'.*'#Old'"):
         read_table(path)
     assert read_table(f"{path}#new").values.tolist() == [[2]]
-    with pytest.raises(InputError, match="no sheet named 'x'"):
+    with pytest.raises(InputError, match="no sheets named 'x'"):
         read_table(f"{path}#x")
 
 
