@@ -6,7 +6,7 @@ Rows that share a date are one time. The nested split is here, and cross-validat
 """
 
 import datetime
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -70,6 +70,8 @@ class NestedSplit:
     def to_dict(self) -> dict[str, Any]:
         """The split in types that JSON holds. ``stop`` is one past a block's last row."""
         record: dict[str, Any] = {"horizon": self.horizon, "gap": self.gap}
+        if self.date_gap is not None:
+            record["date_gap"] = self.date_gap
         for at, (name, rows) in enumerate(self.blocks.items()):
             record[name] = {"start": rows.start, "stop": rows.stop, "size": len(rows)}
             record[name]["dates"] = list(self.dates[at]) if self.dates else None
@@ -82,13 +84,9 @@ class NestedSplit:
             blocks = [record[name] for name in BLOCKS]
             train, tune, evaluate = (range(block["start"], block["stop"]) for block in blocks)
             dates = tuple(tuple(block["dates"]) for block in blocks) if blocks[0]["dates"] else None
-            split = cls(train, tune, evaluate, record["horizon"], dates)
-            return split._with_gap(record.get("gap", split.gap))
+            return cls(train, tune, evaluate, record["horizon"], dates, record.get("date_gap"))
         except (KeyError, TypeError) as error:
             raise InputError(f"this is not a split from to_dict(): {error!r}") from None
-
-    def _with_gap(self, gap: int) -> "NestedSplit":
-        return self if gap == self.gap else replace(self, date_gap=gap)
 
 
 def _first_row(name: str, size: Any, stop: int, n: int, dates: Dates | None, zone: Any) -> int:
@@ -131,4 +129,4 @@ def nested_split(
     blocks = split.blocks.values()
     spans = tuple((day(dates[block[0]]), day(dates[block[-1]])) for block in blocks)
     train, middle, last = (range(edges[block.start], edges[block.stop]) for block in blocks)
-    return NestedSplit(train, middle, last, horizon, spans)._with_gap(gap)
+    return NestedSplit(train, middle, last, horizon, spans, gap if edges[-1] > n else None)
