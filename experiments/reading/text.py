@@ -19,7 +19,7 @@ _COMMENT = re.compile(r"\n *(#(?![\d|]|#*[,;\t]|(?i:n/a)|[A-Z/0]+[!?]).*|@(?: |T
 
 
 def _rows(text: str, separator: str) -> Iterator[list[str]]:
-    lines: Iterator[str] = io.StringIO(text)
+    lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(text.encode(errors="replace")), "utf-8")
     if separator == " ":
         lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
