@@ -12,6 +12,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from typing import Any
 
+import cloudpickle
 import dask.config
 import dask.utils
 
@@ -73,6 +74,20 @@ def _entry_point() -> Callable[..., bytes | str | None]:
     return mixcover
 
 
+class _PickledOnce:
+    """Stands for a function that goes by value, which Dask would pickle anew for each task."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function, self.__name__ = function, function.__name__
+        self._pickled = cloudpickle.dumps(function)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._function(*arguments)
+
+    def __reduce__(self) -> Any:
+        return pickle.loads, (self._pickled,)
+
+
 def result_of(returned: bytes | str | None) -> Any:
     """A task's result, from what its worker returned."""
     result = pickle.loads(returned) if isinstance(returned, bytes) else _other_version(returned)
@@ -88,7 +103,8 @@ class Cluster:
 
     def __init__(self, client: Any, wait: float) -> None:
         self.client, self.wait, self.slots = client, wait, 1
-        self._call, self._submitted = _entry_point(), weakref.WeakSet[Future[Any]]()
+        self._call = _PickledOnce(_entry_point())
+        self._submitted = weakref.WeakSet[Future[Any]]()
         self._watched, self._staffed = -math.inf, time.monotonic()
         target = dask.config.get("distributed.adaptive.target-duration")
         self._adaptive_seconds = float(dask.utils.parse_timedelta(target))

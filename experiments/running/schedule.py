@@ -193,11 +193,11 @@ class Schedule:
     def _next_piece(self, room: float, seconds: float) -> Piece | None:
         """About ``room`` seconds of the first work that waits, cut at the end of a chunk.
 
-        A whole cell is not cut. If it is too much for a load of ``seconds``, it is opened instead.
+        A whole cell is not cut. If it is long, or too much for a load of ``seconds``, it is opened.
         """
         hand, work = self.waiting.popleft()
         cost = self._cost(hand, work)
-        if isinstance(work, WholeCell) and cost > 2 * seconds:
+        if isinstance(work, WholeCell) and cost > min(2 * seconds, 1):
             self._open(hand, {})
             return None
         if isinstance(work, Simulation) and cost > 1.25 * room:
