@@ -36,6 +36,7 @@ from .generators.processes.arma import ARMA as ARMA
 from .generators.processes.base import Process as Process
 from .generators.processes.bernoulli import Bernoulli as Bernoulli
 from .generators.processes.fractional import Fractional as Fractional
+from .generators.processes.fractional_mix import FractionalMix as FractionalMix
 from .generators.processes.garch import GARCH as GARCH
 from .generators.processes.metropolis import Metropolis as Metropolis
 from .generators.processes.overlap import Overlap as Overlap

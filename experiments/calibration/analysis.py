@@ -190,8 +190,11 @@ def _remarks(question: Question, facts: Facts, contradictions: dict[str, int]) -
 
 
 def _with_fitted_facts(facts: Facts, twins: list[Twin]) -> tuple[Facts, Twin | None]:
-    """Unless beta is known, take it from the twin under which theorems are widest."""
-    if facts.beta is not None or not twins:
+    """Unless beta is known, take it from the twin under which theorems are widest.
+
+    If a twin with no useful beta resembles the series, that of another would be no cautious guess.
+    """
+    if facts.beta is not None or not twins or not all(twin.mixes for twin in twins):
         return facts, None
     twin = max(twins, key=lambda twin: moment(facts.n, facts.delta, twin.stream.beta))
     fitted = {"beta": twin.stream.beta, "spectral": twin.stream.spectral}

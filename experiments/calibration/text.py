@@ -81,7 +81,8 @@ def _twins(result: CalibrationRecord) -> Document:
     rows, rejections = [], []
     for twin in result.twins:
         p_value, feature, deviation = twin.resemblance
-        tau, verdict = digits(twin.stream.tau, 3), "passed" if twin.passed else "rejected"
+        tau = "-" if twin.stream.tau is None else digits(twin.stream.tau, 3)
+        verdict = "passed" if twin.passed else "rejected"
         rows.append([twin.name, twin.description, tau, f"{p_value:.3f}", verdict])
         if not twin.passed:
             side = "lower" if deviation > 0 else "higher"

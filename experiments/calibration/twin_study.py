@@ -27,7 +27,7 @@ _VALUES = 5_000_000  # simulated for each twin
 _BLOCKS = 80_000_000  # resampled for each twin
 _LEAST_BOOTSTRAP_REPS = 40
 _RESAMPLES = 499
-_SHRINKS = (1.5, 2, 3, 5, 10, 25, 100, 1e3, 1e4, 1e6)  # of delta, to widen auto
+_SHRINKS = (1.5, 2, 3, 5, 10, 25, 100, 1e3)  # of delta, to widen auto
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 from ...generators.checks import Floats
 from .. import estimators
 from ..summary import Summary
+from .shapes import power_law
 
 LEAST_ROWS = 20
 LEAST_N_EFF = 15
@@ -17,7 +18,9 @@ LEAST_N_EFF = 15
 SHIFT_EVIDENCE = 14.0
 """Twice the log-likelihood ratio from which a trend or a break is reported."""
 
-_COSINES = 48
+_COSINES, _LONG_COSINES = 48, 200
+_HURSTS = (0.6, 0.7, 0.8, 0.9)
+_LONG_COST = 1.0  # of evidence, for fitting one of them
 _REVERSIONS = np.geomspace(12, 2000, 16)  # how often a stationary series forgets its level
 _BREAKS = np.linspace(0.05, 0.95, 91)
 
@@ -36,26 +39,39 @@ def likeliest_shift(values: Floats) -> Shift:
     variances in proportion to 1 / (c^2 + (pi j)^2) if it forgets its level c times. The evidence is
     twice the log of the likelihood ratio for adding a shift, with c fitted on both sides. So strong
     memory is not taken for a shift, and a shift does not hide by inflating the estimated memory.
+
+    It is then found again with long memory as a rival too, on enough cosines to tell a power law
+    from a shift, and the lesser evidence is kept.
     """
     from scipy import fft
 
-    n = len(values)
-    j = np.arange(1, min(_COSINES, n // 2) + 1)
-    rows, angle = np.unique(np.rint(n * _BREAKS).clip(1, n - 1)), np.pi * j / (2 * n)
+    n, standard = len(values), Summary(values[None]).standard[0]
+    rows = np.unique(np.rint(n * _BREAKS).clip(1, n - 1))
+    short = 1 / (_REVERSIONS[:, None] ** 2 + (np.pi * np.arange(1, _LONG_COSINES + 1)) ** 2)
+    long = [power_law(hurst, _LONG_COSINES)[1:] for hurst in _HURSTS]
+    found = fft.dct(standard, norm="ortho")[1 : n // 2 + 1]
+    evidence = _evidence(found[:_COSINES], short, rows, n)
+    despite_long = _evidence(found[:_LONG_COSINES], np.vstack([short, *long]), rows, n)
+    least = float(min(evidence.max(), despite_long.max() + _LONG_COST))
+    best = int(evidence[1:].argmax())
+    is_trend = evidence[0] + 4 >= evidence[1 + best]  # a break had its date to choose
+    return Shift(least, None if is_trend else int(rows[best]))
+
+
+def _evidence(found: Floats, variances: Floats, rows: Floats, n: int) -> Floats:
+    """For a trend, and then for a break after each of ``rows``, from the first coefficients."""
+    j = np.arange(1, len(found) + 1)
+    angle = np.pi * j / (2 * n)
     line = j % 2 * np.cos(angle) / np.sin(angle) ** 2
-    shapes = np.vstack([line, np.sin(2 * np.outer(rows, angle)) / np.sin(angle)])
-    found = fft.dct(Summary(values[None]).standard[0], norm="ortho")[j]
-    weights = _REVERSIONS[:, None] ** 2 + (np.pi * j) ** 2
+    shifts = np.vstack([line, np.sin(2 * np.outer(rows, angle)) / np.sin(angle)])
+    weights = 1 / variances[:, : len(j)]
     weights /= np.exp(np.log(weights).mean(axis=1, keepdims=True))  # equal determinants
     total = weights @ found**2
-    left = total[:, None] - (weights * found @ shapes.T) ** 2 / (weights @ shapes.T**2)
+    left = total[:, None] - (weights * found @ shifts.T) ** 2 / (weights @ shifts.T**2)
     # A periodic series has almost no slow variation, and the little that it has is no shift.
     floor = 1e-3 * len(j)
-    evidence = (len(j) - 2) * np.log((total.min() + floor) / (left.min(axis=0) + floor))
-    best = int(evidence[1:].argmax())
-    if evidence[0] + 4 >= evidence[1 + best]:  # a break had its date to choose
-        return Shift(float(evidence.max()), None)
-    return Shift(float(evidence[1 + best]), int(rows[best]))
+    evidence: Floats = (len(j) - 2) * np.log((total.min() + floor) / (left.min(axis=0) + floor))
+    return evidence
 
 
 class Length(NamedTuple):
@@ -91,18 +107,26 @@ def lag_beyond(
     """The first of ``lags`` at which one path is plainly more correlated than ``beta`` allows.
 
     Losses in [0, 1] have a covariance of at most beta / 2. The excess must be as unlikely as 4 of
-    Bartlett's standard errors. Its tail is taken in Bennett's form, since a few large products can
-    carry the sum: two rare losses may well lie close by chance.
+    Bartlett's standard errors.
     """
-    n, path, variance = summary.n, summary.standard[0], float(summary.sd[0]) ** 2
-    variance = max(variance, 1e-300)
+    n, variance = summary.n, max(float(summary.sd[0]) ** 2, 1e-300)
     lags = [lag for lag in lags if 4 * lag <= n and beta(lag) < 2 * variance]
     rho = estimators.autocorrelations(summary, max(lags, default=0))[0]
     for lag in lags:
         excess = max(abs(rho[lag]) - beta(lag) / (2 * variance), 0)
-        bartlett = 2 * (rho[:lag] ** 2).sum() - 1
-        largest = max(np.abs(path[lag:] * path[:-lag]).max(), 1)
-        u = excess * largest / bartlett
-        if n * bartlett / largest**2 * ((1 + u) * math.log1p(u) - u) > 4**2 / 2:
+        if standard_errors(summary.standard[0], rho[:lag], excess) > 4:
             return lag
     return None
+
+
+def standard_errors(path: Floats, earlier: Floats, excess: float) -> float:
+    """How unlikely an ``excess`` of correlation is, at the lag after the ``earlier`` correlations.
+
+    Its tail is taken in Bennett's form, since a few large products can carry the sum: two rare
+    losses may well lie close by chance.
+    """
+    lag, bartlett = len(earlier), 2 * (earlier**2).sum() - 1
+    largest = max(np.abs(path[lag:] * path[:-lag]).max(), 1)
+    u = excess * largest / bartlett
+    exponent = len(path) * bartlett / largest**2 * ((1 + u) * math.log1p(u) - u)
+    return math.sqrt(2 * max(exponent, 0))

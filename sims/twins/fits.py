@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from ...generators.checks import Floats, InputError
+from ...generators.checks import Floats, InputError, Integers
 from ...generators.loss import Above, Steps
+from ...generators.numerics.autoregression import MAX_ORDER
 from ...generators.processes.ar import AR
 from ...generators.processes.base import BaseProcess
 from ...generators.processes.overlap import Overlap
@@ -37,6 +38,7 @@ class Marginal:
 
     def __init__(self, losses: Floats) -> None:
         self.losses, self.ordered, n = losses, np.sort(losses), len(losses)
+        self.summary = Summary(losses[None])
         cuts = 1 + np.flatnonzero(np.diff(self.ordered))
         if len(cuts) > _SLICES:
             ranks = np.rint(n * ndtr(np.linspace(1, -1, _SLICES) * ndtri(1 / n))).astype(int)
@@ -61,6 +63,12 @@ class Marginal:
         """The loss that gives a standard normal value this law."""
         return Steps(ndtri(self.below).tolist(), self.levels.tolist())
 
+    @functools.cached_property
+    def correlations(self) -> tuple[Floats, Floats]:
+        """A table of the correlations of two normal values, and those of their losses."""
+        grid = 0.9999 * np.sin(np.linspace(-np.pi / 2, np.pi / 2, 2001))
+        return grid, np.maximum.accumulate(self.of_normal.gaussian_correlation(grid))
+
     def on_gaussian(self, process: BaseProcess) -> Losses:
         steps = self.of_normal
         return Losses(process, Above(steps.thresholds[0]) if self.binary else steps)
@@ -75,28 +83,39 @@ class Marginal:
 
 
 def autoregressions(marginal: Marginal) -> Iterator[Fit]:
-    """Thresholded Gaussian autoregressions whose losses have the series' first autocorrelations.
-
-    Each autocorrelation is traced back through the thresholds, and Yule-Walker does the rest.
-    """
-    seen = autocorrelations(Summary(marginal.losses[None]), max(_ORDERS))[0]
-    grid = 0.9999 * np.sin(np.linspace(-np.pi / 2, np.pi / 2, 2001))
-    after = np.maximum.accumulate(marginal.of_normal.gaussian_correlation(grid))
-    # Rare losses are almost uncorrelated however negative the correlation behind them.
-    least = after[0] if after[0] < -0.1 else 0
-    hidden = np.interp(np.maximum(seen, least), after, grid)
-    hidden[0] = 1
+    """Thresholded Gaussian autoregressions whose losses have the series' first autocorrelations."""
     for order in _ORDERS:
         if order > 1 and order * _ROWS_A_PARAMETER > len(marginal.losses):
             return
-        lags = np.arange(order)
-        try:
-            phi = np.linalg.solve(hidden[abs(lags - lags[:, None])], hidden[1 : order + 1])
-            process = AR(phi.tolist())
-        except (InputError, np.linalg.LinAlgError):  # no process has these correlations
+        if not (process := _yule_walker(marginal, np.arange(1, order + 1))):
             return
-        which = f"AR(1), phi = {phi[0]:.3f}" if order == 1 else f"AR of order {order}"
+        which = f"AR(1), phi = {process.phi:.3f}" if order == 1 else f"AR of order {order}"
         yield Fit(f"thresholded {which}", marginal.on_gaussian(process))
+
+
+def seasonal_autoregressions(marginal: Marginal, period: int) -> Iterator[Fit]:
+    """The same on the lag ``period``: alone, and then times an autoregression of order 1 or 2."""
+    for order in range(min(3, MAX_ORDER + 1 - period)):
+        near = np.arange(order + 1)
+        lags = np.union1d(near[1:], period + near)
+        if process := _yule_walker(marginal, lags):
+            which = f"lags {', '.join(map(str, lags))}" if order else f"lag {period}"
+            yield Fit(f"thresholded AR on {which}", marginal.on_gaussian(process))
+
+
+def _yule_walker(marginal: Marginal, lags: Integers) -> AR | None:
+    """From the series' autocorrelations, each traced back through the thresholds."""
+    seen = autocorrelations(marginal.summary, int(lags[-1]))[0]
+    before, after = marginal.correlations
+    # Rare losses are almost uncorrelated however negative the correlation behind them.
+    least = after[0] if after[0] < -0.1 else 0
+    hidden, phi = np.interp(np.maximum(seen, least), after, before), np.zeros(lags[-1])
+    hidden[0] = 1
+    try:
+        phi[lags - 1] = np.linalg.solve(hidden[abs(lags - lags[:, None])], hidden[lags])
+        return AR(phi.tolist())
+    except (InputError, np.linalg.LinAlgError):  # no process has these correlations
+        return None
 
 
 def overlapping_windows(marginal: Marginal, horizon: int) -> Iterator[Fit]:

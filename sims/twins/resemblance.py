@@ -29,11 +29,11 @@ class Resemblance(NamedTuple):
         return self.p_value > LEVEL
 
 
-def _features(paths: Floats, spread: bool) -> dict[str, Floats]:
+def _features(paths: Floats, spread: bool, period: int | None) -> dict[str, Floats]:
     summary = Summary(paths)
     n, standard = summary.n, summary.standard
     found = {"mean": summary.mean}
-    for lag in (lag for lag in _LAGS if 5 * lag <= n):
+    for lag in [lag for lag in _LAGS if 5 * lag <= n] + ([period] if period else []):
         products = np.einsum("ij,ij->i", standard[:, lag:], standard[:, :-lag])
         found[f"correlation at lag {lag}"] = products / n
     found |= _variances(standard, "variance of {:,}-row means")
@@ -52,19 +52,22 @@ def _variances(standard: Floats, name: str) -> dict[str, Floats]:
     return found
 
 
-def resemblance(stream: Losses, losses: Floats, rng: np.random.Generator) -> Resemblance:
+def resemblance(
+    stream: Losses, losses: Floats, rng: np.random.Generator, period: int | None = None
+) -> Resemblance:
     """Rank the series among paths of ``stream``, by how far its most unusual feature stands out.
 
     The series and the paths are treated alike, so the test is exact for a process that was not
-    fitted to the series, and conservative for one that was.
+    fitted to the series, and conservative for one that was. The correlation at a ``period`` is a
+    feature too.
     """
     n, step = len(losses), max(1, _TILE // len(losses))
     spread = len(np.unique(losses)) > 2
-    own = _features(losses[None], spread)
+    own = _features(losses[None], spread, period)
     tables = [np.column_stack(list(own.values()))]
     for done in range(0, PATHS, step):
         paths = stream.sample(n, min(step, PATHS - done), rng)
-        tables.append(np.column_stack(list(_features(paths, spread).values())))
+        tables.append(np.column_stack(list(_features(paths, spread, period).values())))
     table = np.vstack(tables)
     deviations = (table - table.mean(axis=0)) / (table.std(axis=0) + 1e-9)
     furthest = np.abs(deviations).max(axis=1)

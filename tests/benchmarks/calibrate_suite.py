@@ -1,11 +1,18 @@
-"""How often the checks of ``calibrate`` fire. Run: python tests/benchmarks/calibrate_suite.py"""
+"""How often the parts of ``calibrate`` are right, and its whole answer."""
 
-import sys
+import argparse
+import functools
+import itertools
+from collections import defaultdict
+from typing import get_args
 
 import numpy as np
+from auto_suite import HELD_OUT
 
 import mixcover as mc
+from mixcover.experiments.calibration import analysis
 from mixcover.sims.estimators import diagnostics
+from mixcover.sims.estimators.kinds import Kind, kind_of_memory
 from mixcover.sims.summary import Summary
 from mixcover.sims.twins import fit_twins
 
@@ -17,6 +24,10 @@ def regimes(stay, rates):
 
 def sampled(process, n):
     return lambda rng: process.sample(n, 1, rng)[0]
+
+
+def squared(process, n):
+    return lambda rng: process.sample(n, 1, rng)[0] ** 2
 
 
 def coins(rates):
@@ -35,6 +46,10 @@ SERIES = {
     "Overlap(60) > 0, n = 2000": sampled(mc.Losses(mc.Overlap(60)), 2000),
     "regimes, stays 100, n = 4000": sampled(regimes(100, [0.3, 0.7]), 4000),
     "regimes, stays 100, n = 1000": sampled(regimes(100, [0.3, 0.7]), 1000),
+    "H = 0.8, n = 2000": sampled(mc.Fractional(0.8), 2000),
+    "H = 0.9, n = 2000": sampled(mc.Fractional(0.9), 2000),
+    "squared GARCH(0.05, 0.9), n = 2000": squared(mc.GARCH(0.05, 0.9), 2000),
+    "squared GARCH(0.09, 0.9), n = 2000": squared(mc.GARCH(0.09, 0.9), 2000),
     "AR(0.99), n = 200": sampled(mc.AR(0.99), 200),
     "AR(0.99) > 0, n = 200": sampled(mc.Losses(mc.AR(0.99)), 200),
     "random walk, n = 250": lambda rng: rng.normal(size=250).cumsum(),
@@ -47,6 +62,19 @@ SERIES = {
     ),
 }
 
+SEASON = mc.AR([0] * 23 + [0.8])
+
+KINDS = {
+    "independent 0/1": coins(np.full(2000, 0.5)),
+    "1% losses": coins(np.full(2000, 0.01)),
+    "AR(0.9)": sampled(mc.AR(0.9), 2000),
+    "regimes, stays 100": sampled(regimes(100, [0.3, 0.7]), 2000),
+    "H = 0.7": sampled(mc.Fractional(0.7), 2000),
+    "H = 0.8": sampled(mc.Fractional(0.8), 2000),
+    "AR with only lag 24": sampled(SEASON, 2000),
+    "GARCH(0.09, 0.9)": sampled(mc.GARCH(0.09, 0.9), 2000),
+}
+
 RIGHT_TWINS = {
     "AR(0.9) > 0": (mc.Losses(mc.AR(0.9)), None),
     "Phi(AR(0.7))": (mc.Losses(mc.AR(0.7), mc.NormalCdf()), None),
@@ -54,6 +82,9 @@ RIGHT_TWINS = {
     "Overlap(5) > 0": (mc.Losses(mc.Overlap(5)), 5),
     "chain, stays 10": (regimes(10, [0, 1]), None),
     "regimes, stays 50": (regimes(50, [0.3, 0.7]), None),
+    "Phi(season)": (mc.Losses(SEASON, mc.NormalCdf()), None),
+    "Phi(H = 0.8)": (mc.Losses(mc.Fractional(0.8), mc.NormalCdf()), None),
+    "Phi(GARCH)": (mc.Losses(mc.GARCH(0.09, 0.9), mc.NormalCdf()), None),
 }
 
 
@@ -70,15 +101,67 @@ def checks(reps):
         print(f"{name:40} {moving:14.3f} {short:10.3f} {np.any(flags, axis=1).mean():8.3f}")
 
 
-def twins(reps):
-    print("share of fits rejected, n = 2000")
-    for name, (process, horizon) in RIGHT_TWINS.items():
+def kinds(reps):
+    print(f"{'series':40}", *(f"{kind:>10}" for kind in get_args(Kind)))
+    for name, draw in KINDS.items():
         rng = np.random.default_rng(2)
-        fits = [fit_twins(path, horizon, rng) for path in process.sample(2000, reps, rng)]
-        shares = np.mean([[not twin.passed for twin in fit] for fit in fits], axis=0)
-        print(f"{name:20}", *(f"{t.name} {s:.2f}" for t, s in zip(fits[0], shares, strict=True)))
+        found = [kind_of_memory(Summary(draw(rng)[None])).kind for _ in range(reps)]
+        print(f"{name:40}", *(f"{found.count(kind) / reps:10.2f}" for kind in get_args(Kind)))
+
+
+def twins(reps):
+    print("of each family, how many fits were rejected, n = 2000")
+    for name, (process, horizon) in RIGHT_TWINS.items():
+        rng, verdicts = np.random.default_rng(2), defaultdict(list)
+        for path in process.sample(2000, reps, rng):
+            for twin in fit_twins(path, horizon, rng):
+                verdicts[twin.name].append(twin.passed)
+        print(f"{name:20}", *(f"{k} {v.count(False)}/{len(v)}" for k, v in verdicts.items()))
+
+
+def whole(reps, suites):
+    """The recommendation on about ``reps`` series of each suite, as many from each of its cells."""
+    listed = analysis.applicable
+    # The other intervals have no say in it, and take most of the time.
+    analysis.applicable = lambda *given, **named: {"auto": listed(*given, **named)["auto"]}
+    for suite in suites:
+        lengths, cases = HELD_OUT[suite]
+        cells, rng, found = (
+            list(itertools.product(cases.values(), lengths)),
+            np.random.default_rng(3),
+            [],
+        )
+        for (case, n), _ in itertools.product(cells, range(round(reps / len(cells)))):
+            result = mc.calibrate(case.sample(n, 1, rng)[0])
+            (low, high), plain = result.recommended.ends, result.intervals["auto"].ends
+            if result.recommended.low is not None:
+                found.append(
+                    (
+                        low <= case.truth <= high,
+                        bool(result.trial.safe_delta),
+                        (high - low) / np.ptp(plain),
+                    )
+                )
+        covered, widened, ratios = np.array(found).T
+        print(
+            f"{suite}: {len(cells) * round(reps / len(cells))} series, {len(found)} intervals, "
+            f"{covered.sum():.0f} cover ({covered.mean():.3f}), {widened.sum():.0f} widened, "
+            f"by {ratios.mean():.2f} on average over all and {ratios.max():.1f} at most",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
-    checks(1000)
-    twins(int(sys.argv[1]) if len(sys.argv) > 1 else 50)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["checks", "kinds", "twins", "whole"])
+    parser.add_argument("--reps", type=int)
+    parser.add_argument("--suites", nargs="+", default=list(HELD_OUT), help="for whole")
+    asked = parser.parse_args()
+    parts = {
+        "checks": (checks, 1000),
+        "kinds": (kinds, 200),
+        "twins": (twins, 20),
+        "whole": (functools.partial(whole, suites=asked.suites), 240),
+    }
+    run, reps = parts[asked.part]
+    run(asked.reps or reps)

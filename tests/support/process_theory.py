@@ -228,6 +228,19 @@ def fractional_case(hurst, mean=0.0, variance=1.0):
     )
 
 
+def fractional_mix_case(hurst, share, phi):
+    long = fractional_case(hurst)
+    return Case(
+        mc.FractionalMix(hurst, share=share, phi=phi),
+        stats.norm.cdf,
+        lambda lag: share * long.covariance(lag) + (1 - share) * phi**lag,
+        lambda lag: 1.0,
+        0.0,
+        forecasts=False,
+        gaussian=True,
+    )
+
+
 def metropolis_chain(step, states=700):
     """The sampler on an even grid: its nodes, its target and its transitions."""
     x = (np.arange(states) + 0.5) / states * 14 - 7

@@ -66,6 +66,11 @@ def test_fractional_noise_matches_its_theory(arguments):
         check(theory.fractional_case(*arguments))
 
 
+def test_a_fractional_mix_matches_its_theory():
+    for check in ANY_MEMORY:
+        check(theory.fractional_mix_case(0.85, 0.4, 0.6))
+
+
 @pytest.mark.parametrize("transition", [[[0, 1], [1, 0]], [[0, 0.4, 0.6], [1, 0, 0], [1, 0, 0]]])
 def test_periodic_chain_matches_its_theory(transition):
     case = theory.regime_case(transition, loss_rates=[0.1, 0.9, 0.6][: len(transition)])
@@ -82,7 +87,7 @@ def test_every_built_in_process_has_a_case():
         for found in defined_in("mixcover.generators")
         if isinstance(found, type) and issubclass(found, BaseProcess) and hasattr(found, "kind")
     }
-    assert kinds == {type(case.process) for case in CASES}
+    assert kinds == {type(case.process) for case in CASES} | {mc.FractionalMix}
 
 
 class StartsNearZero(mc.AR):

@@ -8,7 +8,7 @@ from statsmodels.tsa.regime_switching.markov_regression import MarkovRegression
 import mixcover as mc
 from mixcover.sims.estimators import diagnostics
 from mixcover.sims.summary import Summary
-from mixcover.sims.twins import fit_twins, regimes
+from mixcover.sims.twins import fit_twins, fractional, regimes, volatility
 from mixcover.sims.twins import fits as families
 from mixcover.sims.twins.fits import Marginal
 from mixcover.sims.twins.resemblance import LEVEL, resemblance
@@ -55,7 +55,7 @@ def test_every_twin_has_the_law_of_the_series(shape):
         "mostly zero": np.maximum(uniform - 0.7, 0),
     }[shape]
     twins = fit_twins(losses, 3, rng())
-    assert [twin.name for twin in twins] == ["AR", "overlap", "Markov", "regimes"]
+    assert [twin.name for twin in twins[:4]] == ["AR", "overlap", "Markov", "regimes"]
     for twin in twins:
         assert twin.stream.risk == pytest.approx(losses.mean(), abs=1e-5)
         drawn = twin.stream.sample(1, 20_000, 1).ravel()
@@ -106,6 +106,46 @@ def test_the_right_family_passes_and_wrong_ones_are_rejected():
 
     assert {"regimes"} <= passed(SLOW, 5) <= {"regimes", "AR"}
     assert {"overlap"} <= passed(mc.Losses(mc.Overlap(5), mc.NormalCdf()), 5) <= {"overlap", "AR"}
+
+
+def test_long_memory_is_seen_through_its_threshold_and_under_noise():
+    signs = path(mc.Losses(mc.Fractional(0.75)), 10_000)
+    fitted = next(fractional.fractional_noises(Marginal(signs))).stream
+    assert fitted.process.hurst == pytest.approx(0.75, abs=0.04)  # 4 standard errors
+    buried = path(mc.Losses(mc.FractionalMix(0.8, share=0.4), mc.NormalCdf()), 10_000)
+    alone, mixed = (fit.stream.process for fit in fractional.fractional_noises(Marginal(buried)))
+    assert alone.hurst < 0.7
+    assert mixed.hurst == pytest.approx(0.8, abs=0.08)
+
+
+@pytest.mark.parametrize("shape", [np.tanh, np.square], ids=["returns", "squares"])
+def test_garch_is_recovered_from_any_rising_function_of_its_value_or_size(shape):
+    values = shape(path(mc.GARCH(0.1, 0.85), 10_000))
+    losses = (values - values.min()) / np.ptp(values)
+    (fit,) = volatility.garch_volatility(Marginal(losses), rng())
+    process = fit.stream.process
+    assert (process.arch, process.garch) == pytest.approx((0.1, 0.85), abs=0.035)  # 4 of them
+    assert fit.stream.risk == pytest.approx(losses.mean(), rel=1e-3)
+    assert resemblance(fit.stream, losses, rng()).passed
+    assert not list(volatility.garch_volatility(Marginal(rng().permutation(losses)), rng()))
+
+
+def test_a_season_gets_its_own_twin_and_rejects_the_others():
+    season = mc.AR([0.4, *[0] * 22, 0.7, -0.28])
+    twins = fit_twins(path(mc.Losses(season, mc.NormalCdf()), 3000), None, rng())
+    (passed,) = (twin for twin in twins if twin.passed)
+    assert passed.name == "seasonal"
+    assert passed.stream.process.phi == pytest.approx(season.phi, abs=4 * 3000**-0.5)
+
+
+def test_long_memory_is_seldom_taken_for_a_shift(monkeypatch):
+    def shifts():
+        found = [diagnostics.likeliest_shift(x) for x in mc.Fractional(0.9).sample(1500, 300, 1)]
+        return np.mean([shift.evidence > diagnostics.SHIFT_EVIDENCE for shift in found])
+
+    assert (ours := shifts()) <= 0.05
+    monkeypatch.setattr(diagnostics, "_HURSTS", ())
+    assert shifts() > 2 * ours
 
 
 def refused(values):
