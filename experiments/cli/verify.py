@@ -19,6 +19,14 @@ def verify(
         None, "--output", "-o", help="The study saved if refuted. Default: NAME-counterexample.toml"
     ),
     independent: bool = Option(False, "--independent", help="Try independent rows only."),
+    process: list[str] | None = Option(
+        None, help='Add a process of your own: FILE.py:NAME, or {kind="ar", phi=0.9}. Repeatable.'
+    ),
+    only: bool = Option(False, "--only", help="Try only the processes given with --process."),
+    side: str = Option("both", help="upper: the truth is at most the high end. Or lower, or both."),
+    looks: list[str] | None = Option(
+        None, metavar="N", help="Rows at which it must hold at once: N, repeated, or all."
+    ),
     n: list[int] | None = Option(
         None, "--n", "-n", parser=count, metavar="N", help="Repeat for a range. Default: 5 to 5000."
     ),
@@ -36,12 +44,16 @@ def verify(
     from ...generators.checks import InputError
     from ..verification.analysis import verify
 
-    grid: dict[str, Any] = {name: v for name, v in (("n", n), ("delta", delta)) if v}
+    sizes = (
+        "all" if looks == ["all"] else [count(k) for text in looks or () for k in text.split(",")]
+    )
+    given = {"n": n, "delta": delta, "processes": process, "side": side, "looks": sizes}
+    options: dict[str, Any] = {name: value for name, value in given.items() if value}
     try:
         with quiet():
             result = verify(
-                bound, output, independent=independent, effort=effort, seed=seed,
-                overwrite=overwrite, **grid,
+                bound, output, independent=independent, only=only, effort=effort, seed=seed,
+                overwrite=overwrite, **options,
             )  # fmt: skip
         if result.refuted and output is None:
             try:

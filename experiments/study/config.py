@@ -80,6 +80,13 @@ def parse_study(text: str, files: Files, **overrides: Any) -> Study:
     return Study(entries, **table, files=files, text=text)
 
 
+def process_entries(process: dict[str, Any], files: Files) -> list[ProcessEntry]:
+    """What one table headed [[process]] stands for, outside a study file."""
+    sweep = _sweep(process, 1)
+    check_size(math.prod(map(len, sweep.values())), 1, 1)
+    return list(_entries(process, sweep, {}, files))
+
+
 def _check_types(table: dict[str, Any], place: str) -> None:
     """The shape of a study file. ``Study`` checks the numbers, as it does for Python callers."""
     for key, kind in _TYPES.items():

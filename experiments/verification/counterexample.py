@@ -3,15 +3,17 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import rel_entr
 
-from ...sims.bounds.protocol import Bound
+from ...sims.bounds.protocol import Bound, on_side
 from ...sims.engine.verdict import FALSE_REFUTATION, chance_of
+from ...sims.laws.law import exact_law
 from ...sims.search.attempt import Case, Trial
 from ..running.runner import run_study
-from ..study.study import Study
+from ..study.study import ProcessEntry, Study
 
 EVIDENCE = 30.0
 """Replicates are sized for a p-value near exp(-EVIDENCE), which leaves room for bad luck."""
@@ -43,6 +45,13 @@ class Counterexample:
     """Of an exact counterexample: the mean nearest the risk that gets no interval, if any does."""
 
 
+def study_of(bound: Bound, case: Case, **settings: Any) -> Study:
+    """The study of one case."""
+    looks = case.sizes if case.looks not in (None, "all") else case.looks
+    where: dict[str, Any] = {"n": case.n, "delta": case.delta, "side": case.side, "looks": looks}
+    return Study(ProcessEntry(case.process), bound, **where, **settings)
+
+
 def _reps_to_show(trial: Trial, most_rows: float) -> int:
     """Enough replicates to tell the trial's miss probability from delta, rounded up."""
     miss, delta = trial.miss, trial.case.delta
@@ -66,7 +75,7 @@ def confirmed(
         case, exact = trial.case, not trial.reps
         reps = _reps_to_show(trial, MOST_SHOWN if exact else MOST_CONFIRMED * effort)
         drawn = 0 if exact else reps
-        study = Study(case.process, bound, n=case.n, delta=case.delta, reps=drawn, seed=seed)
+        study = study_of(bound, case, reps=drawn, seed=seed)
         cell = run_study(study, workers=1, progress=False).squeeze()
         if cell.status.item() == "failed":
             failed = Trial(case, outcome="failed", reason=cell.note.item())
@@ -85,11 +94,12 @@ def confirmed(
 
 
 def _undefined_at(bound: Bound, case: Case) -> float | None:
-    rule = bound.rule(case.facts)
-    count = len(rule.rows or range(case.n))
-    means = np.arange(count + 1) / count
-    try:
-        gaps = means[np.isnan(rule.limits(means)).any(axis=0)]
-    except Exception:  # at a mean so unlikely that the law never asked about it
+    if bound.data_driven:
         return None
-    return min(gaps.tolist(), key=lambda mean: abs(mean - case.process.risk), default=None)
+    rule = bound.rule(case.facts)
+    try:
+        law = exact_law(case.process, case.sizes[-1], rows=rule.rows)
+        gaps = law.means[np.isnan(on_side(rule.limits(law.means), case.side)).any(axis=0)]
+    except Exception:  # The rows are normal, or the bound fails at a mean that is never asked for.
+        return None
+    return min(gaps.tolist(), key=lambda mean: abs(mean - law.risk), default=None)

@@ -12,15 +12,15 @@ import tomli_w
 import xarray as xr
 
 from ...generators.checks import InputError
+from ...sims.bounds.facts import Side
 from ...sims.bounds.protocol import Bound
-from ...sims.search.attempt import Trial
+from ...sims.search.attempt import Looks, Trial
 from ..output.atomic import claim, claim_output, resolved, write_output
-from ..study.study import Study
-from ..study.to_toml import study_to_toml
 from ..study.user_code import Files
-from .counterexample import Counterexample
+from .counterexample import Counterexample, study_of
+from .own import OwnProcesses
 
-SUITE = "standard suite"
+SUITE, OWN = "standard suite", "your processes"
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,7 +32,7 @@ class VerificationRecord:
     """Where the user's code came from."""
     counterexample: Counterexample | None
     trials: Mapping[str, Sequence[Trial]]
-    """Every case, under the standard suite or the name of its family."""
+    """Every case, under the user's processes, the standard suite or the name of its family."""
     slack: xr.DataArray | None
     """Of a bound that is not refuted and of the built-in ones, on (process, delta, bound)."""
     n: Sequence[int]
@@ -40,6 +40,9 @@ class VerificationRecord:
     seed: int
     cut_short: bool
     """Whether the bound was too slow for all the trials."""
+    side: Side
+    looks: Looks
+    own: OwnProcesses
     saved: Path | None = None
 
     @property
@@ -60,18 +63,18 @@ class VerificationRecord:
     def outside_assumption(self) -> bool:
         """Whether it declares independent rows, and the counterexample has dependent ones."""
         found = self.counterexample
-        return bool(found and self.bound.independent and found.case.process.window != 1)
+        return bool(found and self.bound.independent and found.case.facts.window != 1)
 
     def save(self, path: str | os.PathLike[str] | None = None, *, overwrite: bool = False) -> Path:
         """Save the counterexample as a study, by default as NAME-counterexample.toml."""
         if self.counterexample is None:
             raise InputError(f"{self.bound.name} is not refuted, so there is nothing to save")
         found, name = self.counterexample, self.bound.name
-        study = Study(
-            found.case.process, self.bound, n=found.case.n, delta=found.case.delta, reps=found.reps,
-            seed=found.seed, title=f"A counterexample to {name}", files=self.files,
+        study = study_of(
+            self.bound, found.case, reps=found.reps, seed=found.seed,
+            title=f"A counterexample to {name}", files=self.files,
         )  # fmt: skip
-        text = study_to_toml(study, Path.cwd() if path is None else resolved(path).parent)
+        text = self.own.to_toml(study, Path.cwd() if path is None else resolved(path).parent)
         if path is None:
             stem = re.sub(r"[^\w-]+", "-", name).strip("-")[:80] + "-counterexample"
             suffixes = (f"-{k}" if k > 1 else "" for k in itertools.count(1))

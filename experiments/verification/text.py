@@ -9,12 +9,14 @@ import xarray as xr
 from ...sims.bounds.facts import DEPENDENCE
 from ...sims.bounds.protocol import overridden_text
 from ...sims.engine.verdict import FALSE_REFUTATION
-from ...sims.search.attempt import Case, needs_simulation
+from ...sims.search.attempt import Case
 from ..output.document import Document, Listing, bullets, counted, digits, standing_text
 from ..output.printable import Printable
 from ..study.specs import Describer
 from .counterexample import Counterexample
-from .result import SUITE, VerificationRecord
+from .result import OWN, VerificationRecord
+
+_SIDES = {"both": "", "upper": " as an upper bound", "lower": " as a lower bound"}
 
 
 class Verification(VerificationRecord, Printable):
@@ -29,6 +31,7 @@ class Verification(VerificationRecord, Printable):
     def _refutation(self, found: Counterexample) -> list[str]:
         case, declared = found.case, self.bound.declaration
         where = " on dependent rows" if self.outside_assumption else ""
+        where += _SIDES[self.side] + (" under repeated looks" if len(case.sizes) > 1 else "")
         if found.exact:
             evidence = f"with probability {digits(found.miss)} by the exact law"
         else:
@@ -42,7 +45,8 @@ class Verification(VerificationRecord, Printable):
         if found.undefined_at is not None:
             first += f" At a mean of {found.undefined_at:g} it gives NaN, which counts as a miss."
         source = next(k for k, some in self.trials.items() if any(t.case == case for t in some))
-        lines = [f"{first}\nThe counterexample is {case}, from the {source}."]
+        source = source if source == OWN else f"the {source}"
+        lines = [f"{first}\nThe counterexample is {case}, from {source}."]
         if found.exact and found.half_width < found.tightest:
             lines[0] += (
                 f"\nThe half-width there is {digits(found.half_width)}, "
@@ -53,7 +57,7 @@ class Verification(VerificationRecord, Printable):
                 f"This lies outside its declared assumption ({declared.assumption}), so it does "
                 "not contradict the bound as stated. To test that, use --independent."
             )
-        elif case.process.window == 1:
+        elif case.facts.window == 1:
             lines.append("The rows of the counterexample are independent.")
         elif declared.assumption:
             lines.append(
@@ -89,12 +93,26 @@ class Verification(VerificationRecord, Printable):
         return [text]
 
     def _scope(self) -> str:
-        method = "by simulation" if needs_simulation(self.bound) else "on exact laws"
+        method = {
+            "exact": "on exact laws",
+            "simulation": "by simulation",
+            "both": "on exact laws and by simulation",
+        }[self._method]
+        looks = ""
+        if self.looks:
+            count = "every row" if self.looks == "all" else counted(len(self.looks), "size")
+            looks = f", looking at {count}"
         n, delta = (
             " to ".join(dict.fromkeys(f"{end:,g}" for end in (ends[0], ends[-1])))
             for ends in (self.n, self.delta)
         )
-        return f"Tried {method}, with n = {n} and delta = {delta} (seed {self.seed}):"
+        scope = f"with n = {n} and delta = {delta}{looks} (seed {self.seed})"
+        return f"Tried{_SIDES[self.side]} {method}, {scope}:"
+
+    @property
+    def _method(self) -> str:
+        simulated = {bool(trial.reps) for trial in self._with("done")}
+        return "both" if len(simulated) > 1 else "simulation" if True in simulated else "exact"
 
     def _tried(self) -> Listing:
         rows = []
@@ -107,7 +125,7 @@ class Verification(VerificationRecord, Printable):
         return Listing(["processes", "cases", "worst miss / delta", "at n", "delta"], rows)
 
     def _notes(self) -> list[str]:
-        every = (trial.case.facts for trial in self.trials[SUITE])
+        every = (trial.case.facts for trial in next(iter(self.trials.values())))
         defaults = ", ".join(sorted({d for facts in every for d in self.bound.overridden(facts)}))
         notes = [overridden_text(self.bound.name, defaults)] if defaults else []
         if self.cut_short:
@@ -125,7 +143,9 @@ class Verification(VerificationRecord, Printable):
             notes.append(f"The exact law was too costly in {counted(len(undecided), 'case')}.")
         if self.bound.declaration.target != "risk":
             notes.append("It is scored against each path's mean conditional risk, not the risk.")
-        if needs_simulation(self.bound):
+        if self.counterexample and not self.counterexample.case.process.draws_in_order:
+            notes.append("The truth and the facts of your process are taken on your word.")
+        if self._method != "exact":
             notes.append(
                 "Ratios marked ~ are simulated, and the worst of many is too high by luck. Only "
                 f"fresh replicates refute, and they err at most {FALSE_REFUTATION:.0%} of the time."
@@ -144,9 +164,11 @@ class Verification(VerificationRecord, Printable):
             "outside_assumption": self.outside_assumption,
             "counterexample": found and _case(**vars(found)),
             "saved": self.saved and str(self.saved),
-            "method": "simulation" if needs_simulation(self.bound) else "exact",
+            "method": self._method,
             "n": self.n,
             "delta": self.delta,
+            "side": self.side,
+            "looks": self.looks,
             "seed": self.seed,
             "cut_short": self.cut_short,
             "tried": {where: self._counts(where) for where in self.trials},

@@ -1,20 +1,26 @@
 """One try at a bound: how often it misses on one process, at one n and one delta."""
 
+import functools
 import math
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from ...generators.loss import Function
 from ...generators.numerics.scratch import Scratch
-from ...generators.source import Losses
+from ...generators.source import Losses, Source
 from ..bounds.evaluate import Applied
-from ..bounds.facts import Facts
-from ..bounds.failure import Failure, Status
+from ..bounds.facts import Facts, Side
+from ..bounds.failure import Failure, NotApplicableError, Status
 from ..bounds.protocol import Bound, Rule, Width
 from ..engine.columns import Claim
 from ..engine.scoring import simulate
 from ..engine.streams import BATCH, Stream
 from ..engine.verdict import clopper_pearson
 from ..laws.law import NoLawError, exact_law
+from ..laws.sides import one_sided
+
+Looks = Sequence[int] | Literal["all"] | None
 
 LAW_BUDGET = 0.03
 """The estimated seconds that the law of one trial may cost."""
@@ -28,17 +34,43 @@ CAUTION = 0.999
 NO_INTERVAL = "it returned NaN. Where it has nothing to say, return math.inf"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Case:
-    """One cell: a process with its loss, a size and a level."""
+    """One cell: a process with its loss, a size and a level, and what is claimed there."""
 
-    process: Losses
+    process: Source
     n: int
     delta: float
+    side: Side = "both"
+    looks: Looks = None
+    """As a study has them. Those beyond n are not used."""
+
+    @property
+    def sizes(self) -> Sequence[int]:
+        """The numbers of rows at which it is looked at."""
+        if self.looks == "all":
+            return range(1, self.n + 1)
+        return [size for size in self.looks or [self.n] if size <= self.n]
 
     @property
     def facts(self) -> Facts:
-        return Facts.of(self.process, self.n, self.delta)
+        """At the last look."""
+        facts = Facts.of(self.process, self.n, self.delta, self.side)
+        return replace(facts, n=self.sizes[-1], planned=self.n) if self.looks else facts
+
+    @functools.cached_property
+    def _key(self) -> Hashable:
+        """A user's object may have no hash, so it is equal only to itself."""
+        source = self.process
+        ours = isinstance(source, Losses) and source.base.is_checked
+        plain = ours and not isinstance(getattr(source, "loss", None), Function)
+        return source if plain else id(source), self.n, self.delta, self.side, repr(self.looks)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Case) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
 
     def __str__(self) -> str:
         return f"{self.process.label} at n = {self.n:,} and delta = {self.delta:g}"
@@ -76,11 +108,11 @@ def needs_simulation(bound: Bound) -> bool:
 def attempt(bound: Bound, case: Case, seed: int, scratch: Scratch) -> Trial:
     """Give the bound the true facts of a case, and find how often it misses."""
     try:
-        applied = Applied(bound, case.facts)
+        applied = _applied(bound, case)
         if isinstance(applied.rule, Width) and math.isnan(applied.rule.half_width):
             return Trial(case, outcome="failed", reason=NO_INTERVAL)
-        if applied.rule is None or needs_simulation(bound):
-            return _simulated(Claim(applied), case, seed, scratch)
+        if applied.rule is None or needs_simulation(bound) or len(case.sizes) > 1:
+            return _simulated(Claim(applied, case.sizes[:-1]), case, seed, scratch)
         return _exact(applied.rule, case)
     except NoLawError:
         return Trial(case, outcome="undecided")
@@ -89,11 +121,21 @@ def attempt(bound: Bound, case: Case, seed: int, scratch: Scratch) -> Trial:
         return Trial(case, outcome=why.status, reason=why.reason)
 
 
+def _applied(bound: Bound, case: Case) -> Applied:
+    facts = case.facts
+    if case.looks and bound.declaration.target == "conditional":
+        raise NotApplicableError("its target moves from one look to the next")
+    if bound.declaration.binary:
+        facts = replace(facts, binary=next(case.process.chains()).grid == 1)
+    return Applied(bound, facts)
+
+
 def _exact(rule: Rule, case: Case) -> Trial:
     """A probability too small to have six digits is replaced by a bound on it."""
     if isinstance(rule, Width) and rule.half_width >= 1:
         return Trial(case, 0.0)
-    law = exact_law(case.process, case.n, rows=rule.rows, budget=LAW_BUDGET)
+    law = exact_law(case.process, case.sizes[-1], rows=rule.rows, budget=LAW_BUDGET)
+    rule = rule if case.side == "both" else one_sided(rule, case.side)[0]
     if math.isnan(miss := law.miss(rule)) and (miss := law.miss_at_most(rule)) > case.delta:
         return Trial(case, outcome="undecided")
     return Trial(case, miss)

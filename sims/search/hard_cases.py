@@ -1,5 +1,6 @@
 """Families of processes that are hard on bounds, each a map from a unit cube."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from ...generators.loss import Above
 from ...generators.processes.overlap import Overlap
 from ...generators.processes.regime import Regime
-from ...generators.source import Losses
+from ...generators.source import Losses, Source
 
 Point = Sequence[float]
 
@@ -23,13 +24,17 @@ LONGEST_WINDOW = 8
 LONGEST_CYCLE = 32
 SEASONAL_ROWS = 64
 
+GRIDS = (2, 4, 5, 10, 20, 50, 100)
+MOST_SUMS = 2000
+"""A grid is only so fine that the sum of n losses has this many values, if its law is wanted."""
+
 
 class Family(NamedTuple):
     """``build(point, n)`` takes ``size`` numbers from 0 to 1. Time scales stretch with n."""
 
     name: str
     size: int
-    build: Callable[[Point, int], Losses]
+    build: Callable[[Point, int], Source]
     most_rows: float = math.inf
     """Beyond this n, its laws cost more than they tell."""
 
@@ -117,15 +122,50 @@ def _windows(point: Point, n: int) -> Losses:
     return Losses(Overlap(window, "coin"), Above(threshold))
 
 
-def families(least_n: int = 1, *, independent: bool = False) -> list[Family]:
+def _three_values(point: Point, n: int, most_sums: float) -> Losses:
+    """Two common losses, often close together, and a third that may be rare, or come in spells.
+
+    Without a last number for the length of those spells, the rows are independent.
+    """
+    grids = [grid for grid in GRIDS if grid * n <= most_sums] or GRIDS[:1]
+    grid = grids[min(int(point[0] * (len(grids) + 1)), len(grids) - 1)]
+    first, third = (round(grid * stretched(share, 0.3)) for share in point[1:3])
+    apart = _whole_between(1, grid // 2, stretched(point[3], 0.2))
+    second = first + apart if 2 * first < grid else first - apart
+    rare, split = (float(f"{_probability(share):.4g}") for share in (point[4] / 2, point[5]))
+    split = min(max(split, RAREST), 1 - RAREST)
+    common = np.array([1 - split, split, 0.0])
+    shares = (1 - rare) * common + [0, 0, rare]
+    redraw = _leaving(point[6], n) if len(point) > 6 else 1.0
+    transition = redraw * shares + (1 - redraw) * np.array([common, common, [0, 0, 1]])
+    rows = [[float(f"{chance:.12g}") for chance in row] for row in transition]
+    return Losses(Regime(rows, losses=[step / grid for step in (first, second, third)]))
+
+
+def family_of(name: str, sources: Sequence[Source]) -> Family:
+    """These processes as they are, so that only n and delta are left to search."""
+    last = len(sources) - 1
+    return Family(name, 1, lambda point, n: sources[min(int(point[0] * len(sources)), last)])
+
+
+def families(
+    least_n: int = 1, *, independent: bool = False, simulated: bool = False
+) -> list[Family]:
     """The families to search, simplest first. Seasons do harm only to fewer rows than they last."""
-    found = [
+    graded = functools.partial(_three_values, most_sums=math.inf if simulated else MOST_SUMS)
+    graded_rows = math.inf if simulated else MOST_SUMS // GRIDS[0]
+    alone = [
         Family("independent rows", 1, _independent),
+        Family("independent rows of three values", 6, graded, graded_rows),
+    ]
+    found = [
+        *alone,
         Family("rare or sticky regimes", 4, _two_regimes),
         Family("near-periodic chains", 6, _near_periodic),
         Family("non-reversible chains", 7, _non_reversible),
         Family("overlapping windows", 2, _windows, most_rows=700),
+        Family("regimes of three values", 7, graded, graded_rows),
     ]
     if least_n <= SEASONAL_ROWS:
         found.append(Family("long seasons", 3, _seasons, most_rows=SEASONAL_ROWS))
-    return found[:1] if independent else found
+    return alone if independent else found

@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ...generators.checks import Floats
-from .attempt import Case, Trial
+from ..bounds.facts import Side
+from .attempt import Case, Looks, Trial
 from .hard_cases import Family, between, stretched
 
 POPULATION = 16
@@ -54,10 +55,13 @@ class Search:
         *,
         trials: int,
         seed: int,
+        side: Side = "both",
+        looks: Looks = None,
         out_of_time: Callable[[], bool] = lambda: False,
     ) -> None:
         self._attempt, self._out_of_time, self._trials = attempt, out_of_time, trials
         self._n, self._delta = (min(n), max(n)), (min(delta), max(delta))
+        self._claim = side, looks
         self._rng = np.random.default_rng(seed)
         self._tried: dict[Family, dict[tuple[float, ...], Trial]] = {f: {} for f in families}
         self._known: dict[Case, Trial] = {}
@@ -140,7 +144,7 @@ class Search:
             most = max(least, min(self._n[1], family.most_rows))
             n = round(between(least, most, stretched(key[0], 0.05)))
             delta = between(*self._delta, stretched(key[1], 0.15), digits=3)
-            tried[key] = self._once(Case(family.build(key[2:], n), n, delta))
+            tried[key] = self._once(Case(family.build(key[2:], n), n, delta, *self._claim))
         return tried[key]
 
     def _once(self, case: Case) -> Trial:

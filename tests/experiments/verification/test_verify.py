@@ -132,7 +132,7 @@ def test_naive_is_refuted_only_outside_its_assumption():
     code, out, _ = mixcover("verify", "naive", "--independent", "--json", *QUICK)
     found = json.loads(out)
     assert (code, found["refuted"], found["saved"]) == (0, False, None)
-    assert list(found["tried"]) == ["standard suite", "independent rows"]
+    assert list(found["tried"]) == ["standard suite", *(f.name for f in families(independent=True))]
     tightest = (binom.isf(0.005, 200, 0.5) - 100) / 200
     assert found["slack"][0]["slack"] == pytest.approx(hoeffding(200, 0.01) / tightest)
 
