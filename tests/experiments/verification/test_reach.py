@@ -92,11 +92,11 @@ def test_a_one_sided_miss_is_a_binomial_tail():
     assert (name, trial.miss) == ("your processes", pytest.approx(wanted))
 
 
-@pytest.mark.parametrize("looks", [["all"], ["10,20,30", "--looks", 40, "--looks", 200]])
+@pytest.mark.parametrize("looks", [["all"], ["4,8,12,16,24,32", "--looks", 48, "--looks", 64]])
 def test_a_bound_for_one_look_is_refuted_by_many_and_the_study_has_them(looks):
     code, out, _ = mixcover(
-        "verify", "naive", "--independent", "--json", "--looks", *looks,
-        "--n", 200, "--delta", 0.05, "--effort", 0.1,
+        "verify", "wilson", "--independent", "--json", "--looks", *looks,
+        "--n", 64, "--delta", 0.05, "--effort", 0.1,
     )  # fmt: skip
     said = json.loads(out)
     assert code == 1
