@@ -131,7 +131,7 @@ def select(
         loss=won.loss if won else baseline_loss, baseline_loss=baseline_loss,
         difference=won.difference if won else behind[base], challenger=None if won else best,
         gain=0.0 - sign * (won.difference.mean or 0.0) if won else 0.0, in_sample=later is None,
-        set_aside=block.set_aside, higher_is_better=higher_is_better, method="joint",
+        set_aside=block.set_aside, higher_is_better=sign < 0, method="joint",
         confidence_set=close,
         bounds=scorer.guarantees(winner, base, len(names), gap), candidates=candidates,
         selection=replace(read, remarks=read.remarks + remarks_on_defaults(own, given)),

@@ -14,7 +14,7 @@ from ...sims.splitters.nested import NestedSplit
 from ..output.document import counted
 from ..reading import Table
 from ..reading.table import Dates, NoRowsError
-from .losses import Layout, columns_of
+from .losses import Layout, columns_of, has_name
 from .rows import Block, time_numbers, usable
 
 _BLOCK_OF = {"selection": "tune", "test": "evaluate"}
@@ -99,7 +99,7 @@ def later_rows(
     """The ``pair``, on the test rows that lie over ``apart`` rows after ``chosen_on``."""
     test = _read(source, layout, "test", split)
     needed = [pair.rival, pair.baseline] if pair.won else [pair.baseline]
-    names = [pair.rival, pair.baseline] if pair.won or pair.rival in test.columns else needed
+    names = [pair.rival, pair.baseline] if has_name(test.columns, pair.rival) else needed
     block = usable(_matching(chosen_on, test, names), needed, least=1)
     table, apart = block.table, max(apart, block.horizon or 0)
     _check_later(chosen_on, table if test.cutoffs is not None else test, names)

@@ -37,7 +37,8 @@ def _names(given: Any) -> tuple[str, ...]:
     return () if given is None else (given,) if np.ndim(given) == 0 else tuple(given)
 
 
-def _has(names: Any, name: str) -> bool:
+def has_name(names: Any, name: str) -> bool:
+    """Whether ``name`` is among ``names``, in any letter case."""
     return str(name).strip().casefold() in {each.casefold() for each in names}
 
 
@@ -58,7 +59,7 @@ class Layout:
         cls, baseline: str, by: Any, header: Any, ignore: Any, actual: Any, loss: Any, higher: Any
     ) -> "Layout":
         """From the arguments of ``select``."""
-        if not isinstance(higher, bool):
+        if not isinstance(higher, bool | np.bool_):
             raise InputError(f"higher_is_better must be True or False, not {higher!r}")
         if loss is not None and actual is None:
             raise InputError("a loss needs the outcomes: name their column with --actual (actual=)")
@@ -72,7 +73,7 @@ class Layout:
             if higher and actual is not None:
                 raise InputError(f"a lower {loss} error is better. Leave out --higher-is-better")
             name = f"the {loss} error"
-        if _has(map(str, _names(ignore)), baseline):
+        if str(baseline) in map(str, _names(ignore)):
             raise InputError(f"the baseline {baseline!r} competes too, so it cannot be ignored")
         return cls(baseline, _names(by), header, _names(ignore), actual, function, name)
 
@@ -88,7 +89,7 @@ class Layout:
         """
         table, labels = self._read(source)
         table = replace(table, source=name or table.source)
-        wide = labels.empty or _has(table.columns, self.baseline)
+        wide = labels.empty or has_name(table.columns, self.baseline)
         naming = None if wide else self._naming_column(table, labels)
         series = [column for column in labels if column != naming and labels[column].nunique() > 1]
         if not isinstance(source, Table) and not {*series} <= {*self.by}:
@@ -97,13 +98,14 @@ class Layout:
                 f"must not be pooled. Add --by {' --by '.join(map(shlex.quote, series))} "
                 "(by= in Python), or keep the rows of one"
             )
-        # A step only orders the rows, so there is no such column left to ignore.
-        table = self._scored(self._without_ignored(table, strict and wide and table.steps is None))
+        if strict:
+            table = self._checked_ignore(table, [] if naming is None else labels[naming].unique())
+        table = self._scored(self._without_ignored(table))
         groups = reduce(lambda a, b: a + " / " + b, map(labels.get, series)) if series else None
         table = replace(table, groups=None if groups is None else groups.to_numpy(object))
         if naming is None:
             return table
-        return self._without_ignored(_widened(table, labels[naming].to_numpy(object)), False)
+        return self._without_ignored(_widened(table, labels[naming].to_numpy(object)))
 
     def _read(self, source: Any) -> tuple[Table, pd.DataFrame]:
         """The table, and each row's labels."""
@@ -123,7 +125,7 @@ class Layout:
     def _naming_column(self, table: Table, labels: pd.DataFrame) -> str:
         """In a long table, the column that names the candidates."""
         for column in labels:
-            if _has(labels[column].unique(), self.baseline):
+            if has_name(labels[column].unique(), self.baseline):
                 return str(column)
         choices = [*table.columns] if len(table.columns) > 1 else []
         choices += [label for column in labels for label in labels[column].unique()]
@@ -131,8 +133,19 @@ class Layout:
             f"{table.source} has no candidate {self.baseline!r}. Choose from: {listing(choices)}"
         )
 
-    def _without_ignored(self, table: Table, strict: bool) -> Table:
-        ignored = {table.position(n) for n in self.ignore if strict or _has(table.columns, n)}
+    def _checked_ignore(self, table: Table, labels: Sequence[str]) -> Table:
+        """A name that is no candidate's is misspelt, unless it is that of the steps."""
+        known = [*table.columns, *labels]
+        if not (absent := [str(name) for name in self.ignore if not has_name(known, name)]):
+            return table
+        fault = f"no candidate named {listing(absent)} to ignore"
+        if table.steps is None:
+            raise InputError(f"{table.source} has {fault}. Choose from: {listing(known)}")
+        return replace(table, remarks=(*table.remarks, f"There is {fault}."))
+
+    def _without_ignored(self, table: Table) -> Table:
+        names = [name for name in self.ignore if name != self.actual]
+        ignored = {table.position(name) for name in names if has_name(table.columns, name)}
         return columns_of(table, [n for at, n in enumerate(table.columns) if at not in ignored])
 
     def _scored(self, table: Table) -> Table:
@@ -141,7 +154,7 @@ class Layout:
             self._refuse_outcomes(table)
             return table
         outcome = table.columns[table.position(self.actual)]
-        if _has([outcome], self.baseline):
+        if has_name([outcome], self.baseline):
             raise InputError(f"{outcome!r} holds the outcomes, so the baseline must be another")
         bands = [name for name in table.columns if _BAND.fullmatch(name) and name != self.baseline]
         names = [name for name in table.columns if name != outcome and name not in bands]
@@ -177,9 +190,9 @@ class Layout:
 
     def _refuse_outcomes(self, table: Table) -> None:
         """Forecasts would pass for losses, and the lowest of them would win."""
-        lettered = _has(table.columns, "x") or _has(table.columns, "z")  # candidates x, y and z
+        lettered = any(has_name(table.columns, name) for name in "xz")  # candidates x, y and z
         for name in filter(_OUTCOME.fullmatch, table.columns):
-            if len(table.columns) > 1 and not lettered and not _has([name], self.baseline):
+            if len(table.columns) > 1 and not lettered and not has_name([name], self.baseline):
                 raise InputError(
                     f"{table.source}: {name!r} seems to hold outcomes, and the other columns "
                     f"forecasts, not losses. Add --actual {shlex.quote(name)} (actual= in Python). "

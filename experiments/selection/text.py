@@ -95,8 +95,9 @@ def _verdict(found: SelectionRecord) -> str:
 
 def _comparison(who: str, difference: Difference, found: SelectionRecord) -> str:
     if _unknown(difference, found):
-        problems = (found.test or found.selection).problems.get("difference", [])
-        why = " ".join(problem.message for problem in problems)
+        rows = found.test or found.selection
+        why = " ".join(problem.message for problem in rows.problems.get("difference", []))
+        why += " A row is here the panel's mean at one time." if why and rows.series > 1 else ""
         why = why or "They are too few for their memory, or the difference hardly varies."
         return (
             "It is not shown to beat the baseline: the difference's uncertainty cannot be learned "

@@ -9,12 +9,14 @@ import argparse
 import functools
 import math
 import re
+from unittest import mock
 
 import numpy as np
 from arch.data import sp500
 from scipy import stats
 
 import mixcover as mc
+from mixcover.sims.selection import ladder
 from mixcover.sims.selection.verdict import Judge
 
 DELTA, YEAR = 0.05, 252
@@ -113,9 +115,12 @@ EDGES = {
 
 
 def unchecked(losses, seed):
-    """The verdict without the checks on each series, which are slow and only withdraw claims."""
+    """The verdict without two slow parts: the checks, which only withdraw claims, and the rungs at
+    other deltas, which only refine p-values.
+    """
     winner = int(losses.mean(axis=1).argmin())
-    return winner, Judge(DELTA, seed=seed).after_search(losses, winner, 0)
+    with mock.patch.object(ladder, "_RUNGS", ()):
+        return winner, Judge(DELTA, seed=seed).after_search(losses, winner, 0)
 
 
 def errors(losses, seed):
