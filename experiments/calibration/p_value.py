@@ -11,7 +11,7 @@ from ...generators.estimand import quantile_rank
 from ...sims.bounds.evaluate import Applied
 from ...sims.bounds.facts import Facts, are_binary
 from ...sims.bounds.protocol import Bound
-from ...sims.bounds.statistics import facts_for_mean, first_step, mirrored
+from ...sims.bounds.statistics import facts_for_mean, mirrored, strides
 from ...sims.summary import Summary
 from .question import Question
 
@@ -59,12 +59,12 @@ def _quantile_test(
 ) -> Callable[[float], bool]:
     """A quantile's interval stops at the first x whose share of lower values rules out the level.
 
-    That is tried at ``value`` and at doubling distances on the way, which spares a search for the
+    That is tried at ``value`` and at the interval's strides on the way, which spares a search for the
     interval's end at each delta.
     """
     values, up = question.summary.losses, value > question.estimate
     n, for_shares = values.size, replace(recipe, facts=mirrored(facts_for_mean(recipe.facts)))
-    distances = first_step(level, n) * (2 ** np.arange(1, 20) - 1)
+    distances = strides(level, n, up=up)
     ranks = quantile_rank(level, n) - 1 + (distances if up else -distances)
     on_the_way = np.sort(values[0])[ranks[(ranks >= 0) & (ranks < n)]]
     stops = [*on_the_way[on_the_way < value if up else on_the_way > value], value]

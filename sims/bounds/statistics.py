@@ -60,18 +60,16 @@ def _for_quantile(interval: ForMean, summary: Summary, level: float) -> Ends:
     values, n = summary.losses, summary.n
     ordered = np.pad(np.sort(values, axis=1), [(0, 0), (1, 1)], constant_values=(-np.inf, np.inf))
     paths, centre = np.arange(len(values)), quantile_rank(level, n)
-    step = first_step(level, n)
 
     def ends_at(ranks: Integers, compare: Any) -> Ends:
         below = compare(values, ordered[paths, ranks][:, None])
         return interval(Summary(read_only(below.astype(float))))
 
+    downward, upward = (strides(level, n, up=up) for up in (False, True))
     down = _furthest(
-        lambda k: ends_at(centre - k, np.less_equal)[1] >= level, len(paths), centre, step
+        lambda k: ends_at(centre - k, np.less_equal)[1] >= level, len(paths), downward
     )
-    up = _furthest(
-        lambda k: ends_at(centre + k, np.less)[0] <= level, len(paths), n + 1 - centre, step
-    )
+    up = _furthest(lambda k: ends_at(centre + k, np.less)[0] <= level, len(paths), upward)
     undefined = ordered[:, 1] == ordered[:, -2]
     if undefined.any():  # On a constant path, a bound may have nothing to say.
         undefined &= np.isnan(ends_at(np.full(len(paths), centre), np.less_equal)[0])
@@ -79,16 +77,26 @@ def _for_quantile(interval: ForMean, summary: Summary, level: float) -> Ends:
     return low, high
 
 
-def first_step(level: float, n: int) -> int:
-    """Two standard errors of a quantile's rank in independent rows. Later steps double."""
-    return math.ceil(2 * math.sqrt(n * level * (1 - level)))
+def strides(level: float, n: int, *, up: bool) -> Integers:
+    """The distances in rank from a quantile at which an end is sought, as far as the infinite one.
+
+    They grow from one standard error of the rank in independent rows, and then shrink towards the
+    extreme values. So few rows lie beyond those that a bound may again be too wide to rule anything
+    out, and a long stride would pass over all the ranks that it does rule out.
+    """
+    centre, first = quantile_rank(level, n), math.ceil(math.sqrt(n * level * (1 - level)))
+    most, found = n + 1 - centre if up else centre, [0]
+    while (last := found[-1]) < most:
+        found.append(last + min(max(first, last // 3), math.ceil((most - last) / 4)))
+    return np.array(found[1:])
 
 
-def _furthest(holds: Callable[[Integers], Any], paths: int, most: int, step: int) -> Integers:
-    """For each path, how far from 0 to ``most`` a condition holds: by doubling, then by halving."""
-    good, bad = np.zeros(paths, np.int64), np.full(paths, most + 1)
+def _furthest(holds: Callable[[Integers], Any], paths: int, stops: Integers) -> Integers:
+    """For each path, how far a condition holds: from stop to stop, and then by halving."""
+    good, bad = np.zeros(paths, np.int64), np.full(paths, stops[-1] + 1)
     while (bad - good > 1).any():
-        tried = np.where(bad > most, np.minimum(2 * good + step, most), (good + bad) // 2)
+        following = stops.take(stops.searchsorted(good, "right"), mode="clip")
+        tried = np.where(bad > stops[-1], following, (good + bad) // 2)
         held = holds(tried) | (tried == good)
         good, bad = np.where(held, tried, good), np.where(held, bad, tried)
     return good

@@ -89,3 +89,19 @@ def test_which_bounds_are_carried_over():
 def test_a_constant_path_has_no_sharpe_ratio_and_no_normal_quantile():
     for bound, statistic in (("auto", "sharpe"), ("normal", "quantile:0.5")):
         assert np.isnan(ends(bound, np.ones(50), statistic)).all()
+
+
+@pytest.mark.parametrize("level", [0.05, 0.95])
+def test_a_tail_quantile_ends_where_trying_every_value_ends_it(level):
+    """``auto`` rules out nothing beyond the extreme values, so a search must not leap there."""
+    values = np.random.default_rng(3).normal(size=(8, 500))
+    wanted, centre = [], round(500 * level) - 1
+    for x in values:
+        below, above = np.sort(x)[centre - 1 :: -1][:60], np.sort(x)[centre + 1 :][:60]
+        high = built_in()["auto"](Summary(1.0 * (x <= below[:, None])), 0.05, True)[1]
+        low = built_in()["auto"](Summary(1.0 * (x < above[:, None])), 0.05, True)[0]
+        wanted.append([below[np.argmax(high < level) - 1], above[np.argmax(low > level) - 1]])
+    found = ends("auto", values, f"quantile:{level}").T
+    assert np.isfinite(found).all()
+    assert np.mean(found == wanted) >= 0.75
+    assert (np.ptp(found, axis=1) >= np.ptp(wanted, axis=1)).all()
