@@ -59,7 +59,7 @@ def _quantile_test(
 ) -> Callable[[float], bool]:
     """A quantile's interval stops at the first x whose share of lower values rules out the level.
 
-    That is tried at ``value`` and at the interval's strides on the way, which spares a search for the
+    That is tried at ``value`` and at each stride on the way, which spares a search for the
     interval's end at each delta.
     """
     values, up = question.summary.losses, value > question.estimate

@@ -43,6 +43,8 @@ def with_intervals(result: Result) -> xr.Dataset:
     dataset = whole_grid(result)
     if not {"low", "high", "estimate"} <= set(dataset.variables) or "replicate" not in dataset.dims:
         raise InputError("this needs every replicate's interval. Run the study with keep=True")
+    if not dataset.sizes["replicate"]:
+        raise InputError("this result has no replicates. It needs reps, and a bound that applies")
     return dataset
 
 

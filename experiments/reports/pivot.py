@@ -19,6 +19,7 @@ from ..output.printable import Printable
 from ..results.access import miss_probability
 from ..results.layout import DIMS
 from .comparison import power
+from .summary import terms
 
 SHARES = ("coverage", "size", "power", "adjusted_power")
 _NAMES = {"size": "size (miss probability)", "adjusted_power": "size-adjusted power"}
@@ -67,6 +68,8 @@ def pivot(dataset: xr.Dataset, rows: Any, columns: Any, values: Any, shifts: Any
     figures = _figures(dataset, listed(values), shifts)
     for name in (name for name in rows + columns if name not in figures.dims):
         raise unknown("dimension", name, map(str, figures.dims))
+    for name in (name for name, index in figures.indexes.items() if not index.is_unique):
+        raise InputError(f"a table cannot show the same {name} twice. Make each one differ")
     if not rows or not columns or len(set(rows + columns)) < len(rows + columns):
         raise InputError("rows and columns must each name a dimension, and none twice")
     if sum(variable.size for variable in figures.values()) > _MOST_ENTRIES:
@@ -157,6 +160,7 @@ def _footnotes(
 ) -> list[list[str]]:
     alone = [dim for dim in DIMS if dim not in placed and dataset.sizes[dim] == 1]
     parts = [_label(dim, dataset[dim].item()) for dim in alone]
+    parts += terms(dataset)
     if dataset.reps.any():
         reps = dataset.reps.values[dataset.reps.values > 0]
         counts = " to ".join(dict.fromkeys(f"{count:,}" for count in (reps.min(), reps.max())))
@@ -164,4 +168,8 @@ def _footnotes(
     notes = [["; ".join(parts) + "."]] if parts else []
     if {"coverage", "size"} & set(figures) and dataset.exact_miss.notnull().any():
         notes.append(["Coverage and size are exact where their law is known."])
+    notes += [
+        [f"The simulation contradicts the declared truth of {label}."]
+        for label in dataset.process.values[dataset.off_target.values]
+    ]
     return notes + ([["* Refuted: it misses more often than delta."]] if starred else [])

@@ -29,6 +29,7 @@ _NO_LAW = {
     "none": "No exact law is available for",
 }
 _MOST_NOTES = 30
+_MOST_LOOKS = 4  # that are spelled out
 _UNDECIDED = ("inconclusive", "vacuous", "not applicable")
 _SHOWN = (
     "half_width", "coverage", "coverage_low", "coverage_high", "exact_miss", "slack", "verdict",
@@ -108,16 +109,24 @@ def findings(dataset: xr.Dataset) -> list[Element]:
     if precision := study.get("precision"):
         method = f"until coverage is known to within {precision:g}, in at most {method}"
     method = f"{method}, seed {study['seed']}" if study["reps"] else "no simulation"
-    if side := study.get("side"):
-        method += f"; {side} bounds alone"
-    if looks := study.get("looks"):
-        when = "every row" if looks == "all" else counted(len(looks), "size")
-        method += f"; a miss at any look counts, looking at {when}"
+    method = "; ".join([method, *terms(dataset)])
     scope = (
         f"{counted(dataset.sizes['process'], 'process', 'processes')} at "
         f"{counted(dataset.sizes['n'], 'size')} and {counted(dataset.sizes['delta'], 'delta')}"
     )
     return ["\n".join([f"{scope}; {method}:", *(f"- {line}" for line in lines)])]
+
+
+def terms(dataset: xr.Dataset) -> list[str]:
+    """How a miss was counted, unless that was on both sides and at one look."""
+    study = saved_study(dataset)
+    said = [f"{side} bounds alone"] if (side := study.get("side")) else []
+    if looks := study.get("looks"):
+        when = "every row" if looks == "all" else counted(len(looks), "size")
+        if looks != "all" and len(looks) <= _MOST_LOOKS:
+            when = f"{' and '.join(f'{look:,}' for look in looks)} rows"
+        said.append(f"a miss at any look counts, looking at {when}")
+    return said
 
 
 def _finding(one: xr.Dataset) -> str:

@@ -56,7 +56,7 @@ def whole_grid(result: Result) -> xr.Dataset:
     for name in (*DIMS, *PER_BOUND, *_NEEDED):
         if name not in dataset.variables:
             raise InputError(f"this selection has lost {name!r}. {_SELECT}")
-    if not all(dataset.sizes.values()):
+    if not all(size for dim, size in dataset.sizes.items() if dim != "replicate"):
         raise InputError("this selection is empty")
     if dataset.verdict.isnull().any() or not set(dataset.dims) <= {*DIMS, "measure", "replicate"}:
         raise InputError(f"this selection is no longer a full grid. {_SELECT}")

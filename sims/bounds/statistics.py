@@ -66,9 +66,7 @@ def _for_quantile(interval: ForMean, summary: Summary, level: float) -> Ends:
         return interval(Summary(read_only(below.astype(float))))
 
     downward, upward = (strides(level, n, up=up) for up in (False, True))
-    down = _furthest(
-        lambda k: ends_at(centre - k, np.less_equal)[1] >= level, len(paths), downward
-    )
+    down = _furthest(lambda k: ends_at(centre - k, np.less_equal)[1] >= level, len(paths), downward)
     up = _furthest(lambda k: ends_at(centre + k, np.less)[0] <= level, len(paths), upward)
     undefined = ordered[:, 1] == ordered[:, -2]
     if undefined.any():  # On a constant path, a bound may have nothing to say.

@@ -132,3 +132,38 @@ def test_a_calibrated_interval_is_said_to_be_near_nominal_and_signs_are_named(ke
     assert "mc.Values" in repr(mc.summary(mc.coverage(mc.AR(0.5), n=9, reps=9)))
     chosen = mc.Losses(mc.AR(0.5), mc.Above(0))
     assert "mc.Values" not in said + repr(mc.summary(mc.coverage(chosen, n=9, reps=9)))
+
+
+def test_a_table_says_how_misses_were_counted(kept):
+    result = mc.coverage(NORMAL, z, n=N, reps=50, side="upper", looks=[10, 20])
+    said = "upper bounds alone; a miss at any look counts, looking at 10 and 20 rows"
+    assert said in mc.report(result).table().to_latex()
+    assert "alone" not in mc.report(kept).table().to_latex()
+
+
+def test_a_table_owns_to_a_truth_that_is_contradicted(kept):
+    def simulate(n, rng):
+        return rng.normal(size=n)
+
+    def extremes(data):
+        return data.min(), data.max()
+
+    with pytest.warns(UserWarning, match="declared"):
+        result = mc.coverage(mc.Problem(simulate, 5.0, np.mean), extremes, n=N, reps=50)
+    assert "contradicts the declared truth of simulate" in mc.report(result).table().to_latex()
+    assert "contradicts" not in mc.report(kept).table().to_latex()
+
+
+def test_a_table_refuses_a_repeated_label(kept):
+    with pytest.raises(mc.InputError, match="same shift twice"):
+        mc.report(kept).table(values="power", shifts=[0.1, 0.1])
+    with pytest.raises(mc.InputError, match="same bound twice"):
+        mc.report(kept.assign_coords(bound=["a", "a", "b"])).table()
+
+
+def test_a_kept_study_with_no_replicates_still_reports(tmp_path):
+    mc.coverage(NORMAL, "normal", n=N, reps=0, keep=True, output=tmp_path / "exact.nc")
+    assert "0.95000" in str(mc.summary(tmp_path / "exact.nc"))
+    assert "0.9500" in str(mc.report(tmp_path / "exact.nc").table())
+    with pytest.raises(mc.InputError, match="no replicates"):
+        mc.power(tmp_path / "exact.nc", 0.1)
