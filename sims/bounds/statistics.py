@@ -65,9 +65,18 @@ def _for_quantile(interval: ForMean, summary: Summary, level: float) -> Ends:
         below = compare(values, ordered[paths, ranks][:, None])
         return interval(Summary(read_only(below.astype(float))))
 
-    downward, upward = (strides(level, n, up=up) for up in (False, True))
-    down = _furthest(lambda k: ends_at(centre - k, np.less_equal)[1] >= level, len(paths), downward)
-    up = _furthest(lambda k: ends_at(centre + k, np.less)[0] <= level, len(paths), upward)
+    def tied(ranks: Integers) -> Any:
+        """The estimate is never ruled out, though its indicators may be too alike for a bound."""
+        return ordered[paths, ranks] == ordered[:, centre]
+
+    def holds_below(k: Integers) -> Any:
+        return tied(centre - k) | (ends_at(centre - k, np.less_equal)[1] >= level)
+
+    def holds_above(k: Integers) -> Any:
+        return tied(centre + k) | (ends_at(centre + k, np.less)[0] <= level)
+
+    down = _furthest(holds_below, len(paths), strides(level, n, up=False))
+    up = _furthest(holds_above, len(paths), strides(level, n, up=True))
     undefined = ordered[:, 1] == ordered[:, -2]
     if undefined.any():  # On a constant path, a bound may have nothing to say.
         undefined &= np.isnan(ends_at(np.full(len(paths), centre), np.less_equal)[0])

@@ -105,3 +105,10 @@ def test_a_tail_quantile_ends_where_trying_every_value_ends_it(level):
     assert np.isfinite(found).all()
     assert np.mean(found == wanted) >= 0.75
     assert (np.ptp(found, axis=1) >= np.ptp(wanted, axis=1)).all()
+
+
+@pytest.mark.parametrize(("ones", "wanted"), [(25, [0, 1]), (36, [0, 1]), (45, [1, 1])])
+def test_values_tied_with_a_quantile_do_not_end_its_interval(ones, wanted):
+    """The share of zeros is within 1.98 standard errors of 0.7 for 25 or 36 ones, not for 45."""
+    values = 1.0 * (np.arange(100) < ones)
+    assert ends("normal", values, "quantile:0.7").ravel().tolist() == wanted
