@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow.parquet
-from ftfy import guess_bytes
+from bs4.dammit import UnicodeDammit
 
 from ...generators.checks import InputError, listed
 from .columns import Columns, make_table
@@ -67,7 +67,8 @@ def _decoded(data: bytes, sheet: str | None, header: bool | None) -> Columns | s
         if b"'|O'" in data.partition(b"\n")[0]:
             raise InputError("it holds pickled objects, which could run code. Save plain floats")
         return read_frame(np.load(io.BytesIO(data), allow_pickle=False))
-    text = guess_bytes(data)[0].removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = UnicodeDammit(data or b" ", user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
+    text = (text or "").replace("\r\n", "\n").replace("\r", "\n")
     if not (opening := re.match(r'\s*(\[?)\s*\{\s*"', text)):
         return text
     check_size(text.count("{"), len(set(re.findall(r'"([^"]*)"\s*:', text))))
