@@ -92,7 +92,9 @@ class Panel:
         shocks = by_time / self.at_time
         for _ in range(_SWEEPS):
             levels = (by_series - self._present.T @ shocks) / self.in_series
-            shocks = (by_time - self._present @ levels) / self.at_time
+            shocks, before = (by_time - self._present @ levels) / self.at_time, shocks
+            if np.abs(shocks - before).max() < 1e-6:
+                break
         return np.asarray(shocks)
 
     def _common_shocks(self, centred: Floats) -> tuple[float, bool]:

@@ -1,4 +1,8 @@
-"""Coverage of ``calibrate --by``. Run: python tests/benchmarks/panel_suite.py [REPS]"""
+"""Coverage of ``calibrate --by``. Run: python tests/benchmarks/panel_suite.py [REPS]
+
+It makes the checks and the interval as ``calibrate`` does, without twins, which can only widen or
+withhold an interval. Slack is the median half-width over the 95% quantile of the error.
+"""
 
 import math
 import sys
@@ -6,7 +10,9 @@ import sys
 import numpy as np
 
 import mixcover as mc
-from mixcover.sims.bounds.panel import panel_interval
+from mixcover.experiments.calibration.question import ask
+from mixcover.experiments.reading import Table
+from mixcover.sims.bounds.evaluate import Applied, facts_about
 
 
 def panel(count=30, length=250, own=0.5, shocks=0.0, levels=0.0, memory=0.7):
@@ -67,16 +73,39 @@ SUITE = {
 }
 
 
+STATISTICS = {
+    "Sharpe ratio, shocks and differences": ("sharpe", 0.0),
+    "Variance, the same": ("variance", 1 + 1 + 0.8**2),
+    "0.05 quantile, the same": ("quantile:0.05", -1.6448536 * math.sqrt(1 + 1 + 0.8**2)),
+}
+
+
+def answer(values, statistic):
+    """The estimate, and the interval unless the checks withhold it."""
+    steps, groups = np.nonzero(~np.isnan(values))
+    table = Table("", ("y",), values[steps, groups, None], steps=steps, groups=groups)
+    question = ask(table, None, None, None, statistic, None)
+    if question.problems():
+        return question.estimate, math.nan, math.nan
+    bound, _ = question.panel.bounds()
+    applied = Applied(bound, facts_about(question.summary, 0.05))
+    return question.estimate, *question.interval(applied).ends
+
+
 def main(reps):
+    cells = {name: (draw, "mean", 0.0) for name, draw in SUITE.items()}
+    cells |= {name: (panel(shocks=1, levels=0.8), *asked) for name, asked in STATISTICS.items()}
     print(f"{reps:,} panels each, so +-{2 * math.sqrt(0.05 * 0.95 / reps):.3f}")
-    print(f"{'panel':42} covers  slack")
-    for name, draw in SUITE.items():
+    print("| Panel | Given | Coverage | Slack |\n|---|---|---|---|")
+    for name, (draw, statistic, truth) in cells.items():
         rng = np.random.default_rng(7)
-        found = [panel_interval(draw(rng), 0.05) for _ in range(reps)]
-        low, high, mean = np.transpose([(each.low, each.high, each.mean) for each in found])
-        slack = np.median(high - low) / 2 / np.quantile(np.abs(mean), 0.95)
-        print(f"{name:42} {np.mean((low <= 0) & (high >= 0)):6.3f} {slack:6.2f}")
+        found = np.array([answer(draw(rng), statistic) for _ in range(reps)]) - truth
+        given = ~np.isnan(found[:, 1])
+        _, low, high = found[given].T
+        slack = np.median(high - low) / 2 / np.quantile(np.abs(found[:, 0]), 0.95)
+        covers = np.mean((low <= 0) & (high >= 0))
+        print(f"| {name} | {given.mean():.2f} | {covers:.3f} | {slack:.2f} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 2000)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 1000)
