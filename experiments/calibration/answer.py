@@ -84,15 +84,16 @@ def _trust(result: CalibrationRecord) -> str:
     standing, it = "The interval is auto: asymptotic, not a theorem.", "It"
     if result.by:
         standing, it = _for_several(result.by), "Its part for time, auto,"
+    resembled = stand_in_text(result)
     if trial.auto_fails_on:
+        twin = f"{trial.auto_fails_on} twin" + ("" if result.question.plain else f" of {resembled}")
         return (
             f"auto may fail here: it covers only {coverage[trial.auto_fails_on]:.0%} of the time "
-            f"on the {trial.auto_fails_on} twin. So it was widened, to its interval at delta = "
+            f"on the {twin}. So it was widened, to its interval at delta = "
             f"{trial.safe_delta:.2g}, which covers on every twin that passed. That is a heuristic."
         )
     if result.by and result.by.apart:
         return standing
-    resembled = stand_in_text(result)
     if not coverage:
         return f"{standing} No twin resembles {resembled}, so its coverage could not be checked."
     least, most = (f"{pick(coverage.values()):.0%}" for pick in (min, max))

@@ -123,5 +123,6 @@ def plot_intervals(result: CalibrationRecord, ax: "Axes") -> None:
         value = result.against.value
         ax.axvline(value, label=f"against {value:g}", linestyle=":", **style.REFERENCE)
     ax.invert_yaxis()
+    ax.locator_params(axis="x", nbins=5)
     ax.set_xlabel(f"true {result.question.estimand.name}")
     style.legend(ax)

@@ -92,12 +92,14 @@ class Question:
 
     def problems(self) -> list[Obstacle]:
         """No statistic is estimated from values that are constant or not stationary."""
-        if self.parts and self.parts.apart:
-            return []
-        found = find_problems(self._over_time(self.series))
+        found = self._problems_of(self.series)
         if self.estimand.is_mean or self.series.constant or not looks_stationary(found):
             return found
-        return find_problems(self.stand_in)
+        return self._problems_of(self.terms)
+
+    def _problems_of(self, rows: Series) -> list[Obstacle]:
+        apart = self.panel and self.panel.parts(rows.summary).apart
+        return [] if apart else find_problems(self._over_time(rows))
 
     def interval(self, applied: Applied, seed: int = 0) -> Interval:
         return applied.on(self.summary, self.within, seed)[0]

@@ -113,15 +113,14 @@ def _intervals(result: CalibrationRecord) -> Document:
         elements += ["For reference. The data cannot back the assumption of any of these."]
     elif twins:
         elements += ["The last columns are how often each interval covers the true mean of a twin."]
-    return [
-        *elements,
+    elements += [
         by_standing(["interval", "low", "high", *(f"on {twin}" for twin in twins)], rows),
         *bullets(_footnotes(result)),
-        Picture(
-            partial(figures.plot_intervals, result),
-            "Every interval that is not vacuous, and in brackets its least coverage on the twins.",
-        ),
     ]
+    if all(result.question.is_vacuous(each.ends) for each in result.intervals.values()):
+        return elements
+    caption = "Every interval that is not vacuous, and in brackets its least coverage on the twins."
+    return [*elements, Picture(partial(figures.plot_intervals, result), caption)]
 
 
 def _footnotes(result: CalibrationRecord) -> Iterable[str]:

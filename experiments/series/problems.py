@@ -125,9 +125,10 @@ def _constant(series: Series) -> list[Obstacle]:
 
 
 def _movement(series: Series, wanders: bool) -> str:
-    if series.n < diagnostics.LEAST_ROWS:
-        return ""
     values = series.table.values[:, 0]
+    unusual = np.count_nonzero(values != np.median(values))  # a few events are no break
+    if series.n < diagnostics.LEAST_ROWS or unusual <= _MOST_STRAYS:
+        return ""
     shift = diagnostics.likeliest_shift(series.summary.losses[0])
     is_level = wanders and not series.bounded and series.quantity == "mean"
     mend = " For a level, such as a price, use its changes." if is_level else ""

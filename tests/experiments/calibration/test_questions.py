@@ -151,6 +151,7 @@ def test_rare_exceedances_get_the_exact_test(events, no_twins):
     assert test.p_value == pytest.approx(chances[chances <= chances[events]].sum())
     assert test.rejects == (events == 7)
     assert "the null of independent rows" in text(result)
+    assert "not look stationary" not in text(result)
     assert events > 2 or result.recommended.low is None
     above = mc.calibrate(values, against=0.01, side="lower").against.exact_test
     assert above.p_value == pytest.approx(chances[events:].sum())
