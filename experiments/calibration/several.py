@@ -61,10 +61,10 @@ def _n_eff(terms: Summary, panel: Panel) -> float | None:
     """The variance of a row, over that of the mean of all rows."""
     if not (sd := terms.sd[0]) > 0:
         return None
-    over_time, across, common, apart = panel.parts(terms)
+    over_time, across, shocks, apart = panel.parts(terms)
     times = estimators.n_eff(over_time, estimators.geyer_tau(over_time))[0]
     in_time = 0.0 if apart or math.isnan(times) else (over_time.sd[0] / sd) ** 2 / times
-    variance = max((across.sd[0] / sd) ** 2 / (panel.count - 1) + common * in_time, in_time)
+    variance = max((across.sd[0] / sd) ** 2 / (panel.count - 1) + shocks.share * in_time, in_time)
     return float(1 / np.clip(variance, 1 / terms.n, 1))
 
 

@@ -26,6 +26,17 @@ _BANDS = (4, 16, 64)  # the slowest cosines in which common shocks are looked fo
 _FALSE_SHOCK = 0.1
 
 
+class Shocks(NamedTuple):
+    """What the series show of shocks that are common to them."""
+
+    share: float
+    """Their share of the slow variation of the mean at each time."""
+    excess: float
+    """How many times as much that mean varies as it would without them, over all cosines."""
+    found: bool
+    """Whether a test finds them."""
+
+
 class Parts(NamedTuple):
     """Where the error of the mean of all rows comes from."""
 
@@ -33,12 +44,11 @@ class Parts(NamedTuple):
     """One value for each time, with the mean of all rows. With no gaps, the mean of the series."""
     across: Summary
     """One value for each series: the jackknife's pseudo-value. With no gaps, the series' mean."""
-    common: float
-    """The share of the slow variation ``over_time`` that is due to shocks in common."""
+    shocks: Shocks
     apart: bool
     """The times are too few for their memory, but the series are many and move independently.
 
-    Then their spread is all that the interval rests on, and ``common`` is 0.
+    Then the interval rests on their spread.
     """
 
 
@@ -73,17 +83,17 @@ class Panel:
         if self.balanced:
             at_times = np.bincount(self.times, summary.losses[0]) / self.count
         else:
-            shocks = self._shocks(np.bincount(self.times, values), by_series)
-            at_times = mean + sd * shocks * self.at_time * self.length / n
+            effects = self._time_effects(np.bincount(self.times, values), by_series)
+            at_times = mean + sd * effects * self.at_time * self.length / n
         over_time = Summary(at_times[None], summary.estimand)
         across = Summary((mean + sd * by_series * (self.count - 1) / (n - self.in_series))[None])
-        common, found = self._common_shocks(values - (by_series / self.in_series)[self.series])
+        shocks = self._common_shocks(values - (by_series / self.in_series)[self.series])
         many = self.degrees + 1 >= LEAST_APART + 2 * estimators.skewness(across)[0] ** 2
         short = not over_time.sd[0] > 0 or judge_length(over_time).too_short
-        apart = bool(short and many and self.length >= LEAST_APART and not found)
-        return Parts(over_time, across, 0.0 if apart else common, apart)
+        apart = bool(short and many and self.length >= LEAST_APART and not shocks.found)
+        return Parts(over_time, across, shocks, apart)
 
-    def _shocks(self, by_time: NDArray[Any], by_series: NDArray[Any]) -> Floats:
+    def _time_effects(self, by_time: NDArray[Any], by_series: NDArray[Any]) -> Floats:
         """Least squares for value = shock of its time + level of its series, by backfitting.
 
         So a series that starts late is not taken for a break. Shocks are fitted first: what the
@@ -97,10 +107,8 @@ class Panel:
                 break
         return np.asarray(shocks)
 
-    def _common_shocks(self, centred: Floats) -> tuple[float, bool]:
-        """Their largest share in a band of slow cosines, and whether a test finds them.
-
-        In independent series, the power of a cosine in their sum, over the sum of its powers,
+    def _common_shocks(self, centred: Floats) -> Shocks:
+        """In independent series, the power of a cosine in their sum, over the sum of its powers,
         has the law F(1, series - 1). Fisher's rule joins the cosines of a band.
         """
         from scipy import fft, special
@@ -109,13 +117,14 @@ class Panel:
         cosines = fft.dct(sums.reshape(-1, self.count), axis=0, norm="ortho")[1:]
         joint, own = cosines.sum(axis=1) ** 2, self.count * cosines.var(axis=1, ddof=1)
         if not cosines.any():
-            return 1.0, False
+            return Shocks(1.0, 1.0, found=False)
         with np.errstate(divide="ignore", invalid="ignore"):
-            surprise = np.nan_to_num(-2 * np.log(special.fdtrc(1, self.degrees, joint / own)))
-            ratio = np.fmin.reduce([own[:band].sum() / joint[:band].sum() for band in _BANDS])
-        tests = [surprise[:band].clip(max=1e6) for band in _BANDS]
-        least = min(special.chdtrc(2 * len(test), test.sum()) for test in tests)
-        return float(np.fmax(1 - ratio, 0)), bool(least < _FALSE_SHOCK / len(_BANDS))
+            ratios = np.nan_to_num(joint / own, nan=1).clip(max=1e6)
+            alone = np.fmin.reduce([own[:band].sum() / joint[:band].sum() for band in _BANDS])
+        surprise = -2 * np.log(special.fdtrc(1, self.degrees, ratios).clip(1e-300))
+        least = min(special.chdtrc(2 * len(surprise[:b]), surprise[:b].sum()) for b in _BANDS)
+        found = bool(least < _FALSE_SHOCK / len(_BANDS))
+        return Shocks(float(np.fmax(1 - alone, 0)), max(float(ratios.mean()), 1.0), found)
 
     def _reach_across(self, across: Summary, delta: float) -> Floats:
         """Below and above the mean: Student's t, and up to twice that toward a long tail."""
@@ -138,9 +147,11 @@ class Panel:
         def panel(summary: Summary, delta: float, bounded: bool) -> Ends:
             parts, mean = self.parts(summary), summary.mean
             reach = self._reach_across(parts.across, delta)
-            if not parts.apart:
+            if parts.apart:
+                reach *= math.sqrt(parts.shocks.excess)
+            else:
                 in_time = np.abs(np.subtract(over_time(summary, delta, bounded), mean))
-                share = np.where(np.isinf(in_time), 1, math.sqrt(parts.common))
+                share = np.where(np.isinf(in_time), 1, math.sqrt(parts.shocks.share))
                 reach = np.maximum(np.hypot(reach, share * in_time), in_time)
             return mean - reach[0], mean + reach[1]
 

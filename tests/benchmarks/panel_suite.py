@@ -67,6 +67,7 @@ SUITE = {
     "50 independent series of 60, AR(0.9)": panel(50, 60, own=0.9),
     "The same, with slow shocks of sd 0.08": panel(50, 60, own=0.9, shocks=0.08, memory=0.9),
     "The same, with slow shocks of sd 0.15": panel(50, 60, own=0.9, shocks=0.15, memory=0.9),
+    "50 series of 12, with slow shocks of sd 0.1": panel(50, 12, shocks=0.1),
     "4 chains that agree": panel(4, 1000, own=0.9),
     "4 chains, one stuck 3 sd away": changed(panel(4, 1000, own=0.9), stuck_elsewhere),
     "4 chains, one frozen at its start": changed(panel(4, 1000, own=0.9), frozen),
