@@ -126,11 +126,14 @@ class Panel:
         found = bool(least < _FALSE_SHOCK / len(_BANDS))
         return Shocks(float(np.fmax(1 - alone, 0)), max(float(ratios.mean()), 1.0), found)
 
-    def _reach_across(self, across: Summary, delta: float) -> Floats:
+    def _reach_across(self, parts: Parts, delta: float) -> Floats:
         """Below and above the mean: Student's t, and up to twice that toward a long tail."""
-        reach = critical_value(delta, self.degrees) / math.sqrt(self.count - 1)
+        across, degrees, excess = parts.across, self.degrees, 1.0
+        if parts.apart:  # the excess is known only as well as the times allow
+            degrees, excess = min(degrees, self._stretches - 1), parts.shocks.excess
+        reach = critical_value(delta, degrees) / math.sqrt(self.count - 1)
         lean = np.nan_to_num(estimators.skewness(across)) * min(reach, 1) * np.array([[-1], [1]])
-        found: Floats = reach * across.sd * (1 + lean).clip(1, 2)
+        found: Floats = reach * math.sqrt(excess) * across.sd * (1 + lean).clip(1, 2)
         return found
 
     def bounds(self) -> tuple[Bound, Bound]:
@@ -146,10 +149,8 @@ class Panel:
         @declare("asymptotic", ALIKE, equal_tails=True)
         def panel(summary: Summary, delta: float, bounded: bool) -> Ends:
             parts, mean = self.parts(summary), summary.mean
-            reach = self._reach_across(parts.across, delta)
-            if parts.apart:
-                reach *= math.sqrt(parts.shocks.excess)
-            else:
+            reach = self._reach_across(parts, delta)
+            if not parts.apart:
                 in_time = np.abs(np.subtract(over_time(summary, delta, bounded), mean))
                 share = np.where(np.isinf(in_time), 1, math.sqrt(parts.shocks.share))
                 reach = np.maximum(np.hypot(reach, share * in_time), in_time)

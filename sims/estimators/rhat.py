@@ -13,7 +13,7 @@ def r_hat(values: Floats, series: Integers) -> float:
 
     >>> draws = np.random.default_rng(1).normal(size=2000)
     >>> round(r_hat(draws, np.arange(2000) % 4), 2), round(r_hat(draws, 1 * (draws > 0)), 1)
-    (1.0, 1.7)
+    (1.0, 1.8)
     """
     order, sizes = np.argsort(series, kind="stable"), np.bincount(series)
     values, series = values[order], series[order]

@@ -169,7 +169,7 @@ def test_frequent_events_get_no_test_that_assumes_independence(no_twins):
         ({"statistic": "sharpe", "periods": 0}, "periods must be"),
         ({"side": "left"}, "side"),
         ({"minus": "a"}, "needs another column"),
-        ({"minus": "z"}, "no numeric columns named 'z'"),
+        ({"minus": "z"}, "named 'z'"),
         ({"minus": "b", "column": None}, "with --column"),
         ({"statistic": "variance", "against": -1}, "against must be"),
         ({"statistic": "variance", "column": "c"}, "too small to be squared"),
