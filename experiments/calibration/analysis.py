@@ -135,6 +135,9 @@ def _analysed(
         for name in (first, *found)
     }
     problems += trial.obstacles
+    if not (problems or question.estimand.is_mean) and question.is_vacuous(found[first].ends):
+        message = f"The rows are too few, or too often tied, to limit the {question.estimand.name}."
+        problems.append(Obstacle("too short", message))
     recipe = _recipe(question, Recipe(bounds[first], facts), credible, trial, problems)
     recommended = Interval()
     if recipe and (problems or trial.safe_delta):

@@ -78,7 +78,7 @@ def checked_range(tables: Sequence[Table], declared: Any) -> Range | None:
     for table in tables:
         extremes = np.array([table.values.min(axis=0), table.values.max(axis=0)])
         size = np.abs(extremes).max()
-        rounding = ROUNDING * (within.span if within.finite else size) / 2
+        rounding = ROUNDING * min(within.span, size) / 2
         outside = np.abs(extremes - extremes.clip(low, high)) > rounding
         if within.declared:
             why = f"outside the declared range {low:g} to {high:g}. Give all that a value can be"

@@ -75,6 +75,7 @@ def test_a_long_series_lists_fewer_intervals_for_a_quantile(monkeypatch, no_twin
     [
         (100 + RETURNS.cumsum(), "sharpe", "use its changes"),
         (RETURNS * np.repeat([1, 4], 300), "variance", "its variance"),
+        ([1, -1] * 30, "quantile:0.5", "too often tied"),
         (np.ones(50), "sharpe", "is undefined"),
         (RETURNS[:100], "quantile:0.001", "too short"),
     ],

@@ -9,7 +9,7 @@ import pytest
 import mixcover as mc
 from mixcover.experiments.reading import read_table
 from mixcover.experiments.series.problems import find_problems
-from mixcover.experiments.series.series import Series
+from mixcover.experiments.series.series import Series, checked_range
 from mixcover.sims.summary import Summary
 
 
@@ -64,3 +64,9 @@ def test_a_horizon_may_be_a_time_and_uneven_rows_are_remarked():
     assert not any("apart. Memory" in remark for remark in mc.calibrate(even).remarks)
     uneven = mc.calibrate(even.drop(even.index[10:30]))
     assert any("from 1 day to 31 days apart" in remark for remark in uneven.remarks)
+
+
+def test_tiny_negative_values_are_not_taken_for_rounding():
+    table = read_table(1e-14 * noise(50))
+    assert checked_range([table], None) is None
+    assert checked_range([read_table([1, 0.3 - 0.1 - 0.2])], None) == (0, 1, False)
