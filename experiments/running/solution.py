@@ -15,12 +15,10 @@ from ...sims.engine.columns import Claim
 from ...sims.engine.streams import Stream
 from ...sims.laws.counts import FLOOR
 from ...sims.laws.gaussian import GaussianLaw, gaussian_law
-from ...sims.laws.law import Law, NoLawError, TooCostlyError, check_cost, exact_law
-from ...sims.laws.looks import SMALLEST, cost_of_looks, ever_missed
+from ...sims.laws.law import Law, NoLawError, TooCostlyError, exact_law
+from ...sims.laws.looks import NO_CHAIN, SMALLEST, miss_at_looks
 from ...sims.laws.sides import one_sided, tightest_on_side
 from ..results.record import LawAnswer
-
-_NO_CHAIN = "repeated looks have an exact law only on a finite chain"
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Solution:
     def perform(self, scratch: Scratch, out_of_time: Callable[[], bool]) -> Any:
         answers: dict[str, LawAnswer | Failure] = {}
         by_rows: dict[range, dict[str, Claim]] = {}
-        rules = {key: claim.applied.rule_on_coins() for key, claim in self.columns.items()}
+        rules = {key: c.applied.rule_on(self.stream.source) for key, c in self.columns.items()}
         for key, claim in self.columns.items():
             rule = rules[key]
             by_rows.setdefault((rule and rule.rows) or claim.centre[0], {})[key] = claim
@@ -65,11 +63,9 @@ class Solution:
     def _at_looks(self, claim: Claim, last: Rule | None, law: Law) -> LawAnswer:
         """The chance of ever missing, and the half-width at the last look."""
         chain, facts = next(self.stream.source.chains(), None), claim.applied.facts
-        if chain is None or not chain.exact or last is None:
-            raise NoLawError(_NO_CHAIN)
-        check_cost(cost_of_looks(chain, claim.sizes, last), self.budget)
-        rules = map(_on_all_rows, claim.rules_on_coins())
-        miss = ever_missed(chain, rules, facts.n, facts.side)
+        rules = claim.rules_on_coins()
+        miss = miss_at_looks(chain, claim.sizes, rules, last, facts.side, self.budget)
+        assert last is not None
         at_most = SMALLEST if math.isnan(miss) else miss
         half_width = _mean_half_width(last, law, facts.side)
         return LawAnswer(self.budget, "exact", "", math.nan, miss, at_most, half_width)
@@ -80,7 +76,7 @@ class Solution:
 
     def _on_normal_rows(self, claim: Claim, law: GaussianLaw) -> LawAnswer | Failure:
         if claim.looks:
-            return self._unanswered(NoLawError(_NO_CHAIN))
+            return self._unanswered(NoLawError(NO_CHAIN))
         side = claim.applied.facts.side
         tightest, miss, half_width = law.tightest(claim.delta, side), math.nan, math.nan
         try:
@@ -95,13 +91,6 @@ class Solution:
         except Exception as error:
             return Failure.of(error, claim.name)
         return LawAnswer(self.budget, "exact", "", tightest, miss, miss, half_width)
-
-
-def _on_all_rows(look: tuple[int, Rule | None]) -> tuple[int, Rule]:
-    n, rule = look
-    if rule is None or len(rule.rows or range(n)) != n:
-        raise NoLawError("repeated looks have an exact law only for the mean of all rows so far")
-    return n, rule
 
 
 def _mean_half_width(rule: Rule, law: Law, side: Side) -> float:

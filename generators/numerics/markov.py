@@ -35,7 +35,7 @@ class Markov:
         self.given = matrix
         self.transition: Floats = matrix / sums[:, None]
         for edges, how in ((matrix > 0, "be reached from"), (matrix.T > 0, "reach")):
-            if (lost := np.flatnonzero(_steps_from_first(edges) < 0)).size:
+            if not edges.all() and (lost := np.flatnonzero(_steps_from_first(edges) < 0)).size:
                 raise InputError(
                     f"the chain is reducible: state {lost[0]} cannot {how} state 0. "
                     "Every state must lead to every other"

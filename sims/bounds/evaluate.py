@@ -5,7 +5,7 @@ import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from .facts import DEFERRED, DEPENDENCE, Facts, are_binary
 from .failure import Failure, NotApplicableError
 from .protocol import Bound, Ends, Rule, Standing, Target, Width, half_widths, on_side
 from .statistics import carried_over, facts_for_mean, mirrored
+
+if TYPE_CHECKING:
+    from ...generators.source import Source
 
 
 class Range(NamedTuple):
@@ -187,6 +190,13 @@ class Applied:
         """Whether ``rule_on_coins`` gives a rule."""
         stands_in = self.bound.declaration.on_coins is not None and not self.carried
         return stands_in or self.rule is not None
+
+    def rule_on(self, source: "Source") -> Rule | None:
+        """The rule to put to an exact law of ``source``. That for coins serves no other losses."""
+        if self.rule is None and self.is_function_of_count:
+            chain = next(source.chains(), None)
+            return self.rule_on_coins() if chain is None or chain.grid == 1 else None
+        return self.rule
 
     def rule_on_coins(self) -> Rule | None:
         """The interval as a function of one mean, where the losses are all 0 or 1, if it is one."""

@@ -1,6 +1,6 @@
 """The exact chance that an interval misses at any of several looks.
 
-A table holds the chance of each state and number of losses with no miss so far. Only non-negative
+A table holds the chance of each state and sum of losses with no miss so far. Only non-negative
 numbers are added, so a small chance keeps its digits.
 """
 
@@ -14,12 +14,37 @@ from ...generators.chains import LossChain
 from ...generators.checks import Integers
 from ..bounds.facts import Side
 from ..bounds.protocol import Limits, Rule, missed, on_side
+from .law import NoLawError, check_cost
+
+NO_CHAIN = "repeated looks have an exact law only on a finite chain"
 
 SMALLEST = 1e-280
 """A chance of ever missing that is below this is only known to be below it."""
 
 _NEGLIGIBLE = 1e-300
 _EDGE = 3  # the counts at each edge of the table at which rising limits are tried first
+
+
+def miss_at_looks(
+    chain: LossChain | None,
+    looks: Integers,
+    rules: Iterable[tuple[int, Rule | None]],
+    last: Rule | None,
+    side: Side,
+    budget: float,
+) -> float:
+    """``ever_missed``, if the chain, the rules and the ``budget`` allow it. ``last`` is a rule."""
+    if chain is None or not chain.exact or last is None:
+        raise NoLawError(NO_CHAIN)
+    check_cost(cost_of_looks(chain, looks, last), budget)
+    return ever_missed(chain, map(_on_all_rows, rules), int(looks[-1]), side)
+
+
+def _on_all_rows(look: tuple[int, Rule | None]) -> tuple[int, Rule]:
+    n, rule = look
+    if rule is None or len(rule.rows or range(n)) != n:
+        raise NoLawError("repeated looks have an exact law only for the mean of all rows so far")
+    return n, rule
 
 
 def ever_missed(
@@ -35,20 +60,23 @@ def ever_missed(
     >>> ever_missed(independent_chain(0.5, 0.5), [(2, Width(0.4)), (4, Width(0.2))], 4)
     0.75
     """
-    loss, clear = chain.loss_rates[:, None], chain.clear_rates[:, None]
+    steps, clear = chain.steps.tolist(), chain.clear_rates[:, None]
+    losses = list(zip(steps, chain.level_rates.T[..., None], strict=True))
     table, least, seen, total, possible = chain.stationary[:, None], 0, 0, 0.0, False
     for n, rule in rules:
         for _ in range(n - seen):
             moved = chain.transition.T @ table
-            table = np.zeros((chain.states, moved.shape[1] + 1))
-            table[:, :-1] = clear * moved
-            table[:, 1:] += loss * moved
+            width = moved.shape[1]
+            table = np.zeros((chain.states, width + steps[-1]))
+            table[:, :width] = clear * moved
+            for step, rates in losses:
+                table[:, step : step + width] += rates * moved
             if table[:, 0].max() < _NEGLIGIBLE or table[:, -1].max() < _NEGLIGIBLE:
                 live = table.max(axis=0) >= _NEGLIGIBLE
                 possible |= bool(table[:, ~live].any())
                 table, least = _trimmed(table, least, live)
         counts, seen = least + np.arange(table.shape[1]), n
-        out = _missing(rule, counts, n, chain.risk, side, n == last)
+        out = _missing(rule, counts, n * chain.grid, chain.risk, side, n == last)
         total += table[:, out].sum()
         table[:, out] = 0
         table, least = _trimmed(table, least, ~out)
@@ -61,7 +89,7 @@ def _trimmed(table: Any, least: int, live: Any) -> tuple[Any, int]:
 
 
 def _missing(rule: Rule, counts: Integers, n: int, risk: float, side: Side, last: bool) -> Any:
-    """Which of the rising ``counts`` give a miss."""
+    """Which of the rising ``counts``, out of ``n``, give a miss."""
     if isinstance(rule, Limits) and rule.rising and len(counts) > 2 * _EDGE:
         edges, out = np.r_[:_EDGE, -_EDGE:0], np.zeros(len(counts), bool)
         out[edges] = _missing(rule, counts[edges], n, risk, side, last)
@@ -76,6 +104,7 @@ def cost_of_looks(chain: LossChain, looks: Integers, rule: Rule) -> float:
     n, (low, high) = looks[-1], rule.limits(np.array([chain.risk]))
     unwatched = np.diff(looks, prepend=0).max()
     counts = min(n, np.fmin(abs(high[0] - low[0]), 1) * n + min(unwatched, 80 * unwatched**0.5))
+    counts *= chain.grid * len(chain.levels)
     each_look = 1e-3 if isinstance(rule, Limits) and not rule.rising else 1e-4
     each_row = 1e-5 + counts * chain.states * (3e-9 + 4e-11 * chain.states)
     return float(n * each_row + len(looks) * each_look)

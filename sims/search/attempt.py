@@ -1,5 +1,6 @@
 """One try at a bound: how often it misses on one process, at one n and one delta."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Hashable, Sequence
@@ -11,19 +12,20 @@ from ...generators.numerics.scratch import Scratch
 from ...generators.source import Losses, Source
 from ..bounds.evaluate import Applied
 from ..bounds.facts import Facts, Side
-from ..bounds.failure import Failure, NotApplicableError, Status
+from ..bounds.failure import Failure, Status
 from ..bounds.protocol import Bound, Rule, Width
 from ..engine.columns import Claim
 from ..engine.scoring import simulate
 from ..engine.streams import BATCH, Stream
 from ..engine.verdict import clopper_pearson
 from ..laws.law import NoLawError, exact_law
+from ..laws.looks import SMALLEST, miss_at_looks
 from ..laws.sides import one_sided
 
 Looks = Sequence[int] | Literal["all"] | None
 
-LAW_BUDGET = 0.03
-"""The estimated seconds that the law of one trial may cost."""
+LAW_BUDGET, LOOKS_BUDGET = 0.03, 0.6
+"""The estimated seconds that the law of one trial may cost, at one look and at several."""
 
 SIMULATED_VALUES = 2**19
 """About how many rows one simulated trial draws in all."""
@@ -111,9 +113,14 @@ def attempt(bound: Bound, case: Case, seed: int, scratch: Scratch) -> Trial:
         applied = _applied(bound, case)
         if isinstance(applied.rule, Width) and math.isnan(applied.rule.half_width):
             return Trial(case, outcome="failed", reason=NO_INTERVAL)
-        if applied.rule is None or needs_simulation(bound) or len(case.sizes) > 1:
-            return _simulated(Claim(applied, case.sizes[:-1]), case, seed, scratch)
-        return _exact(applied.rule, case)
+        claim = Claim(applied, case.sizes[:-1])
+        rule = applied.rule_on(case.process) if applied.horizon is None else None
+        if rule is not None and not claim.looks and applied.rule is not None:
+            return _exact(rule, case)
+        if rule is not None:
+            with contextlib.suppress(NoLawError):
+                return _at_looks(claim, rule, case) if claim.looks else _exact(rule, case)
+        return _simulated(claim, case, seed, scratch)
     except NoLawError:
         return Trial(case, outcome="undecided")
     except Exception as error:
@@ -123,8 +130,6 @@ def attempt(bound: Bound, case: Case, seed: int, scratch: Scratch) -> Trial:
 
 def _applied(bound: Bound, case: Case) -> Applied:
     facts = case.facts
-    if case.looks and bound.declaration.target == "conditional":
-        raise NotApplicableError("its target moves from one look to the next")
     if bound.declaration.binary:
         facts = replace(facts, binary=next(case.process.chains()).grid == 1)
     return Applied(bound, facts)
@@ -139,6 +144,12 @@ def _exact(rule: Rule, case: Case) -> Trial:
     if math.isnan(miss := law.miss(rule)) and (miss := law.miss_at_most(rule)) > case.delta:
         return Trial(case, outcome="undecided")
     return Trial(case, miss)
+
+
+def _at_looks(claim: Claim, last: Rule, case: Case) -> Trial:
+    chain, rules = next(case.process.chains()), claim.rules_on_coins()
+    miss = miss_at_looks(chain, claim.sizes, rules, last, case.side, LOOKS_BUDGET)
+    return Trial(case, SMALLEST if math.isnan(miss) else miss)
 
 
 def _simulated(column: Claim, case: Case, seed: int, scratch: Scratch) -> Trial:

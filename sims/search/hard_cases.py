@@ -25,7 +25,7 @@ LONGEST_CYCLE = 32
 SEASONAL_ROWS = 64
 
 GRIDS = (2, 4, 5, 10, 20, 50, 100)
-MOST_SUMS = 2000
+MOST_SUMS = 1000
 """A grid is only so fine that the sum of n losses has this many values, if its law is wanted."""
 
 

@@ -102,3 +102,23 @@ def test_losses_off_every_grid_have_no_law():
     for levels in ([0.5, 0.2], [0, 1], [0.5, 2**-0.5]):
         with pytest.raises(mc.InputError, match="levels must"):
             LossChain([1], [[1]], [[0.1, 0.1]], levels=levels)
+
+
+@pytest.mark.parametrize("looks", [None, [5, 12, 30], "all"])
+def test_a_rule_for_coins_is_never_put_to_a_law_on_a_grid(looks):
+    process = mc.Regime([[0.3, 0.7]] * 2, losses=[0.4, 0.5])
+    cell = mc.coverage(process, "anytime-betting", n=30, reps=10, looks=looks, delta=0.5)
+    assert np.isnan(cell.exact_miss.item())
+
+
+def test_the_chance_of_ever_missing_is_a_sum_over_all_paths():
+    process, n = mc.Regime(THREE, losses=[0.4, 0, 0.9]), 7
+    paths = np.array(list(np.ndindex((3,) * n)))
+    chances = np.array(THREE)[paths[:, :-1], paths[:, 1:]].prod(axis=1)
+    chances *= process.chain.stationary[paths[:, 0]]
+    sizes = np.arange(1, n + 1)
+    errors = abs(np.take(process.losses, paths).cumsum(axis=1) / sizes - mc.Losses(process).risk)
+    truth = chances[(errors > 0.7 / sizes**0.5).any(axis=1)].sum()
+    cell = mc.coverage(process, lambda n: 0.7 / n**0.5, n=n, reps=0, looks="all")
+    assert cell.exact_miss.item() == pytest.approx(truth, rel=1e-12)
+    assert truth > 0.1
