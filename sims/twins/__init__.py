@@ -23,7 +23,7 @@ from .regimes import hidden_regimes
 from .resemblance import Resemblance, resemblance
 from .volatility import garch_volatility
 
-_LIKELY_LONG = 0.5
+_MAYBE_LONG = 0.3
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def fit_twins(losses: Floats, horizon: int | None, rng: np.random.Generator) -> 
         "Markov": markov_chains(marginal),
         "regimes": hidden_regimes(marginal, fitting),
         "seasonal": seasonal_autoregressions(marginal, period) if period else [],
-        "fractional": fractional_noises(marginal) if chance_of_long > _LIKELY_LONG else [],
+        "fractional": fractional_noises(marginal) if chance_of_long > _MAYBE_LONG else [],
         "GARCH": garch_volatility(marginal, fitting),
     }
     twins = {}

@@ -1,39 +1,47 @@
 """Twins with long memory, fitted by Whittle's likelihood."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
 from ...generators.checks import Floats
 from ...generators.processes.fractional import Fractional
-from ...generators.processes.fractional_mix import LEAST_SHARE, FractionalMix
+from ...generators.processes.fractional_mix import LEAST_HURST, LEAST_SHARE, FractionalMix
 from ..summary import Summary
 from .fits import Fit, Marginal
 
-_HURSTS = (0.51, 0.9)
+_LIMITS = [(LEAST_HURST, 0.9), (LEAST_SHARE, 1), (0, 0.95)]
+_CAUTION = 10.0  # the slope of the log prior of the exponent
+_MUCH_WORSE = 3.0  # in log-likelihood
 _MOST_ROWS = 20_000
 
 
 def fractional_noises(marginal: Marginal) -> Iterator[Fit]:
-    """Thresholded fractional noise: alone, and then beside an AR(1)."""
+    """Thresholded fractional noise: alone, unless that fits much worse, and beside an AR(1).
+
+    The exponent errs on the high side, since too low a one would endorse too narrow an interval.
+    """
     from scipy.optimize import minimize
 
-    misfit = _whittle(marginal)
+    whittle = _whittle(marginal)
 
-    def alone(x: Floats) -> Fractional:
-        return Fractional(float(x[0]))
+    def process(x: Floats) -> Fractional:
+        hurst, *rest = x.tolist()
+        return FractionalMix(hurst, share=rest[0], phi=rest[1]) if rest else Fractional(hurst)
 
-    def mixed(x: Floats) -> Fractional:
-        return FractionalMix(float(x[0]), share=float(x[1]), phi=float(x[2]))
+    def fitted(*start: float) -> Any:
+        how = {"bounds": _LIMITS[: len(start)], "options": {"maxiter": 25, "ftol": 1e-5}}
+        return minimize(lambda x: whittle(process(x)) - _CAUTION * x[0], start, **how)
 
-    best = minimize(lambda x: misfit(alone(x)), [0.7], bounds=[_HURSTS]).x
-    yield Fit(f"thresholded fractional noise, H = {best[0]:.2f}", marginal.on_gaussian(alone(best)))
-    limits = [_HURSTS, (LEAST_SHARE, 1), (0, 0.95)]
-    how = {"bounds": limits, "options": {"maxiter": 25}}
-    fits = [minimize(lambda x: misfit(mixed(x)), [0.8, 0.5, phi], **how) for phi in (0.05, 0.6)]
-    hurst, share, phi = best = min(fits, key=lambda fit: fit.fun).x
+    alone = fitted(0.7)
+    mixed = min(fitted(0.8, 0.5, 0.05), fitted(0.8, 0.5, 0.6), key=lambda fit: fit.fun)
+    if alone.fun < mixed.fun + _MUCH_WORSE:
+        description = f"thresholded fractional noise, H = {alone.x[0]:.2f}"
+        yield Fit(description, marginal.on_gaussian(process(alone.x)))
+    hurst, share, phi = mixed.x
     description = f"{share:.0%} H = {hurst:.2f}, the rest AR({phi:.2f})"
-    yield Fit(description, marginal.on_gaussian(mixed(best)))
+    yield Fit(description, marginal.on_gaussian(process(mixed.x)))
 
 
 def _whittle(marginal: Marginal) -> Callable[[Fractional], float]:

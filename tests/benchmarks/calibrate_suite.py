@@ -126,26 +126,19 @@ def whole(reps, suites):
     analysis.applicable = lambda *given, **named: {"auto": listed(*given, **named)["auto"]}
     for suite in suites:
         lengths, cases = HELD_OUT[suite]
-        cells, rng, found = (
-            list(itertools.product(cases.values(), lengths)),
-            np.random.default_rng(3),
-            [],
-        )
-        for (case, n), _ in itertools.product(cells, range(round(reps / len(cells)))):
+        cells = list(itertools.product(cases.values(), lengths))
+        cells *= max(1, round(reps / len(cells)))
+        rng, found = np.random.default_rng(3), []
+        for case, n in cells:
             result = mc.calibrate(case.sample(n, 1, rng)[0])
-            (low, high), plain = result.recommended.ends, result.intervals["auto"].ends
+            (low, high), (near, far) = result.recommended.ends, result.intervals["auto"].ends
             if result.recommended.low is not None:
-                found.append(
-                    (
-                        low <= case.truth <= high,
-                        bool(result.trial.safe_delta),
-                        (high - low) / np.ptp(plain),
-                    )
-                )
-        covered, widened, ratios = np.array(found).T
+                covers = low <= case.truth <= high, near <= case.truth <= far
+                found.append((*covers, (high - low) / (far - near)))
+        covered, by_auto, ratios = np.array(found).T
         print(
-            f"{suite}: {len(cells) * round(reps / len(cells))} series, {len(found)} intervals, "
-            f"{covered.sum():.0f} cover ({covered.mean():.3f}), {widened.sum():.0f} widened, "
+            f"{suite}: {len(cells)} series, {len(found)} intervals, {covered.sum():.0f} cover "
+            f"({covered.mean():.3f}; auto alone {by_auto.mean():.3f}), {sum(ratios > 1)} widened, "
             f"by {ratios.mean():.2f} on average over all and {ratios.max():.1f} at most",
             flush=True,
         )

@@ -113,8 +113,7 @@ def test_long_memory_is_seen_through_its_threshold_and_under_noise():
     fitted = next(fractional.fractional_noises(Marginal(signs))).stream
     assert fitted.process.hurst == pytest.approx(0.75, abs=0.04)  # 4 standard errors
     buried = path(mc.Losses(mc.FractionalMix(0.8, share=0.4), mc.NormalCdf()), 10_000)
-    alone, mixed = (fit.stream.process for fit in fractional.fractional_noises(Marginal(buried)))
-    assert alone.hurst < 0.7
+    (mixed,) = (fit.stream.process for fit in fractional.fractional_noises(Marginal(buried)))
     assert mixed.hurst == pytest.approx(0.8, abs=0.08)
 
 
