@@ -27,6 +27,7 @@ _VALUES = 5_000_000  # simulated for each twin
 _BLOCKS = 80_000_000  # resampled for each twin
 _LEAST_BOOTSTRAP_REPS = 40
 _RESAMPLES = 499
+_LEAST_SPREAD = 1e-100  # of a twin's values, whose variance must not underflow
 _SHRINKS = (1.5, 2, 3, 5, 10, 25, 100, 1e3)  # of delta, to widen auto
 
 
@@ -71,9 +72,10 @@ def bootstrap_blocks(series: Series) -> float:
 
 
 def _scale(series: Series) -> Range:
-    """What twins have as [0, 1]. With no range it is the sample's own, which only sets a scale."""
+    """What twins have as [0, 1]. With no range, or a vast one, it is the sample's own."""
     values = series.summary.losses
-    return Range(0, 1) if series.bounded else Range(values.min(), values.max())
+    keeps_range = series.bounded and np.ptp(values) > _LEAST_SPREAD
+    return Range(0, 1) if keeps_range else Range(values.min(), values.max())
 
 
 def find_twins(series: Series, horizon: int | None, seed: int) -> list[Twin]:

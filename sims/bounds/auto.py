@@ -20,8 +20,6 @@ def auto(summary: Summary, delta: float, bounded: bool) -> Ends:
     >>> auto(Summary(np.zeros((1, 250))), 0.05, bounded=True)
     (array([0.]), array([1.]))
     """
-    if bounded and (summary.losses.min() < -ROUNDING or summary.losses.max() > 1 + ROUNDING):
-        raise InputError("auto met values outside [0, 1]. Rescale them, or set bounded to false")
     count = estimators.n_eff(summary, estimators.auto_tau(summary))
     reach = critical_value(delta, estimators.auto_cosines(summary)) / np.sqrt(count)
     low, high = _score(summary, reach) if bounded else _skewed(summary, reach)
@@ -31,11 +29,21 @@ def auto(summary: Summary, delta: float, bounded: bool) -> Ends:
 
 
 def _score(summary: Summary, reach: Floats) -> Ends:
-    """The risks r within ``reach`` standard deviations, if the variance scales as r (1 - r)."""
-    mean, half_width = summary.mean, reach * summary.sd
-    pull = half_width**2 / np.maximum(mean * (1 - mean), np.finfo(float).tiny)
+    """The risks r within ``reach`` standard deviations, if the variance scales as r (1 - r).
+
+    A path with two values is a coin whatever they are, so there they take the place of 0 and 1.
+    """
+    least, most = summary.losses.min(axis=1), summary.losses.max(axis=1)
+    if least.min() < -ROUNDING or most.max() > 1 + ROUNDING:
+        raise InputError("auto met values outside [0, 1]. Rescale them, or set bounded to false")
+    own = np.where(most > least, most - least, 1.0)
+    share = (summary.mean - least) / own
+    is_coin = (summary.sd / own) ** 2 > share * (1 - share) * (1 - 1e-9)
+    start, span = np.where(is_coin, least, 0.0), np.where(is_coin, own, 1.0)
+    mean, half_width = (summary.mean - start) / span, reach * summary.sd / span
+    pull = half_width * (half_width / np.maximum(mean * (1 - mean), np.finfo(float).tiny))
     centre, half = (mean + pull / 2) / (1 + pull), np.hypot(half_width, pull / 2) / (1 + pull)
-    return centre - half, centre + half
+    return start + span * (centre - half), start + span * (centre + half)
 
 
 def _skewed(summary: Summary, reach: Floats) -> Ends:
