@@ -6,6 +6,7 @@ from ...generators.estimand import estimand_named
 from ..output.document import counted
 from ..series.problems import looks_stationary
 from .against import Against, can_be_left_out
+from .memory import Memory
 from .p_value import ExactTest
 from .result import CalibrationRecord
 from .several import Several
@@ -55,7 +56,9 @@ def answer_text(result: CalibrationRecord) -> str:
     if problems:
         standing = f"That is {recommended.name}, a theorem ({recommended.assumption})."
         return "\n".join([report, standing, *problems])
-    return "\n".join([report, *_agreement(result), _worth(result), _trust(result)])
+    return "\n".join(
+        [report, *_agreement(result), _worth(result), _kind(result.memory), _trust(result)]
+    )
 
 
 def _agreement(result: CalibrationRecord) -> list[str]:
@@ -77,6 +80,19 @@ def _worth(result: CalibrationRecord) -> str:
     least, most = map(count_text, result.memory.n_eff_range or (0, 0))
     spread = "by every estimator" if least == most else f"estimators give {least} to {most}"
     return f"The series is {about} ({spread})."
+
+
+def _kind(memory: Memory) -> str:
+    if memory.kind == "long":
+        return (
+            f"It looks like long memory (Hurst exponent about {memory.hurst:.2f}), under which "
+            "more rows narrow the interval slowly. Slow regimes can look the same."
+        )
+    if memory.kind == "seasonal":
+        return f"Its memory is seasonal: it has a cycle of about {memory.period:,} rows."
+    if memory.kind == "volatility":
+        return "Its memory is mostly in its volatility: large moves cluster."
+    return "Its memory looks short." if memory.kind == "short" else "It shows no plain memory."
 
 
 def _trust(result: CalibrationRecord) -> str:
@@ -154,7 +170,8 @@ def against_text(result: CalibrationRecord, against: Against) -> str:
         lines = [f"Against {against.value:.12g}: {test}"] if alone else [*lines, f"- Also, {test}"]
     if against.rows_needed:
         rows = _total(result, against.rows_needed)
-        lines.append(f"- If {name} stays where it is, showing that would take about {rows}.")
+        about = "well over" if result.memory.kind == "long" else "about"
+        lines.append(f"- If {name} stays where it is, showing that would take {about} {rows}.")
     has_theorems = result.question.plain and result.series.bounded
     reachable = can_be_left_out(against.value, result.estimate, side)
     if has_theorems and reachable and looks_stationary(result.problems):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ...sims import estimators
 from ...sims.estimators import beta_noise_floor, histogram_beta
+from ...sims.estimators.kinds import Kind, kind_of_memory
 from ...sims.estimators.measures import ESTIMATORS
 from ...sims.summary import Summary
 
@@ -26,15 +27,21 @@ class BetaEstimate:
 
 @dataclass(frozen=True)
 class Memory:
-    """Both are empty for a constant series."""
+    """``estimates`` and ``beta`` are empty for a constant series, and it has no ``kind``."""
 
     estimates: dict[str, TauEstimate]
     beta: list[BetaEstimate]
+    kind: Kind | None = None
+    hurst: float | None = None
+    """Of long memory."""
+    period: int | None = None
+    """Of a season, in rows."""
 
     @property
     def n_eff(self) -> float | None:
-        """Geyer's estimate: the one with the least bias under strong memory."""
-        return self.estimates["geyer"].n_eff if self.estimates else None
+        """Geyer's estimate, or auto's where his sum stops short of a season or a long tail."""
+        name = "auto" if self.kind in ("long", "seasonal") else "geyer"
+        return self.estimates[name].n_eff if self.estimates else None
 
     @property
     def n_eff_range(self) -> tuple[float, float] | None:
@@ -55,4 +62,4 @@ def estimate_memory(summary: Summary) -> Memory:
         for a in _LAGS
         if a <= longest
     ]
-    return Memory(estimates, beta)
+    return Memory(estimates, beta, *kind_of_memory(summary))

@@ -19,6 +19,8 @@ from .question import Question
 from .several import Several
 from .twin_study import TwinStudy
 
+_MEMORY_KEYS = {"kind": "memory"}
+
 
 @dataclass(frozen=True, kw_only=True)
 class TriedInterval(Interval):
@@ -109,7 +111,7 @@ class CalibrationRecord:
             "remarks": self.remarks,
             "range": within and [within.low, within.high],
             "range_is": ("declared" if within.declared else "assumed") if within else "none",
-            **asdict(self.memory),
+            **{_MEMORY_KEYS.get(name, name): each for name, each in asdict(self.memory).items()},
             "twins": twins,
             "fitted_from": None if self.fitted_from is None else self.fitted_from.name,
             "simulated": {"rows": self.trial.rows, "reps": self.trial.reps},
