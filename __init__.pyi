@@ -2,6 +2,8 @@ from .experiments.calculator.analysis import calculate as calculate
 from .experiments.calculator.analysis import rows_needed as rows_needed
 from .experiments.calibration.analysis import calibrate as calibrate
 from .experiments.calibration.text import Calibration as Calibration
+from .experiments.monitoring.analysis import monitor as monitor
+from .experiments.monitoring.text import Monitoring as Monitoring
 from .experiments.reading import StackedError as StackedError
 from .experiments.reading import Table as Table
 from .experiments.reading import read_table as read_table

@@ -70,6 +70,13 @@ class Source(ABC):
     def facts(self) -> dict[str, Any]:
         """The facts that bounds may know, other than n and delta."""
 
+    def sample(self, n: int, reps: int = 1, rng: np.random.Generator | int | None = None) -> Floats:
+        """Independent paths of losses or values, of shape (reps, n)."""
+        if not self.estimand.of_paths:
+            raise InputError(f"{self.label} has no paths. Call its own function for a replicate")
+        draw = self.draw(*checked_shape(n, reps), np.random.default_rng(rng), Scratch())
+        return draw.values.astype(float, copy=False)
+
     def deferred_fact(self, name: str) -> Any:
         """A fact that is worked out only for a bound that asks for it. None if it is not known."""
         return None
@@ -250,11 +257,6 @@ class Losses(Source):
         if coins and step >= (self.window or math.inf) and 0 < self.risk < 1 - 1e-6:
             return iter([independent_chain(self.risk, 1 - self.risk)])
         return self.base.chains(self.loss)
-
-    def sample(self, n: int, reps: int = 1, rng: np.random.Generator | int | None = None) -> Floats:
-        """Independent paths of losses, of shape (reps, n)."""
-        draw = self.draw(*checked_shape(n, reps), np.random.default_rng(rng), Scratch())
-        return draw.values.astype(float, copy=False)
 
     def draw(self, n: int, reps: int, rng: np.random.Generator, scratch: Scratch) -> Draw:
         paths = self.base.simulate(n, reps, rng, self.loss, scratch)

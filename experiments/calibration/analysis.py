@@ -25,6 +25,7 @@ from ..series.problems import (
     looks_stationary,
     range_remarks,
 )
+from ..series.series import DELTAS
 from ..series.spacing import in_rows, spacing_remarks
 from ..study.specs import build_bounds
 from ..study.user_code import Files
@@ -37,7 +38,6 @@ from .several import describe_several, find_copies
 from .text import Calibration
 from .twin_study import TwinStudy, bootstrap_blocks, find_twins, try_on_twins
 
-DELTAS = (1e-9, 0.5)
 FEW_RESAMPLES = 99
 _MOST_BLOCKS = 300_000  # in one resample of the bootstrap, before it gets few of them
 _MOST_QUANTILE_ROWS = 50_000  # for every interval, since a quantile evaluates each many times

@@ -11,6 +11,10 @@ from .p_value import ExactTest
 from .result import CalibrationRecord
 from .several import Several
 
+_WATCH = (
+    "To check as rows arrive, use mixcover monitor: each new look here is a new chance to miss."
+)
+
 
 def count_text(count: float) -> str:
     """An estimated count to three significant digits.
@@ -41,6 +45,8 @@ def answer_text(result: CalibrationRecord) -> str:
         if result.by and result.problems[0].kind != "repeats":
             lines += ["The checks are on the mean of all series, which has one row for each time."]
         lines += problems
+        if question.plain and any(problem.rows_needed for problem in result.problems):
+            lines += [_WATCH]
         may_have_theorem = question.stand_in.bounded and looks_stationary(result.problems)
         if may_have_theorem and not (result.facts.window or result.by):
             lines += ["If you know how far apart rows are independent, --window gives a theorem."]
@@ -172,6 +178,7 @@ def against_text(result: CalibrationRecord, against: Against) -> str:
         rows = _total(result, against.rows_needed)
         about = "well over" if result.memory.kind == "long" else "about"
         lines.append(f"- If {name} stays where it is, showing that would take {about} {rows}.")
+        lines += [f"- {_WATCH}"] if result.question.plain else []
     has_theorems = result.question.plain and result.series.bounded
     reachable = can_be_left_out(against.value, result.estimate, side)
     if has_theorems and reachable and looks_stationary(result.problems):

@@ -15,7 +15,7 @@ from ...sims.bounds.panel import Panel, Parts
 from ...sims.summary import Summary, read_only
 from ..reading import Table
 from ..series.problems import Obstacle, find_problems, looks_stationary
-from ..series.series import MAX_MAGNITUDE, Series, checked_range
+from ..series.series import MAX_MAGNITUDE, Series, series_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,21 +126,12 @@ def _series(table: Table, values: Floats, within: Range | None, quantity: str) -
 def ask(
     table: Table, column: str | None, minus: str | None, declared: Any, statistic: str, periods: Any
 ) -> Question:
-    """The question about a table. In a long table of one variable, a column may be a series."""
+    """The question about a table."""
     estimand, periods = _estimand(statistic, periods)
-    if table.groups is not None and len(table.columns) == 1:
-        named = {column, minus} - {None, *table.columns}
-        table = table.wide() if named & set(pd.unique(table.groups)) else table
-    table = table.column(column) if minus is None else _pair(table, column, minus)
-    within, pair = checked_range([table], declared), None
-    if minus is not None:
-        pair = first, second = table.columns[0], table.columns[1]
-        table = replace(table, columns=(f"{first} - {second}",), values=-np.diff(table.values))
-        within = within and within._replace(low=-within.span, high=within.span)
-    series = Series(table, summarised(table.values.T, within), within)
+    series, pair = series_of(table, column, minus, declared)
     if estimand.low == 0 and 0 < series.span * series.summary.sd[0] < 1 / MAX_MAGNITUDE:
         raise InputError(f"{table.source}: the values are too small to be squared. Rescale them")
-    return Question(series, estimand, periods, pair, _panel(table))
+    return Question(series, estimand, periods, pair, _panel(series.table))
 
 
 def _estimand(statistic: str, periods: Any) -> tuple[Estimand, float | None]:
@@ -156,18 +147,6 @@ def _estimand(statistic: str, periods: Any) -> tuple[Estimand, float | None]:
         estimand, statistic=lambda x: root * ratio(x), influence=lambda x: root * influence(x)
     )
     return annual, periods
-
-
-def _pair(table: Table, column: str | None, minus: str) -> Table:
-    """The rows that have both columns. Of two columns, the first needs no name."""
-    second = table.position(minus)
-    if column is None and len(table.columns) > 2:
-        raise InputError(f"name the column that {minus!r} is taken from, with --column")
-    first = len(table.columns) - 1 - second if column is None else table.position(column)
-    if first == second:
-        raise InputError(f"--minus needs another column than {minus!r} to take it from")
-    names = table.columns[first], table.columns[second]
-    return replace(table, columns=names, values=table.values[:, [first, second]]).complete()
 
 
 def _panel(table: Table) -> Panel | None:

@@ -7,7 +7,7 @@ import sys
 import typer
 
 from ... import __version__
-from . import bound, calibrate, replay, report, run, select, verify
+from . import bound, calibrate, monitor, replay, report, run, select, verify
 
 app = typer.Typer(
     help="Check whether error bounds really hold on dependent data.",
@@ -22,6 +22,7 @@ app.command()(run.studies)
 app.command()(bound.bound)
 app.command()(calibrate.calibrate)
 app.command()(select.select)
+app.command()(monitor.monitor)
 app.command()(verify.verify)
 app.command()(report.report)
 app.command()(replay.replay)

@@ -154,12 +154,16 @@ def find_contradictions(series: Series, facts: Facts) -> dict[str, int]:
     return {fact: lag for fact, lag in lags.items() if lag}
 
 
-def find_remarks(series: Series, facts: Facts, contradictions: dict[str, int]) -> list[str]:
-    remarks = [
+def contradiction_remarks(contradictions: dict[str, int]) -> list[str]:
+    return [
         f"The data contradict your {fact}: rows {lag:,} apart are plainly more correlated than it "
         "allows. Do not rely on the theorems that assume it."
         for fact, lag in contradictions.items()
     ]
+
+
+def find_remarks(series: Series, facts: Facts, contradictions: dict[str, int]) -> list[str]:
+    remarks = contradiction_remarks(contradictions)
     if (horizon := facts.horizon) and not facts.window:
         remarks.append(
             f"A horizon of {horizon:,} does not make rows {horizon:,} apart independent: a "

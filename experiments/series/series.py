@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...generators.checks import Floats, InputError, number
-from ...sims.bounds.evaluate import Range
+from ...sims.bounds.evaluate import Range, summarised
 from ...sims.bounds.protocol import ROUNDING
 from ...sims.summary import Summary
 from ..reading import Table
 
 MAX_MAGNITUDE = 1e100
+DELTAS = (1e-9, 0.5)
+"""The least and most that delta may be on a user's series."""
 _WIDEST = 1e9  # times the values' size: the most that a range may reach below them
 
 
@@ -66,6 +69,37 @@ class Series:
         if self.table.dates is None:
             return f"row {row + 1:,}"
         return str(np.datetime_as_string(self.table.dates[row], unit="auto"))
+
+
+def series_of(
+    table: Table, column: str | None, minus: str | None, declared: Any
+) -> tuple[Series, tuple[str, str] | None]:
+    """One column of a table, or the difference of two with their names, in its ``declared`` range.
+
+    In a long table of one variable, a column may be a series.
+    """
+    if table.groups is not None and len(table.columns) == 1:
+        named = {column, minus} - {None, *table.columns}
+        table = table.wide() if named & set(pd.unique(table.groups)) else table
+    table = table.column(column) if minus is None else _pair(table, column, minus)
+    within, pair = checked_range([table], declared), None
+    if minus is not None:
+        pair = first, second = table.columns[0], table.columns[1]
+        table = replace(table, columns=(f"{first} - {second}",), values=-np.diff(table.values))
+        within = within and within._replace(low=-within.span, high=within.span)
+    return Series(table, summarised(table.values.T, within), within), pair
+
+
+def _pair(table: Table, column: str | None, minus: str) -> Table:
+    """The rows that have both columns. Of two columns, the first needs no name."""
+    second = table.position(minus)
+    if column is None and len(table.columns) > 2:
+        raise InputError(f"name the column that {minus!r} is taken from, with --column")
+    first = len(table.columns) - 1 - second if column is None else table.position(column)
+    if first == second:
+        raise InputError(f"--minus needs another column than {minus!r} to take it from")
+    names = table.columns[first], table.columns[second]
+    return replace(table, columns=names, values=table.values[:, [first, second]]).complete()
 
 
 def checked_range(tables: Sequence[Table], declared: Any) -> Range | None:

@@ -144,7 +144,7 @@ class Applied:
         """The declared standing, except that a bound fed an estimate is a heuristic."""
         return "heuristic" if self.used & self.facts.estimated else self.bound.declaration.standing
 
-    def _assumption(self, within: Range | None) -> str:
+    def assumption(self, within: Range | None) -> str:
         """What it declares, the facts that it rests on, and the range if it needs one."""
         facts, said = self.facts, self.bound.declaration
         given = self.used & (facts.asserted | facts.estimated)
@@ -214,7 +214,7 @@ class Applied:
         with explained(self.bound):
             means = summary.estimand.estimate(summary.losses, self.rows)
             ends = self.ends(summary, np.random.default_rng(seed))
-        assumption = self._assumption(within if self._rescaled(within) else None)
+        assumption = self.assumption(within if self._rescaled(within) else None)
         return self._intervals(means, ends, within, assumption)
 
     def _rescaled(self, within: Range | None) -> bool:

@@ -1,0 +1,1 @@
+"""``monitor``: a band for the mean of a user's series that holds after every row."""

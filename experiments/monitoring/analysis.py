@@ -1,0 +1,125 @@
+"""From a series to its band."""
+
+import math
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+
+from ...generators.checks import Floats, InputError, number, whole
+from ...sims.bounds.catalogue import built_in
+from ...sims.bounds.evaluate import Applied, Range, explained, facts_about
+from ...sims.bounds.facts import MAX_ROWS, Beta, Facts
+from ...sims.bounds.protocol import Bound
+from ..reading import StackedError, read_table
+from ..reading.table import listing
+from ..running.backend import one_blas_thread
+from ..series.problems import (
+    find_contradictions,
+    find_problems,
+    looks_stationary,
+    range_remarks,
+)
+from ..series.series import DELTAS, Series, series_of
+from ..series.spacing import in_rows, spacing_remarks
+from ..study.specs import build_bounds
+from ..study.user_code import Files
+from .text import Monitoring
+
+PLANNED = 1000
+"""By default. It is not the length of the series, or each new row would change the band so far."""
+
+
+def monitor(
+    data: Any,
+    *,
+    column: str | None = None,
+    minus: str | None = None,
+    header: bool | None = None,
+    against: float | None = None,
+    planned: int = PLANNED,
+    delta: float = 0.05,
+    horizon: int | str | timedelta | None = None,
+    window: int | None = None,
+    beta: Beta | str | None = None,
+    range: tuple[float, float] | None = None,
+    bound: Any = None,
+) -> Monitoring:
+    """A band for the mean of a series that may be checked after every row.
+
+    Except with probability ``delta``, it never leaves out the true mean. ``first_crossing`` is the
+    first row after which it leaves out ``against``. It is narrowest near ``planned`` rows: fix that
+    before you look, and keep it as the series grows. The other options are those of ``calibrate``.
+
+    With a range and a ``window``, ``beta`` or ``horizon`` it is a theorem, ``anytime-betting``, and
+    else the asymptotic ``anytime-auto``. ``bound`` names another sequence.
+
+    >>> result = monitor([0, 0, 1, 0] * 100, against=0.5, window=1, range=(0, 1))
+    >>> result.standing, result.first_crossing, round(result.high, 2)
+    ('theorem', 45, 0.33)
+    """
+    delta, planned = number("delta", delta, *DELTAS), whole("planned", planned, 1, MAX_ROWS)
+    try:
+        series, _ = series_of(read_table(data, header=header), column, minus, range)
+    except StackedError as error:
+        stacked = f"the table stacks the series labelled by {listing(error.columns)}"
+        raise InputError(f"{stacked}, and monitor watches one. Keep the rows of one") from None
+    horizon, remarks = in_rows("horizon", horizon, series.table)
+    stated = {"horizon": horizon, "window": window, "beta": beta}
+    asserted = {name: fact for name, fact in stated.items() if fact is not None}
+    with one_blas_thread:
+        facts = replace(facts_about(series.summary, delta), planned=planned).assuming(asserted)
+        applied = _sequence(bound, facts)
+        within = _range_in_use(applied, series)
+        if against is not None:
+            against = number("against", against, within.low, within.high)
+        elif minus is not None:
+            against = 0.0
+        low, high = _band(applied, series).clip(within.low, within.high)
+        target = applied.bound.declaration.target
+        found = find_problems(series) if target == "risk" else []
+        problems = [each for each in found if not looks_stationary([each])]
+        contradictions = find_contradictions(series, facts) if applied.used - {"horizon"} else {}
+    remarks += _standing_remarks(applied, series) + spacing_remarks(series.table)
+    assumption = applied.assumption(series.within if series.bounded else None)
+    return Monitoring(
+        series, applied.bound.name, applied.standing, assumption, target, delta, planned, against,
+        low, high, problems, contradictions, remarks,
+    )  # fmt: skip
+
+
+def _sequence(spec: Any, facts: Facts) -> Applied:
+    if spec is None:
+        spec = "anytime-betting" if facts.bounded and facts.asserted else "anytime-auto"
+    chosen: list[Bound] = build_bounds(spec, Files())
+    if len(chosen) == 1 and chosen[0].declaration.every_look:
+        with explained(chosen[0]):
+            return Applied(chosen[0], facts)
+    names = [name for name, each in built_in().items() if Bound(each).declaration.every_look]
+    raise InputError(f"monitor needs one bound that holds at every look: {listing(sorted(names))}")
+
+
+def _range_in_use(applied: Applied, series: Series) -> Range:
+    """A guessed range is used only by a theorem, which lists it among its assumptions."""
+    if series.within and (series.within.declared or applied.bound.declaration.bounded):
+        return series.within
+    return Range(-math.inf, math.inf)
+
+
+def _band(applied: Applied, series: Series) -> Floats:
+    """The low ends and the high ends, on the data's scale."""
+    with explained(applied.bound):
+        ends = np.vstack(applied.band(series.summary))
+    if series.within and series.bounded:
+        ends = series.within.low + series.span * ends
+    return np.where(np.isnan(ends), [[-math.inf], [math.inf]], ends)
+
+
+def _standing_remarks(applied: Applied, series: Series) -> list[str]:
+    if applied.standing == "theorem":
+        missing = ["It assumes that being missing says nothing of a value."]
+        return range_remarks(series) + (missing if series.table.dropped else [])
+    wanted = [] if series.bounded else ["--range LOW HIGH, all that a value can be"]
+    wanted += [] if applied.facts.asserted else ["--window, --beta or --horizon"]
+    return [f"For a theorem, assert {', and '.join(wanted)}."] if wanted else []
