@@ -29,6 +29,7 @@ _NO_LAW = {
     "none": "No exact law is available for",
 }
 _MOST_NOTES = 30
+_NOTABLE_BIAS = 0.15  # standard deviations, which take a quarter of a point from 95%
 _MOST_LOOKS = 4  # that are spelled out
 _UNDECIDED = ("inconclusive", "vacuous", "not applicable")
 _SHOWN = (
@@ -142,7 +143,7 @@ def _finding(one: xr.Dataset) -> str:
             f"{name} is REFUTED{_share(count['refuted'], tested)}. "
             f"{'At worst it' if count['refuted'] > 1 else 'It'} misses {_percent(worst)} of the "
             f"time, not {100 * worst.delta.item():g}%: {worst.process.item()} at "
-            f"n = {worst.n.item():,}."
+            f"n = {worst.n.item():,}.{_off_centre(worst)}"
         )
     else:
         said = f"{name} is not refuted."
@@ -163,6 +164,18 @@ def _finding(one: xr.Dataset) -> str:
     # Said last, and as an assumption: a refuted theorem is one whose assumption fails here.
     standing, assumption = one.standing.item().capitalize(), one.assumption.item()
     return f"{said} ({standing}{f'; assumes: {assumption}' if assumption else ''}.)"
+
+
+def _off_centre(cell: xr.Dataset) -> str:
+    """A bound may miss through no fault of its width."""
+    bias, sd, reps = cell.bias.item(), cell.error_sd.item(), cell.reps.item()
+    if not (reps and abs(bias) > sd * (_NOTABLE_BIAS + 7 / math.sqrt(reps)) > 0):
+        return ""
+    return (
+        f" There the estimate is {digits(abs(bias), 2)} too {'high' if bias > 0 else 'low'} on "
+        f"average, {digits(abs(bias) / sd, 2)} of its standard deviation: it is biased, or a "
+        "declared truth is wrong."
+    )
 
 
 def _share(count: int, cells: int) -> str:

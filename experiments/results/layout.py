@@ -30,6 +30,8 @@ LONG_NAMES = {
     "too_low": "misses with the whole interval below the truth",
     "too_high": "misses with the whole interval above the truth",
     "median_half_width": "median half-width",
+    "bias": "mean of the estimate less its target",
+    "error_sd": "standard deviation of the estimate less its target",
     "standing": "theorem, asymptotic or heuristic",
     "assumption": "what the bound assumes",
     "target": "what the interval is scored against",

@@ -17,7 +17,7 @@ from ...sims.engine.tally import Tally
 from .layout import LONG_NAMES
 from .record import LawAnswer, Preset, Record
 
-_NOT_COUNTED = ("too_low", "too_high", "median_half_width")
+_NOT_COUNTED = ("too_low", "too_high", "median_half_width", "bias", "error_sd")
 _FAILED = "failed: "
 _WRONG_RISK = "its losses do not average to its declared risk"
 

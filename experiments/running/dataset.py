@@ -30,6 +30,7 @@ _SIDES = ("too_low", "too_high")
 _ORDER = (
     *_COUNTS[:4], "too_low", "too_high", "coverage", "coverage_low", "coverage_high", "half_width",
     "median_half_width", "tightest", "slack", "exact_miss", "verdict", "block_length", "first_miss",
+    "bias", "error_sd",
     "status", "law", "note",
 )  # fmt: skip
 
@@ -51,6 +52,8 @@ def _entry(record: Record, delta: float, exact: bool) -> dict[str, Any]:
         "half_width": first(preset.half_width, law.half_width, tally.values.mean),
         **{name: first(getattr(tally, name) if sided else None) for name in _SIDES},
         "median_half_width": first(preset.half_width, tally.median_half_width),
+        "bias": tally.errors.mean,
+        "error_sd": tally.errors.sd,
         "tightest": first(law.tightest, tally.tightest(delta)),
         "exact_miss": float(law.miss),
         "at_most": float(law.miss_at_most),

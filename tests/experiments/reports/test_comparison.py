@@ -167,3 +167,17 @@ def test_a_kept_study_with_no_replicates_still_reports(tmp_path):
     assert "0.9500" in str(mc.report(tmp_path / "exact.nc").table())
     with pytest.raises(mc.InputError, match="no replicates"):
         mc.power(tmp_path / "exact.nc", 0.1)
+
+
+@pytest.mark.parametrize("truth", [1.0, 1.18])
+def test_a_refutation_says_when_the_estimate_is_off_the_declared_truth(truth):
+    def too_narrow(data):
+        return data.mean() - 0.3, data.mean() + 0.3
+
+    problem = mc.Problem(lambda n, rng: rng.normal(1, 1, n), truth=truth, estimate=np.mean)
+    result = mc.coverage(problem, [too_narrow], n=25, reps=2000)
+    assert result.bias.item() == pytest.approx(1 - truth, abs=4 * 0.2 / 2000**0.5)
+    assert result.error_sd.item() == pytest.approx(0.2, abs=4 * 0.2 / 4000**0.5)
+    said = " ".join(str(mc.summary(result)).split())
+    assert "REFUTED" in said
+    assert ("too low on average" in said) == (truth != 1)
