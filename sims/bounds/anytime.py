@@ -12,9 +12,7 @@ from .blocking import MIXING
 from .even_moments import CELLS, cell_widths, group_weights, spans
 from .facts import MAX_ROWS, Beta
 from .failure import NotApplicableError
-from .protocol import Ends, declare
-
-BY_FORM = "that of the form which the facts allow"
+from .protocol import BY_FORM, Ends, declare
 
 
 def tuning(planned: int, tuned_for: int | None) -> int:

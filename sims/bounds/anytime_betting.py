@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from ...generators.checks import Floats, Integers
-from .anytime import BY_FORM, first_known, tuning
+from .anytime import first_known, tuning
 from .basic import KNOWN_IN_TIME, WINDOWED
 from .blocking import MIXING, thinned
 from .even_moments import spans
 from .facts import Beta
-from .protocol import Ends, Limits, declare
+from .protocol import BY_FORM, Ends, Limits, declare
 from .wealth import Bets
 
 _CAP = 0.9

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from .basic import spectral_hoeffding, windowed_hoeffding
-from .blocking import thinned
+from .basic import MARKOV, WINDOWED, spectral_hoeffding, windowed_hoeffding
+from .binomial import LEAST_GAIN, binomial_width, windowed_binomial
+from .blocking import MIXING, thinned
 from .facts import Beta
 from .failure import NotApplicableError
 from .moment import moment
@@ -26,18 +27,31 @@ def best(
 
     >>> width = best(2000, 0.05, beta=lambda a: 0.7**a)
     >>> round(width.half_width, 4), width.details["chosen"]
-    (0.0973, 'moment')
+    (0.0865, 'moment')
     """
     share = delta / candidates
-    widths = {}
+    widths, by_window = {}, "naive" if window == 1 else "window"
     if window is not None:
-        widths["naive" if window == 1 else "window"] = Width(windowed_hoeffding(n, share, window))
+        widths[by_window] = Width(windowed_hoeffding(n, share, window), assumption=WINDOWED)
     if spectral is not None:
-        widths["spectral"] = Width(spectral_hoeffding(n, share, spectral))
+        widths["spectral"] = Width(spectral_hoeffding(n, share, spectral), assumption=MARKOV)
     if beta is not None:
-        widths["moment"] = Width(moment(n, share, beta))
-        widths["thinned"] = thinned(n, delta, beta, candidates=candidates)
+        widths["moment"] = Width(moment(n, share, beta), assumption=MIXING)
+        kept = thinned(n, delta, beta, candidates=candidates)
+        widths["thinned"] = replace(kept, assumption=MIXING)
     if not widths:
         raise NotApplicableError("needs beta, window or spectral")
+
+    def may_win(plain: Width) -> bool:
+        """The binomial form loads SciPy, so it is worked out only where it has a chance."""
+        least = min(1, *(width.half_width for width in widths.values()))
+        return LEAST_GAIN * plain.half_width < least
+
+    if window is not None and may_win(widths[by_window]):
+        sharper = windowed_binomial(n, share, window)
+        widths[f"{by_window}, binomial"] = Width(sharper, assumption=WINDOWED)
+    if beta is not None and may_win(kept := widths["thinned"]):
+        sharper = binomial_width(kept.details["blocks"], kept.details["budget"] / candidates)
+        widths["thinned, binomial"] = replace(kept, half_width=sharper)
     chosen = min(widths, key=lambda name: widths[name].half_width)
     return replace(widths[chosen], details={"chosen": chosen, **widths[chosen].details})

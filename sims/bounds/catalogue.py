@@ -8,9 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 from ...generators.discovery import defined_in
+from .best import best
 from .evaluate import Applied, explained
 from .facts import Facts
 from .failure import NotApplicableError
+from .moment import moment
 from .protocol import Bound, name_of, overridden_text
 
 
@@ -87,7 +89,14 @@ def remarks_on_defaults(bounds: Iterable[Bound], facts: Facts) -> list[str]:
 
 
 def theorem_for(facts: Facts, mean: float) -> Applied | None:
-    """The built-in theorem to use on a mean near ``mean``. Known facts go before estimates."""
-    theorems = applicable(facts, wanted=is_theorem_for_dependent_rows).values()
+    """The built-in theorem to use on a mean near ``mean``. Known facts go before estimates.
+
+    It is not ``best``, nor ``moment`` on the beta that a window implies: their small lead near 1/2
+    would cost the KL forms' large one near 0 and 1.
+    """
+    found = applicable(facts, wanted=is_theorem_for_dependent_rows).values()
+    implied = "window" in facts.asserted and "beta" not in facts.asserted
+    passed_over = (best, moment) if implied else (best,)
+    theorems = [each for each in found if each.bound.function not in passed_over]
     known = [each for each in theorems if each.standing == "theorem"]
     return narrowest(known or theorems, mean)

@@ -144,13 +144,18 @@ class Applied:
         """The declared standing, except that a bound fed an estimate is a heuristic."""
         return "heuristic" if self.used & self.facts.estimated else self.bound.declaration.standing
 
+    @property
+    def _rests_on(self) -> str:
+        own = self._rule.assumption if isinstance(self._rule, Width) else ""
+        return own or self.bound.declaration.assumption
+
     def assumption(self, within: Range | None) -> str:
         """What it declares, the facts that it rests on, and the range if it needs one."""
         facts, said = self.facts, self.bound.declaration
         given = self.used & (facts.asserted | facts.estimated)
         implied = self.used - given and "window" in facts.asserted
         parts = [
-            said.assumption,
+            self._rests_on,
             *map(facts.spelled, sorted(given | {"window"} if implied else given)),
         ]
         return "; ".join(filter(None, [*parts, str(within) if within and said.bounded else ""]))
@@ -236,7 +241,7 @@ class Applied:
             elif not self.fixed:
                 raise NotApplicableError("needs the mean of the rows that it averages")
         centre = np.array([mean if share == 1 else None], float)
-        said = self.bound.declaration.assumption
+        said = self._rests_on
         return self._intervals(centre, (ends[:1], ends[1:]), Range(0, 1), said)[0]
 
     def _intervals(

@@ -5,11 +5,13 @@ The risk R is unknown, so q = min(R, 1 - R) is covered by cells. Sums are in uni
 
 import functools
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...generators.checks import Floats, Integers
+from ..summary import read_only
 from .facts import MAX_ROWS, Beta
 
 ORDER = 32
@@ -81,23 +83,50 @@ def _close_sets(n: int, gaps: Integers) -> Floats:
     return sets
 
 
-def covariances(beta: Beta, lags: Integers, cells: Cells) -> Floats:
-    """A bound on the size of the covariance at each lag, of shape (cells, lags).
+def _by_value(function: Callable[..., Floats]) -> Callable[..., Floats]:
+    """Remember a function of arrays: a study asks again for each delta, and for ``best``."""
 
-    A covariance can be near the variance only if that at twice the lag is too.
+    @functools.lru_cache(16)
+    def remembered(*keys: tuple[bytes, str, tuple[int, ...]]) -> Floats:
+        arrays = (np.frombuffer(data, kind).reshape(shape) for data, kind, shape in keys)
+        return read_only(function(*arrays))
+
+    @functools.wraps(function)
+    def by_value(*arrays: Any) -> Floats:
+        return remembered(*((a.tobytes(), a.dtype.str, a.shape) for a in map(np.asarray, arrays)))
+
+    return by_value
+
+
+def covariances(doubled: Floats, cells: Cells) -> Floats:
+    """A bound on the size of the covariance at some lags, of shape (cells, lags).
+
+    The rows of ``doubled`` are beta at those lags, at twice them, and so on. A covariance can be
+    near the variance only if that at twice the lag is too.
     """
     variance, least = cells.variance[:, None], (cells.low * (1 - cells.low))[:, None]
-    halves = beta((lags << np.arange(_DOUBLINGS + 1)[:, None]).ravel()).reshape(-1, len(lags)) / 2
-    bound: Floats = np.minimum(variance, halves[-1])
-    for half in halves[-2::-1]:
+    bound: Floats = np.minimum(variance, doubled[-1] / 2)
+    for half in doubled[-2::-1] / 2:
         negative = np.minimum(cells.high[:, None] ** 2, (1 - 3 * least + bound) / 2)
         bound = np.minimum(np.minimum(variance, half), np.maximum((variance + bound) / 2, negative))
     return bound
 
 
-def group_weights(n: int, beta: Beta, cells: Cells = CELLS, *, lemma: bool = True) -> Floats:
+def group_weights(n: int, beta: Beta, cells: Cells = CELLS, doublings: int = _DOUBLINGS) -> Floats:
     """K_r / n^(r/2) at [r, cell]: the most that all groups of r rows weigh together."""
     edges, values = spans(n, beta)
+    near = np.count_nonzero(values > cells.variance.min())  # further out, doubling gains nothing
+    # A table of beta may stop at n, and beta never rises.
+    lags = np.minimum(edges[:near] << np.arange(1, doublings + 1)[:, None], n - 1)
+    further = np.reshape(beta(lags.ravel()) if lags.size else [], lags.shape)
+    return _weights(n, edges, values, np.vstack([values[:near], further]), *cells)
+
+
+@_by_value
+def _weights(
+    rows: Integers, edges: Integers, values: Floats, doubled: Floats, *q: Floats
+) -> Floats:
+    n, cells, near = int(rows), Cells(*q), doubled.shape[1]
     variance, halves, orders = cells.variance, values / 2, np.arange(ORDER + 1)
     sets = _close_sets(n, edges - 1)
     added = np.diff(sets, axis=1).clip(0)
@@ -107,12 +136,7 @@ def group_weights(n: int, beta: Beta, cells: Cells = CELLS, *, lemma: bool = Tru
     beyond = np.where(np.arange(last)[:, None] >= turns, halves[:last, None], 0)
     totals = variance * sets[:, turns] + added[:, :last] @ beyond
     totals += (added[:, last:] @ halves[last:])[:, None]
-    near = np.count_nonzero(values > variance.min())  # further out the lemma gains nothing
-    if lemma and near:
-        bounds = np.minimum(covariances(beta, edges[:near], cells), halves[:near])
-        pairs = bounds @ added[0, :near] + halves[near:] @ added[0, near:]
-    else:
-        pairs = totals[0]
+    pairs = covariances(doubled, cells) @ added[0, :near] + halves[near:] @ added[0, near:]
     totals = np.vstack([np.zeros_like(variance), variance * math.sqrt(n), totals])
     units = math.sqrt(n) ** np.minimum(orders - orders[:, None], 0).astype(float)
     weights: Floats = (_counts()[0] * units) @ totals * cells.reach ** (orders[:, None] - 2)
@@ -120,6 +144,7 @@ def group_weights(n: int, beta: Beta, cells: Cells = CELLS, *, lemma: bool = Tru
     return weights
 
 
+@_by_value
 def moments(weights: Floats) -> Floats:
     """M_p / n^(p/2) at [p, cell]: the moments of a variable whose cumulants are ``weights``."""
     found, choose = np.zeros_like(weights), _counts()[1]

@@ -21,6 +21,9 @@ Standing = Literal["theorem", "asymptotic", "heuristic"]
 Target = Literal["risk", "conditional"]
 Ends = tuple[Floats, Floats]
 
+BY_FORM = "that of the form which the facts allow"
+"""The assumption of a bound that has several forms."""
+
 ROUNDING = 1e-12
 """The relative difference that float rounding may explain."""
 
@@ -40,6 +43,8 @@ class Width:
     half_width: float
     rows: range | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
+    assumption: str = ""
+    """What it rests on, if that is more exact than what the bound declares."""
 
     def limits(self, mean: Floats) -> Ends:
         return mean - self.half_width, mean + self.half_width

@@ -139,7 +139,7 @@ def _lowest(
 
     Wealth falls as r rises, and is at most 1 at the mean.
     """
-    low, high = 0.0, total / n
+    low, high = 0.0, total / n if bets.goal < math.inf else 0.0
     r = max(guess, _LEAST) if guess < high else high / 2
     for _ in range(_STEPS):
         if not high - low > _LEAST:

@@ -111,7 +111,7 @@ def test_only_a_field_says_what_a_bound_assumes():
             lambda n, delta: math.sqrt(math.log(2 / delta) / (2 * n))
         )
 
-    assert "dependent rows is window" in text(mc.calculate(1500, window=5, bounds=[hoeffding()]))
+    assert "dependent rows is best" in text(mc.calculate(1500, window=5, bounds=[hoeffding()]))
     claimed = mc.calculate(1500, window=5, bounds=[hoeffding(independent=False)])
     assert "dependent rows is mine" in text(claimed)
     assert mc.verify(hoeffding(), n=200, delta=0.05, effort=0.1).outside_assumption

@@ -24,7 +24,7 @@ def test_an_error_rate_under_mixing(length, width):
     found = bounds("--n", "2e3", "--beta", "exp:0.35", *["--block-length", length] * bool(length))
     assert found["blocking"]["half_width"] == pytest.approx(width, abs=5e-7)
     assert found["blocking"]["block_length"] == (length or 25)
-    assert found["best"]["half_width"] == pytest.approx(0.098294, abs=5e-7)
+    assert found["best"]["half_width"] == pytest.approx(0.087376, abs=5e-7)
     assert not {"ess", "window", "spectral", "martingale"} & found.keys()
 
 
