@@ -1,6 +1,7 @@
 """Trying to refute a bound: a standard suite, then a search, then a confirmation."""
 
 import functools
+import itertools
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -17,6 +18,7 @@ from ...generators.processes.ar import AR
 from ...generators.processes.overlap import Overlap
 from ...generators.processes.refresh import Refresh
 from ...generators.processes.regime import Regime
+from ...generators.source import Losses
 from ...sims.bounds.catalogue import applicable
 from ...sims.bounds.evaluate import Applied
 from ...sims.bounds.facts import DEFERRED, DEPENDENCE, Side
@@ -39,15 +41,15 @@ from .text import Verification
 from .time_limit import Meter, Metered
 
 SIZES = (5, 50, 500, 5000)
-WATCHED_SIZES = (5, 50, 500)
+WATCHED_SIZES = (5, 30, 200)
 """With a look at every row, one case calls the bound n times."""
 
 DELTAS = (0.05, 0.01, 0.001, 0.0001)
 MAX_SIZE = 100_000
 MAX_GRID = 100
 
-EXACT_TRIALS, SIMULATED_TRIALS = 1200, 500
-EXACT_SECONDS, SIMULATED_SECONDS = 7.0, 30.0
+EXACT_TRIALS, SIMULATED_TRIALS, WATCHED_TRIALS = 1200, 500, 300
+EXACT_SECONDS, SIMULATED_SECONDS = 7.0, 9.0
 """What a bound's own code may take, for each unit of effort. The suite gets up to half."""
 
 SUITE_REPS, OWN_REPS = 1024, 4096
@@ -76,7 +78,7 @@ def verify(
     the trials. A counterexample is saved as a study if ``output`` is given, or later by ``save``.
 
     ``processes`` are tried as well, or ``only`` they are. They, ``side`` and ``looks`` are given as
-    to a study. By default n is 5 to 5,000; with ``looks="all"`` it stops at 500, and with a list of
+    to a study. By default n is 5 to 5,000; with ``looks="all"`` it stops at 200, and with a list of
     looks it is the last of them.
 
     >>> verify("ess", n=1000, delta=0.01, effort=0.2).refuted
@@ -101,28 +103,35 @@ def verify(
         own.check_named(plain)
         claim_counterexample(plain, output, overwrite)
 
-    simulated = needs_simulation(plain) or bool(asked.looks)
+    simulated, claim = needs_simulation(plain), (asked.side, asked.looks)
+    count = SIMULATED_TRIALS if simulated or asked.looks else EXACT_TRIALS
+    count = WATCHED_TRIALS if asked.looks == "all" else count
     seconds = max(effort, 1) * (SIMULATED_SECONDS if simulated else EXACT_SECONDS)
-    meter = Meter(math.inf if plain.built_in_name and not simulated else seconds / 2)
+    quick = plain.built_in_name and not (simulated or asked.looks)
+    meter = Meter(math.inf if quick else seconds / 2)
     metered = Metered(plain.function, plain.options, plain.label, plain.built_in_name, meter)
     searching, fresh = (np.random.SeedSequence(seed).generate_state(1).item() + k for k in (0, 1))
     grid |= {"seed": searching, "exact": SUITE_LAW_BUDGET}
     studies = {OWN: Study(own.entries, metered, reps=OWN_REPS, **grid)} if own.entries else {}
     searched = [family_of(OWN, own.searchable)] if own.searchable else []
-    if not only:
-        standard = _processes(independent, simulated)
+    standard = [] if only else list(map(Losses, _processes(independent, simulated)))
+    searched += [] if only else families(sizes[0], independent=independent, simulated=simulated)
+    if standard and not asked.looks:
         studies[SUITE] = Study(standard, metered, reps=SUITE_REPS * simulated, **grid)
-        searched += families(sizes[0], independent=independent, simulated=simulated)
+    tried = functools.partial(attempt, metered, seed=searching, scratch=Scratch())
     with one_blas_thread:
         ran = {name: run_study(each, workers=1, progress=False) for name, each in studies.items()}
         trials = {name: list(_as_trials(studies[name], ran[name])) for name in studies}
+        if standard and asked.looks:  # A study would simulate every look, even beside an exact law.
+            cells = itertools.product(sizes, standard, deltas)
+            trials[SUITE] = [tried(Case(each, size, d, *claim)) for size, each, d in cells]
         meter.allowance *= 2
         search = Search(
-            functools.partial(attempt, metered, seed=searching, scratch=Scratch()),
+            tried,
             searched,
             sizes,
             deltas,
-            trials=round(effort * (SIMULATED_TRIALS if simulated else EXACT_TRIALS)),
+            trials=round(effort * count),
             seed=searching,
             side=asked.side,
             looks=asked.looks,

@@ -12,7 +12,7 @@ import numpy as np
 from ...generators.checks import Floats, InputError
 from ...sims.bounds.facts import Beta, Facts
 from ...sims.bounds.failure import NotApplicableError
-from ...sims.bounds.protocol import Bound, Ends, Limits, Rule
+from ...sims.bounds.protocol import Bound, Declaration, Ends, Limits, Rule
 
 _PAGE = 1024
 
@@ -88,6 +88,11 @@ class Metered(Bound):
     """A bound that applies to nothing once its ``meter`` has run out."""
 
     meter: Meter = field(default_factory=Meter)
+
+    @functools.cached_property
+    def declaration(self) -> Declaration:
+        said = super().declaration
+        return said if said.band is None else replace(said, band=self.meter.timing()(said.band))
 
     def arguments(self, facts: Facts) -> dict[str, Any]:
         arguments = super().arguments(facts)

@@ -12,7 +12,7 @@ from ...generators.numerics.scratch import Scratch
 from ...generators.source import Losses, Source
 from ..bounds.evaluate import Applied
 from ..bounds.facts import Facts, Side
-from ..bounds.failure import Failure, Status
+from ..bounds.failure import Failure, NotApplicableError, Status
 from ..bounds.protocol import Bound, Rule, Width
 from ..engine.columns import Claim
 from ..engine.scoring import simulate
@@ -29,6 +29,9 @@ LAW_BUDGET, LOOKS_BUDGET = 0.03, 0.6
 
 SIMULATED_VALUES = 2**19
 """About how many rows one simulated trial draws in all."""
+
+LOOK_ROWS = 32
+"""One more look at a path is taken to cost as much as this many rows."""
 
 CAUTION = 0.999
 """A simulated trial is ranked by its lower limit at this level, or the search would chase luck."""
@@ -130,8 +133,11 @@ def attempt(bound: Bound, case: Case, seed: int, scratch: Scratch) -> Trial:
 
 def _applied(bound: Bound, case: Case) -> Applied:
     facts = case.facts
+    if case.looks and bound.declaration.target == "conditional" and "data" in bound.asks:
+        raise NotApplicableError("must ask for losses, not data, as its target moves")
     if bound.declaration.binary:
-        facts = replace(facts, binary=next(case.process.chains()).grid == 1)
+        chain = next(case.process.chains(), None)
+        facts = replace(facts, binary=chain is not None and chain.grid == 1)
     return Applied(bound, facts)
 
 
@@ -147,14 +153,15 @@ def _exact(rule: Rule, case: Case) -> Trial:
 
 
 def _at_looks(claim: Claim, last: Rule, case: Case) -> Trial:
-    chain, rules = next(case.process.chains()), claim.rules_on_coins()
+    chain, rules = next(case.process.chains(), None), claim.rules_on_coins()
     miss = miss_at_looks(chain, claim.sizes, rules, last, case.side, LOOKS_BUDGET)
     return Trial(case, SMALLEST if math.isnan(miss) else miss)
 
 
 def _simulated(column: Claim, case: Case, seed: int, scratch: Scratch) -> Trial:
     """All trials share their random numbers, so that nearby cases get nearby results."""
-    reps = BATCH * min(max(SIMULATED_VALUES // (BATCH * case.n), 1), 16)
+    rows = case.n + LOOK_ROWS * len(column.looks)
+    reps = BATCH * min(max(SIMULATED_VALUES // (BATCH * rows), 1), 16)
     stream = Stream(case.process, "search", case.n, seed)
     _, (tally,) = simulate(stream, [column], range(reps), scratch)
     if isinstance(tally, Failure):
