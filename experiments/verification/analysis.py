@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,19 +15,13 @@ import xarray as xr
 from ...generators.checks import InputError, listed, number, whole
 from ...generators.numerics.scratch import Scratch
 from ...generators.processes.ar import AR
-from ...generators.processes.overlap import Overlap
-from ...generators.processes.refresh import Refresh
-from ...generators.processes.regime import Regime
 from ...generators.source import Losses
-from ...sims.bounds.catalogue import applicable
-from ...sims.bounds.evaluate import Applied
 from ...sims.bounds.facts import DEFERRED, DEPENDENCE, Side
-from ...sims.bounds.protocol import Bound, declare
+from ...sims.bounds.protocol import Bound
 from ...sims.engine.verdict import EXACT_DIGITS
 from ...sims.search.attempt import NO_INTERVAL, Case, Looks, Trial, attempt, needs_simulation
 from ...sims.search.hard_cases import families, family_of
 from ...sims.search.optimiser import Search
-from ..results.access import WRONG_RISK
 from ..running.backend import one_blas_thread
 from ..running.runner import run_study
 from ..study.specs import build_bounds
@@ -37,6 +31,7 @@ from ..study.user_code import Files
 from .counterexample import confirmed
 from .own import OwnProcesses
 from .result import OWN, SUITE, claim_counterexample
+from .suite import OWN_REPS, SUITE_LAW_BUDGET, SUITE_REPS, as_trials, slack_of, standard_processes
 from .text import Verification
 from .time_limit import Meter, Metered
 
@@ -51,9 +46,6 @@ MAX_GRID = 100
 EXACT_TRIALS, SIMULATED_TRIALS, WATCHED_TRIALS = 1200, 500, 300
 EXACT_SECONDS, SIMULATED_SECONDS = 7.0, 9.0
 """What a bound's own code may take, for each unit of effort. The suite gets up to half."""
-
-SUITE_REPS, OWN_REPS = 1024, 4096
-SUITE_LAW_BUDGET = 0.3
 
 
 def verify(
@@ -93,8 +85,7 @@ def verify(
     deltas = sorted({number("delta", d, 1e-100, 1, strict=True) for d in listed(delta)})[::-1]
     if len(sizes) * len(deltas) > MAX_GRID:
         raise InputError(f"give at most {MAX_GRID} pairs of n and delta: the search fills the gaps")
-    grid: dict[str, Any] = {"n": sizes, "delta": deltas, "side": side, "looks": looks}
-    asked = Study(AR(0), plain, files=files, **grid)
+    asked = Study(AR(0), plain, n=sizes, delta=deltas, side=side, looks=looks, files=files)
     own = OwnProcesses(processes, files)
     if only and not own.entries:
         raise InputError("only keeps to your own processes, so give at least one")
@@ -103,49 +94,13 @@ def verify(
         own.check_named(plain)
         claim_counterexample(plain, output, overwrite)
 
-    simulated, claim = needs_simulation(plain), (asked.side, asked.looks)
-    count = SIMULATED_TRIALS if simulated or asked.looks else EXACT_TRIALS
-    count = WATCHED_TRIALS if asked.looks == "all" else count
-    seconds = max(effort, 1) * (SIMULATED_SECONDS if simulated else EXACT_SECONDS)
-    quick = plain.built_in_name and not (simulated or asked.looks)
-    meter = Meter(math.inf if quick else seconds / 2)
-    metered = Metered(plain.function, plain.options, plain.label, plain.built_in_name, meter)
     searching, fresh = (np.random.SeedSequence(seed).generate_state(1).item() + k for k in (0, 1))
-    grid |= {"seed": searching, "exact": SUITE_LAW_BUDGET}
-    studies = {OWN: Study(own.entries, metered, reps=OWN_REPS, **grid)} if own.entries else {}
-    searched = [family_of(OWN, own.searchable)] if own.searchable else []
-    standard = [] if only else list(map(Losses, _processes(independent, simulated)))
-    searched += [] if only else families(sizes[0], independent=independent, simulated=simulated)
-    if standard and not asked.looks:
-        studies[SUITE] = Study(standard, metered, reps=SUITE_REPS * simulated, **grid)
-    tried = functools.partial(attempt, metered, seed=searching, scratch=Scratch())
     with one_blas_thread:
-        ran = {name: run_study(each, workers=1, progress=False) for name, each in studies.items()}
-        trials = {name: list(_as_trials(studies[name], ran[name])) for name in studies}
-        if standard and asked.looks:  # A study would simulate every look, even beside an exact law.
-            cells = itertools.product(sizes, standard, deltas)
-            trials[SUITE] = [tried(Case(each, size, d, *claim)) for size, each, d in cells]
-        meter.allowance *= 2
-        search = Search(
-            tried,
-            searched,
-            sizes,
-            deltas,
-            trials=round(effort * count),
-            seed=searching,
-            side=asked.side,
-            looks=asked.looks,
-            out_of_time=lambda: meter.out_of_time,
-        )
-        for name, found_there in search.run().items():
-            trials[name] = list({t.case: t for t in found_there + trials.get(name, [])}.values())
-        _check_ran(plain, trials, ran.values())
-        cut_short = meter.ran_out or meter.out_of_time
-        finalists = _finalists(plain, trials)
-        found = confirmed(plain, finalists, fresh, 0 if cut_short else effort)
+        trials, cut_short, suite = _explore(asked, own, independent, only, effort, searching)
+        found = confirmed(plain, _finalists(plain, trials), fresh, 0 if cut_short else effort)
         if isinstance(found, Trial):
             trials["confirmation"], found = [found], None
-        slack = None if found or only or asked.looks else _slack(studies[SUITE], ran[SUITE])
+        slack = slack_of(*suite) if suite and not found else None
     result = Verification(
         plain, files, found, trials, slack, sizes, deltas, seed, cut_short, asked.side, asked.looks,
         own,
@@ -165,40 +120,46 @@ def _sizes(n: Any, looks: Any) -> list[int]:
     return sorted({whole("n", size, 1, MAX_SIZE) for size in listed(n)})
 
 
-def _processes(independent: bool, simulated: bool) -> list[Any]:
-    """The standard suite. A continuous loss has no exact law, so only simulation can use it."""
-    alone = [Regime([[1]], [0.5]), Regime([[1]], [0.02]), *([Refresh(0)] if simulated else [])]
-    if independent:
-        return alone
-    return [
-        *alone,
-        Overlap(3, "coin"),
-        Regime([[0.95, 0.05], [0.05, 0.95]], [0, 1]),
-        Regime([[0.98, 0.02], [0.05, 0.95]], [0.35, 0.65]),
-        Regime([[0.1, 0.9], [0.9, 0.1]], [0, 1]),
-        *([AR(0.9), Refresh(0.8)] if simulated else []),
-    ]
+def _explore(
+    asked: Study, own: OwnProcesses, independent: bool, only: bool, effort: float, seed: int
+) -> tuple[dict[str, list[Trial]], bool, tuple[Study, xr.Dataset] | None]:
+    """Every trial, whether time ran out, and the standard suite if it was run as a study."""
+    (plain,), side, looks = asked.bounds, asked.side, asked.looks
+    simulated = needs_simulation(plain)
+    count = SIMULATED_TRIALS if simulated or looks else EXACT_TRIALS
+    seconds = max(effort, 1) * (SIMULATED_SECONDS if simulated else EXACT_SECONDS)
+    meter = Meter(math.inf if plain.built_in_name and not (simulated or looks) else seconds / 2)
+    metered = Metered(plain.function, plain.options, plain.label, plain.built_in_name, meter)
+    tried = functools.partial(attempt, metered, seed=seed, scratch=Scratch())
 
+    def run(processes: Sequence[Any], reps: int) -> tuple[Study, xr.Dataset]:
+        study = Study(
+            processes, metered, n=asked.n, delta=asked.delta, side=side, looks=looks, reps=reps,
+            seed=seed, exact=SUITE_LAW_BUDGET,
+        )  # fmt: skip
+        return study, run_study(study, workers=1, progress=False)
 
-def _as_trials(study: Study, suite: xr.Dataset) -> Iterator[Trial]:
-    for entry, doubted in zip(study.entries, suite.off_target.values, strict=True):
-        if doubted and entry.source.estimand.is_mean:  # Other statistics may be biased.
-            raise InputError(f"{entry.named()}: {WRONG_RISK}")
-    names = ("status", "note", "verdict", "reps", "coverage", "exact_miss", "half_width")
-    cells: Any = np.stack([suite[name].values[..., 0] for name in names], -1, dtype=object)
-    for p, i, d in np.ndindex(cells.shape[:-1]):
-        status, note, verdict, reps, coverage, exact, half_width = cells[p, i, d]
-        case = Case(study.entries[p].source, study.n[i], study.delta[d], study.side, study.looks)
-        if status != "done":
-            yield Trial(case, outcome=status, reason=note)
-        elif math.isnan(half_width) and exact == 1:
-            yield Trial(case, outcome="failed", reason=NO_INTERVAL)
-        elif reps and math.isnan(exact):
-            yield Trial(case, float(1 - coverage), int(reps))
-        elif verdict == "inconclusive":
-            yield Trial(case, outcome="undecided")
-        else:
-            yield Trial(case, float(np.nan_to_num(exact)))
+    standard = standard_processes(independent, simulated)
+    ran = {OWN: run(own.entries, OWN_REPS)} if own.entries else {}
+    if not (only or looks):
+        ran[SUITE] = run(standard, SUITE_REPS * simulated)
+    trials = {name: list(as_trials(*each)) for name, each in ran.items()}
+    if looks and not only:  # A study would simulate every look, even beside an exact law.
+        cells = itertools.product(asked.n, map(Losses, standard), asked.delta)
+        trials[SUITE] = [tried(Case(each, n, delta, side, looks)) for n, each, delta in cells]
+
+    meter.allowance *= 2
+    searched = [family_of(OWN, own.searchable)] if own.searchable else []
+    searched += [] if only else families(asked.n[0], independent=independent, simulated=simulated)
+    search = Search(
+        tried, searched, asked.n, asked.delta, seed=seed, side=side, looks=looks,
+        trials=round(effort * (WATCHED_TRIALS if looks == "all" else count)),
+        out_of_time=lambda: meter.out_of_time,
+    )  # fmt: skip
+    for name, found in search.run().items():
+        trials[name] = list({trial.case: trial for trial in found + trials.get(name, [])}.values())
+    _check_ran(plain, trials, [dataset for _, dataset in ran.values()])
+    return trials, meter.ran_out or meter.out_of_time, ran.get(SUITE)
 
 
 def _check_ran(bound: Bound, trials: Mapping[str, list[Trial]], ran: Iterable[xr.Dataset]) -> None:
@@ -230,32 +191,3 @@ def _finalists(bound: Bound, trials: Mapping[str, list[Trial]]) -> list[Trial]:
             within = bound.independent and worst.case.facts.window == 1
             ranked.append((within, name == OWN, worst.assured * 0.97**place, -place, worst))
     return [worst for *_, worst in sorted(ranked, reverse=True)]
-
-
-def _slack(study: Study, suite: xr.Dataset) -> xr.DataArray:
-    """The slack of the bound and of the built-in theorems, at the largest n and the outer deltas.
-
-    All are over the tightest width for the mean of all rows, so that a bound pays for any it drops.
-    """
-    (bound,), n = study.bounds, max(study.n)
-    deltas = list(dict.fromkeys([study.delta[0], study.delta[-1]]))
-    target, facts = bound.declaration.target, [entry.facts(n, deltas[0]) for entry in study.entries]
-    independent = target == "risk" and all(each.window == 1 for each in facts)
-
-    def is_rival(each: Applied) -> bool:
-        alike = each.bound.declaration.target == target and each.bound.independent == independent
-        return alike and each.standing == "theorem" and (each.fixed or independent)
-
-    rivals = {name: each.bound for f in facts for name, each in applicable(f, (), is_rival).items()}
-    all_rows = declare("heuristic", target=target)(lambda n: math.inf)
-    beside = Study(
-        study.entries, [all_rows, *rivals.values()], n=n, delta=deltas, reps=study.reps,
-        seed=study.seed, side=study.side, exact=SUITE_LAW_BUDGET,
-    )  # fmt: skip
-    theirs = run_study(beside, workers=1, progress=False).reset_coords(drop=True).sel(n=n)
-    own = suite.half_width.reset_coords(drop=True).sel(n=n, delta=deltas)
-    if bound.name in rivals and not bound.built_in_name:
-        own = own.assign_coords(bound=["yours"])
-    others = theirs.half_width[..., 1:].drop_sel(bound=own.bound.values, errors="ignore")
-    slack: xr.DataArray = xr.concat([own, others], "bound") / theirs.tightest[..., 0].variable
-    return slack.rename("slack")

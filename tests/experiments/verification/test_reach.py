@@ -201,3 +201,18 @@ class Uniform:
 def test_bad_input_is_refused(options, message):
     with pytest.raises(mc.InputError, match=message):
         mc.verify("naive", **options, **FAST)
+
+
+@pytest.mark.parametrize(
+    ("bound", "options"),
+    [
+        ("betting", {"side": "upper"}),
+        ("anytime", {"looks": "all"}),
+        ("anytime-betting", {"looks": [3, 10, 30]}),
+    ],
+)
+def test_the_newer_theorems_are_not_refuted(bound, options):
+    result = mc.verify(bound, n=30, delta=0.2, effort=0.1, **options)
+    assert (result.refuted, result.failures) == (False, [])
+    assert not any(trial.reps for trial in result.trials["rare or sticky regimes"])
+    assert max(trial.miss for trial in result.trials["independent rows of three values"]) > 0
