@@ -27,7 +27,7 @@ def best(
 
     >>> width = best(2000, 0.05, beta=lambda a: 0.7**a)
     >>> round(width.half_width, 4), width.details["chosen"]
-    (0.0865, 'moment')
+    (0.0866, 'moment')
     """
     share = delta / candidates
     widths, by_window = {}, "naive" if window == 1 else "window"

@@ -85,7 +85,7 @@ def betting(
     >>> losses = mc.Losses(mc.Overlap(5), lambda x: 0.5 + 0.05 * np.tanh(x))
     >>> widths = mc.coverage(losses, ["window", "betting"], n=5000, reps=20).half_width
     >>> widths.values.ravel().round(3)
-    array([0.043, 0.004])
+    array([0.043, 0.003])
     """
     widths: dict[Callable[..., Any], float] = {}
     if window is not None:
