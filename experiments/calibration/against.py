@@ -1,14 +1,20 @@
 """Is the estimand shown to differ from a value, and what would it take for a theorem to show it?"""
 
 import bisect
+import functools
 import math
 from dataclasses import dataclass, replace
 
-from ...sims.bounds.catalogue import theorem_for
+import numpy as np
+
+from ...generators.checks import Floats
+from ...sims.bounds.betting import foreseen
+from ...sims.bounds.catalogue import is_betting, theorem_for
 from ...sims.bounds.evaluate import Applied, Interval
 from ...sims.bounds.facts import MAX_ROWS, Decay, Facts, Side
 from ...sims.bounds.protocol import ROUNDING
 from ...sims.bounds.sample_size import fewest_rows
+from ...sims.summary import Summary
 from ..series.problems import rounded_up
 from ..series.series import Series
 from .p_value import ExactTest, Recipe, exact_test, p_value
@@ -16,6 +22,7 @@ from .question import Question
 
 _RATES = [m * 10.0**power for power in range(-11, 0) for m in range(100, 1000)]
 """Three significant digits, from 1e-9 to 99.9."""
+_SHARES = 2000  # values that stand for all the rows, when other numbers of rows are tried
 
 
 @dataclass(frozen=True)
@@ -35,30 +42,46 @@ class Against:
     longest_window: int | None = None
     """The longest window for which a theorem leaves it out."""
     theorem: str | None = None
-    """The theorem that is narrowest at the value, given the asserted or else the fitted memory."""
+    """The theorem for these losses and this value, given the asserted or else the fitted memory."""
     theorem_standing: str | None = None
     theorem_rows_needed: int | None = None
 
 
 @dataclass(frozen=True)
 class _Claim:
-    """A mean and a value, both moved to [0, 1].
+    """Rows and a value, both moved to [0, 1].
 
-    Only one theorem is asked: the narrowest at the value, in whose choice the data have no say.
+    Only one theorem is asked, which the kind of loss and the value choose.
     """
 
-    mean: float
+    rows: Summary
     value: float
+
+    @property
+    def mean(self) -> float:
+        return float(self.rows.mean.item())
 
     @property
     def gap(self) -> float:
         return abs(self.mean - self.value)
 
+    @functools.cached_property
+    def _spread(self) -> Floats:
+        """The means of equal shares of the sorted rows."""
+        sums, n = np.append(0, np.sort(self.rows.losses[0]).cumsum()), self.rows.n
+        shares = np.interp(np.linspace(0, n, _SHARES + 1), np.arange(n + 1), sums)
+        return np.asarray(np.diff(shares) * _SHARES / n).clip(0, 1)[None]
+
     def reach(self, theorem: Applied | None) -> float:
-        """How far its interval goes toward the value."""
+        """How far its interval goes toward the value, on these rows or on others like them."""
         if theorem is None or theorem.rows.step > 1:
             return math.inf
-        low, high = theorem.at(self.mean).ends
+        if not is_betting(theorem):
+            low, high = theorem.at(self.mean).ends
+        elif theorem.facts.n == self.rows.n:
+            low, high = np.ravel(theorem.ends(self.rows, None))
+        else:
+            low, high = np.ravel(foreseen(theorem, self._spread))
         return (self.mean - low if self.value < self.mean else high - self.mean) + ROUNDING
 
 
@@ -91,8 +114,8 @@ def with_theorems(found: Against, series: Series, facts: Facts) -> Against:
     reachable = value != series.mean and can_be_left_out(value, series.mean, facts.side)
     if not (within and series.bounded and reachable):
         return found
-    claim = _Claim(series.summary.mean.item(), (value - within.low) / series.span)
-    bare = Facts(facts.n, facts.delta, side=facts.side)
+    claim = _Claim(series.summary, (value - within.low) / series.span)
+    bare = Facts(facts.n, facts.delta, side=facts.side, binary=facts.binary)
 
     def shown_with(**asserted: object) -> bool:
         return claim.reach(theorem_for(bare.assuming(asserted), claim.value)) <= claim.gap
@@ -116,7 +139,9 @@ def _with_rows_for_a_theorem(found: Against, claim: _Claim, facts: Facts) -> Aga
         return claim.reach(Applied(bound, replace(facts, n=n)))
 
     rows = fewest_rows(reach, claim.gap)
-    if rows is not None and rows <= facts.n and reach(facts.n) > claim.gap:
+    if reach(facts.n) <= claim.gap:
+        rows = min(rows or facts.n, facts.n)
+    elif rows is not None and rows <= facts.n:
         rows = fewest_rows(reach, claim.gap, facts.n + 1)  # more rows can give a wider interval
     if rows is None:
         return found

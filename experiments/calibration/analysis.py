@@ -209,8 +209,8 @@ def _recipe(
 ) -> Recipe | None:
     """How to make the interval to recommend, if there is one.
 
-    Where the data cannot show their memory, it is a theorem on what the user asserts: the one that
-    would be narrowest at the middle of the range, or at a quantile's level. The data have no say.
+    Where the data cannot show their memory, it is a theorem on what the user asserts: the one for
+    this kind of loss, at the middle of the range or at a quantile's level.
     """
     if not problems:
         return replace(usual, shrink=usual.facts.delta / (trial.safe_delta or usual.facts.delta))

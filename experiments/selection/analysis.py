@@ -150,10 +150,11 @@ def _tested(
     """The test block has the rival first and the baseline last. The baseline may be ``kept``."""
     base = len(scorer.table.columns) - 1
     winner = base if kept else 0
-    # A fixed width serves the difference itself. Other intervals must hold for both at once.
+    # A fixed or paired width serves the difference itself. Others must hold for both at once.
     alone, both = (scorer.guarantees(winner, base, count, later.gap) for count in (1, 2))
     ours = built_in().keys() - {bound.name for bound in scorer.own if not bound.built_in_name}
-    both |= {k: each for k, each in alone.items() if each.fixed and k in ours}
+    both |= {k: each for k, each in alone.items() if (each.fixed or each.paired) and k in ours}
+    both = dict(sorted(both.items(), key=lambda item: not item[1].paired))
     found = {k: replace(each, excess_risk=None, ruled_out=None) for k, each in both.items()}
     read = _rows(scorer, (winner, 0, base), given, None if later.purged else split, "evaluate")
     return HeldOutRows(**vars(read), gap=later.gap, purged=later.purged, bounds=found)

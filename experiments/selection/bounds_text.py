@@ -1,7 +1,20 @@
 """What the distribution-free bounds say of a selection, in words and tables."""
 
-from ..output.document import Document, by_standing, counted, digits
+from ..output.document import Document, by_standing, counted, digits, standing_text
 from .result import SelectionRecord
+
+
+def paired_theorem(found: SelectionRecord) -> str:
+    """A sentence to follow the verdict, if a theorem has been asked about the difference."""
+    for each in (found.test.bounds if found.test else found.bounds).values():
+        low, high = each.difference["low"], each.difference["high"]
+        if each.paired and low is not None and high is not None:
+            shown = "does not tell them apart" if low <= 0 <= high else "tells them apart"
+            standing = standing_text(each.standing, each.assumption)
+            return (
+                f"\nThe {each.name} bound, a {standing}, {shown}: {digits(low)} to {digits(high)}."
+            )
+    return ""
 
 
 def excess_risk(found: SelectionRecord) -> Document:
@@ -59,6 +72,8 @@ def bound_remarks(found: SelectionRecord) -> list[str]:
         for name, bound in found.bounds.items()
         if bound.fixed and bound.rows < rows and bound.excess_risk is not None
     ]
+    if asserted["beta"] and any(each.paired for each in found.bounds.values()):
+        remarks.append("Under beta, betting uses evenly spaced rows alone, as thinned does.")
     if not all(each.fixed for each in found.bounds.values()):
         remarks.append(
             "A width that depends on the losses is valid if it is chosen before they are seen."

@@ -17,6 +17,8 @@ class Guarantee(Interval):
 
     difference: dict[str, float | None]
     """The ``low`` and ``high`` ends for the winner's risk minus the baseline's."""
+    paired: bool = False
+    """Whether that is from the differences of the rows, and not from the two intervals."""
     excess_risk: float | None = None
     ruled_out: int | None = None
     """How many candidates cannot be the best."""

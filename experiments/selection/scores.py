@@ -9,7 +9,12 @@ import numpy as np
 import pandas as pd
 
 from ...generators.checks import Floats
-from ...sims.bounds.catalogue import applicable, is_theorem_for_dependent_rows, narrowest
+from ...sims.bounds.catalogue import (
+    applicable,
+    is_betting,
+    is_theorem_for_dependent_rows,
+    narrowest,
+)
 from ...sims.bounds.evaluate import Applied, Interval, Range, facts_about, summarised
 from ...sims.bounds.facts import Facts
 from ...sims.bounds.panel import Panel
@@ -86,8 +91,8 @@ class Scorer:
     ) -> dict[str, Guarantee]:
         """The distribution-free bounds that the facts allow, and the user's ``own``.
 
-        The one to quote is first: the narrowest fixed-width theorem about the risk, else one about
-        the conditional risk. The data have no say in that. A panel gives its mean at each time.
+        The one to quote is first: ``betting``, or on 0/1 losses the narrowest fixed-width theorem
+        about the risk, else one about the conditional risk. A panel gives its mean at each time.
         """
         values, within = self.values, self.judge.within
         if self.judge.panel:
@@ -106,12 +111,17 @@ class Scorer:
         def preference(each: Applied) -> tuple[Any, ...]:
             width = each.rule.half_width if isinstance(each.rule, Width) else math.inf
             trusted = each.standing == "theorem" and each.fixed and not each.bound.independent
-            return not trusted, width >= 0.5, each.horizon is not None, each is not best, width
+            rank = not trusted, width >= 0.5, each.horizon is not None, each is not best, width
+            return facts.binary or not is_betting(each), *rank
 
         found = {}
         for each in sorted(applied.values(), key=preference):
             intervals = each.on(summary, within, self.judge.seed)
             bound = _guarantee(intervals, winner, baseline, span, self.sign)
+            if is_betting(each) and within and winner != baseline:
+                bound = replace(
+                    bound, difference=_paired(each, values[[winner, baseline]], within), paired=True
+                )
             assumed = filter(
                 None, [bound.assumption, MISSING_BY_CHANCE if self.table.dropped else ""]
             )
@@ -133,6 +143,13 @@ def _wanted(stationary: bool, each: Applied) -> bool:
     said = each.bound.declaration
     meaningful = stationary or said.target == "conditional"
     return meaningful and said.bounded and bool(each.used) and not each.bound.independent
+
+
+def _paired(applied: Applied, pair: Floats, within: Range) -> dict[str, float | None]:
+    """The interval from the differences themselves, which vary less than either loss."""
+    either_way = Range(-within.span, within.span)
+    [found] = applied.on(summarised(pair[:1] - pair[1:], either_way), either_way)
+    return {"low": found.low, "high": found.high}
 
 
 def _guarantee(

@@ -8,14 +8,14 @@ from ...sims.selection.ladder import LEAST_P
 from ...sims.selection.verdict import Difference
 from ..output.document import Document, Heading, Listing, bullets, by_standing, counted, digits
 from ..reading.table import listing
-from .bounds_text import bound_remarks, excess_risk
+from .bounds_text import bound_remarks, excess_risk, paired_theorem
 from .result import HeldOutRows, Rows, SelectionRecord
 
 MOST_LISTED = 20
 
 
 def explain(found: SelectionRecord) -> Document:
-    elements: Document = [_winner(found), _verdict(found)]
+    elements: Document = [_winner(found), _verdict(found) + paired_theorem(found)]
     if found.test:
         elements += [Heading("Test block"), *_test_block(found, found.test)]
     closest = _confidence_set(found) if found.method == "joint" else _separate_set(found)

@@ -10,6 +10,7 @@ import numpy as np
 from ...generators.checks import Floats
 from .basic import MARKOV, WINDOWED, spectral_hoeffding, windowed_hoeffding
 from .blocking import MIXING, thinned
+from .evaluate import Applied
 from .facts import Beta
 from .failure import NotApplicableError
 from .protocol import BY_FORM, Ends, Limits, declare
@@ -97,3 +98,13 @@ def betting(
     if not widths:
         raise NotApplicableError("needs beta, window or spectral")
     return min(widths, key=widths.__getitem__)
+
+
+def foreseen(applied: Applied, losses: Floats) -> Ends:
+    """About what an applied ``betting`` would give, if its n rows were spread as ``losses`` are."""
+    plans: dict[Any, Callable[..., tuple[Bets, range]]] = {
+        _by_window: _window_plan, _by_spectral: _spectral_plan, _by_beta: _beta_plan,
+    }  # fmt: skip
+    bets, rows = plans[applied.bound.form](**applied.arguments)
+    count = losses.shape[1]
+    return _on_losses(losses, bets._replace(root=bets.root * count / len(rows)), range(count))

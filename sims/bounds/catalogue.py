@@ -9,6 +9,7 @@ from typing import Any
 
 from ...generators.discovery import defined_in
 from .best import best
+from .betting import betting
 from .evaluate import Applied, explained
 from .facts import Facts
 from .failure import NotApplicableError
@@ -68,6 +69,11 @@ def is_theorem_for_dependent_rows(applied: Applied) -> bool:
     return said.standing == "theorem" and said.target == "risk" and not applied.bound.independent
 
 
+def is_betting(applied: Applied) -> bool:
+    """Whether it is the theorem that narrows with the variance, and so suits all but 0/1 losses."""
+    return applied.bound.function is betting
+
+
 def narrowest(theorems: Iterable[Applied], mean: float | None) -> Applied | None:
     """The one that would be narrowest at ``mean``, of those that are not vacuous there.
 
@@ -91,9 +97,13 @@ def remarks_on_defaults(bounds: Iterable[Bound], facts: Facts) -> list[str]:
 def theorem_for(facts: Facts, mean: float) -> Applied | None:
     """The built-in theorem to use on a mean near ``mean``. Known facts go before estimates.
 
-    It is not ``best``, nor ``moment`` on the beta that a window implies: their small lead near 1/2
-    would cost the KL forms' large one near 0 and 1.
+    It is ``betting`` for losses that are known not to be 0/1. Else it is not ``best``, nor
+    ``moment`` on the beta that a window implies: their small lead near 1/2 would cost the KL forms'
+    large one near 0 and 1.
     """
+    if facts.binary is False:
+        with contextlib.suppress(NotApplicableError):
+            return Applied(_plain("betting", betting), facts)
     found = applicable(facts, wanted=is_theorem_for_dependent_rows).values()
     implied = "window" in facts.asserted and "beta" not in facts.asserted
     passed_over = (best, moment) if implied else (best,)

@@ -241,8 +241,10 @@ def test_a_theorem_has_enough_rows_only_if_it_shows_the_difference_on_those_in_h
     """Blocking shows this one on 2,006 rows, but not on 2,049, of which it leaves 49 out."""
     from mixcover.experiments.calibration import against
     from mixcover.sims.bounds.facts import Facts
+    from mixcover.sims.summary import Summary
 
-    facts, question = Facts(2049, 0.05, beta="exp:0.35"), against._Claim(0.112, 0.02)
+    facts = Facts(2049, 0.05, beta="exp:0.35")
+    question = against._Claim(Summary(np.full((1, 2049), 0.112)), 0.02)
     found = against._with_rows_for_a_theorem(against.Against(0.02, None), question, facts)
     assert found.theorem_rows_needed > 2049
     lows = [

@@ -112,7 +112,11 @@ def test_ten_candidates_on_1000_independent_rows_have_the_worked_bound():
     losses = np.random.default_rng(0).random((1000, 10))
     result = mc.select(losses, "column 1", window=1)
     first, bound = next(iter(found := result.to_dict()["bounds"])), found["window"]
-    assert (first, found[first]["standing"], found[first]["target"]) == ("best", "theorem", "risk")
+    assert (first, found[first]["standing"], found[first]["target"]) == (
+        "betting",
+        "theorem",
+        "risk",
+    )
     assert (bound["half_width"], bound["excess_risk"]) == pytest.approx(
         (0.054733, 0.109467), abs=1e-6
     )
