@@ -5,6 +5,7 @@ import glob
 import hashlib
 import os
 import uuid
+import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,9 @@ from ...generators.checks import InputError
 
 MEND = "Choose another output, or replace it with --overwrite (overwrite=True in Python)"
 CREATOR = "made by mixcover"
-"""In the metadata of a PDF or a PNG."""
 _COMMENTS = dict.fromkeys((".html", ".svg", ".md"), "\n<!-- {} -->\n")
-_COMMENTS |= {".tex": "% {}\n", ".toml": "\n# {}\n"}
+_COMMENTS |= {".tex": "% {}\n", ".pdf": "% {}\n", ".toml": "\n# {}\n"}
+_ENDINGS = {".pdf": b"startxref", ".png": b"\0\0\0\0IEND"}
 _LARGEST = 2**31
 
 
@@ -68,20 +69,26 @@ def spare(inputs: Iterable[Any], *outputs: Any) -> None:
 
 
 def _seal(data: bytes, form: str) -> bytes:
-    """A last comment with a digest of the rest, by which an edited file is no longer ours."""
-    digest = hashlib.sha256(data).hexdigest()[:12]
-    return _COMMENTS.get(form, "").format(f"{CREATOR} {digest}").encode()
+    """A comment with a digest of the rest, by which an edited file is no longer ours."""
+    mark = f"{CREATOR} {hashlib.sha256(data).hexdigest()[:12]}"
+    if form != ".png":
+        return _COMMENTS.get(form, "").format(mark).encode()
+    chunk = b"tEXtComment\0" + mark.encode()
+    return (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
+
+
+def _cut(data: bytes, form: str) -> tuple[bytes, bytes]:
+    """What goes before a seal, and the ending that must stay after it."""
+    at = max(data.rfind(_ENDINGS.get(form, b"")), 0)
+    return data[:at], data[at:]
 
 
 def _is_earlier_output(form: str, data: bytes, target: Path) -> bool:
+    """A CSV file has no room for a seal, so it is ours only if it would stay as it is."""
     if target.stat().st_size > _LARGEST or (old := target.read_bytes()) == data:
         return target.stat().st_size == len(data)
-    if form in _COMMENTS:
-        body = old[: -len(_seal(b"", form))]
-        return old == body + _seal(body, form)
-    if form == ".csv":  # it has no comments
-        return old.partition(b"\n")[0] == data.partition(b"\n")[0]
-    return CREATOR.encode() in old
+    (head, ending), size = _cut(old, form), len(_seal(b"", form))
+    return size > 0 and head[-size:] == _seal(head[:-size] + ending, form)
 
 
 def claim_output(
@@ -97,7 +104,8 @@ def write_output(
     """Write a file of this ``form``, such as ".html", marked as ours."""
     data = content.encode(errors="replace") if isinstance(content, str) else content
     claim_output(path, form, overwrite, data)
-    write_atomically(path, data, _seal(data, form))
+    head, ending = _cut(data, form)
+    write_atomically(path, head, _seal(data, form), ending)
 
 
 def write_atomically(path: str | os.PathLike[str], *parts: bytes | memoryview) -> None:
