@@ -25,7 +25,8 @@ from .streams import BATCH, Stream
 from .tally import Kept, Scores, Tally
 
 _HELD = 2**17  # replicates whose results are held before they are tallied
-_FIRST_STEP, _STEP_SECONDS = 2, 0.25  # of a gradual simulation: paths, and then the time aimed at
+_FIRST_STEP = 3  # paths of a gradual simulation; with 2, a pair for each would pass for (low, high)
+_STEP_SECONDS = 0.25  # the time that its later steps aim at
 
 
 def simulate(
@@ -213,6 +214,14 @@ def _running_targets(draw: Draw, claim: Claim) -> Floats:
     return targets
 
 
+def _middles(low: Floats, high: Floats, targets: Floats | float) -> Floats:
+    """An interval has none if an end is infinite, or so far off that its rounding hides a miss."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        middles = (low + high) / 2
+        hides = missed(low, high, targets, targets) & ~missed(low, high, targets, middles)
+    return np.where(np.isfinite(middles) & ~hides, middles, np.nan)
+
+
 class _Held:
     """The estimates and targets of the replicates from ``first`` on, until they are tallied."""
 
@@ -266,8 +275,7 @@ class _Held:
     def _tally_of(self, claim: Claim, ends: Any, scores: Scores) -> Tally:
         side, last = scores.side, (ends[-2], ends[-1])
         if not self.estimand.estimated:
-            with np.errstate(invalid="ignore"):
-                middles = np.where(np.isfinite(last[0] + last[1]), (last[0] + last[1]) / 2, np.nan)
+            middles = _middles(*last, scores.targets)
             scores = Scores.of(
                 middles, scores.targets, self.first, claim.delta, pool=False, side=side
             )

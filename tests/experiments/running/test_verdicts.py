@@ -47,6 +47,25 @@ def test_a_risk_far_below_any_tolerance_is_still_missed():
         assert (result.coverage, result.verdict) == (0, "refuted")
 
 
+@pytest.mark.parametrize("far", [1e15, 1e99, 1.7e308])
+def test_a_far_end_does_not_hide_a_miss_at_the_near_one(far):
+    problem = mc.Problem(lambda n, rng: rng.normal(size=n), truth=0)
+    bounds = [lambda data: (data[0], far), lambda data: (data[0], math.inf)]
+    result = mc.coverage(problem, bounds, n=1, reps=200, keep=True)
+    misses = (result.low > 0).sum("replicate")
+    assert (misses > 70).all()
+    np.testing.assert_array_equal(result.misses, misses)
+
+
+def test_a_pair_for_each_path_is_never_taken_for_low_and_high(tmp_path):
+    def slow(losses):  # slow enough to be given two paths at a time
+        time.sleep(0.085 * len(losses))
+        return [(path.mean() - 1, path.mean() + 1) for path in losses]
+
+    with pytest.raises(mc.InputError, match=r"must return \(low, high\)"):
+        mc.coverage(mc.AR(0), slow, n=20, reps=4, output=tmp_path / "out.nc")
+
+
 def test_a_few_infinite_intervals_leave_a_width_to_compare():
     def mostly(losses):
         return np.where(losses[:, :6].all(axis=1), np.inf, 0.25)
@@ -115,4 +134,4 @@ def test_a_slow_bound_can_be_saved_after_a_few_paths(asks):
         mc.AR(0), [batched if asks == "losses" else single, "bootstrap"], n=50, exact=False
     )
     records = step(Cell(study, 0, 50, {}, saved=True))
-    assert {record.tally.reps for record in records.values()} == {2}
+    assert {record.tally.reps for record in records.values()} == {3}
