@@ -137,4 +137,5 @@ def numbers_in(data: Any) -> Floats:
         parts = list(data) if isinstance(data, tuple | list) else []
     if is_dataclass(data):
         parts = [getattr(data, each.name) for each in fields(data)]
+    parts = parts or [x for x in getattr(data, "__dict__", {}).values() if hasattr(x, "__array__")]
     return np.concatenate([[], *map(numbers_in, parts[:_MOST_NUMBERS])])[:_MOST_NUMBERS]

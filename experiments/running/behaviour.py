@@ -17,7 +17,7 @@ from ...generators.numerics.scratch import Scratch
 from ...generators.problem import numbers_in
 from ...generators.source import Draw
 from ...sims.bounds.failure import Failure
-from ...sims.bounds.protocol import Limits, Width
+from ...sims.bounds.protocol import Limits, Rule, Width
 from ...sims.engine.columns import Claim, Column
 from ...sims.engine.scoring import observe
 from ...sims.engine.streams import Stream
@@ -25,6 +25,7 @@ from ..results.record import Behaviour, Sketch
 
 _WEIGHTS = 0.5 + np.arange(4096) ** 2 * 2654435761 % 2**32 / 2**32
 _MEANS = np.linspace(0.01, 0.99, 50)
+_LOOKS = 64  # the most at which a rule is read
 _SECONDS = 0.5  # a slow bound is watched on fewer paths, so that its first counts are saved soon
 
 
@@ -85,10 +86,14 @@ def _sketch_of_draw(stream: Stream, values: Any, truth: Any) -> Sketch:
 
 
 def what_is_drawn(stream: Stream, count: int) -> Sketch:
-    """The first ``count`` replicates, their truth and range, and any chain that a user declares."""
+    """The first ``count`` replicates, their truth and range, and a user's estimate or chain."""
     source, probe = stream.source, _Probe.of(stream)
     if count:
-        found = _sketch_of_draw(stream, observe(probe, [], count)[0], probe.drawn[0].truth)
+        values = observe(probe, [], count)[0]
+        found = _sketch_of_draw(stream, values, probe.drawn[0].truth)
+        if not source.estimand.of_paths:
+            estimates = probe.drawn[0].score(source.estimand, range(stream.n), None)[0]
+            found += sketch(estimates, np.arcsinh(values))  # a column of dates would dwarf the rest
     else:
         found = _sketch_of_draw(stream, [], source.coordinates().get("risk"))
     if not source.draws_in_order:
@@ -130,15 +135,29 @@ def _is_plain_width(column: Column) -> bool:
 
 
 def _without_data(claim: Claim, *, everywhere: bool) -> Sketch:
-    """The rows that it averages, and its rule. An exact law uses that at rare means too."""
-    rule, rows = claim.rule, claim.applied.rows
+    """The rows that it averages, and its rules, which an exact law uses at rare means too."""
+    applied, rows = claim.applied, claim.applied.rows
     found = sketch(rows.start, rows.stop, rows.step)
+    if not everywhere and claim.bound.built_in_name:
+        return found + (_of_rule(claim.rule, len(rows)) if isinstance(claim.rule, Width) else [])
+    with contextlib.suppress(Exception):  # the exact law will meet the same error
+        found += _of_rule(applied.rule_on_coins(), len(rows))
+    for size in claim.looks[:: len(claim.looks) // _LOOKS + 1]:
+        with contextlib.suppress(Exception):
+            found += _of_rule(applied.resized(size).rule_on_coins(), size)
+    return found
+
+
+def _of_rule(rule: Rule | None, n: int) -> Sketch:
     if isinstance(rule, Width):
         width = float(rule.half_width)
-        return found + ([[0.0, width, width]] if math.isfinite(width) else sketch(width))
-    if isinstance(rule, Limits) and (everywhere or not claim.bound.built_in_name):
-        with np.errstate(all="ignore"), contextlib.suppress(Exception):  # it may refuse such means
-            found += sketch(*rule.limits(_MEANS.copy()))
+        return [[0.0, width, width]] if math.isfinite(width) else sketch(width)
+    found: Sketch = []
+    if isinstance(rule, Limits):
+        few = np.arange(min(n, 8) + 1) / n  # rules often have a case of their own for so few losses
+        for means in (_MEANS.copy(), np.concatenate([few, 1 - few])):
+            with np.errstate(all="ignore"), contextlib.suppress(Exception):  # it may refuse them
+                found += sketch(*rule.limits(means))
     return found
 
 

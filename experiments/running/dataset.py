@@ -104,6 +104,8 @@ def build_dataset(study: Study, checkpoint: Checkpoint) -> xr.Dataset:
         records = checkpoint.read(cell_key(study, p, n))
         seen = (record.behaviour for record in records.values())
         draws.append(max(((b.count, b.drawn) for b in seen if b and b.count), default=None))
+        # What a failed bound has from earlier runs is kept for later ones, but says nothing now.
+        records |= {key: Record(failure=r.failure) for key, r in records.items() if r.failure}
         for (d, delta), (b, key) in itertools.product(
             enumerate(study.delta), enumerate(study.bound_keys)
         ):

@@ -77,7 +77,8 @@ def _resume(
         if checkpoint.study is not None:
             kept.put([], alone=True)
             kept.reused = 0
-            mend = ". Undo the change to resume it, or start afresh with --overwrite"
+            back = f"delete it to go on from {output} alone, " if present else ""
+            mend = f". Undo the change to resume it, {back}or start afresh with --overwrite"
             _carry(checkpoint, study, kept, f"{checkpoint.path} holds an unfinished run", mend)
         checkpoint.reused = kept.reused
         now = json.loads(versions(*STUDY_PACKAGES))

@@ -156,12 +156,16 @@ def test_a_passing_failure_keeps_the_counts_that_were_saved(write, folder):
         "    centre =",
         '    assert not (HERE / "broken").exists()\n    centre =',
     )
-    first = mc.run(write(), "out.nc")
+    mc.run(write(), "out.nc")
     (folder / "broken").touch()
     assert mixcover("run", write(reps=1100), "-o", "out.nc").code == 1
-    np.testing.assert_array_equal(mc.load("out.nc").misses[..., 1], first.misses[..., 1])
+    failed = mc.load("out.nc").isel(bound=1)
+    assert (failed.verdict == "inconclusive").all()
+    assert failed.coverage.isnull().all()
     (folder / "broken").unlink()
-    xr.testing.assert_identical(mc.run(write(reps=1100), "out.nc"), mc.run(write(reps=1100)))
+    again = mc.run(write(reps=1100), "out.nc")
+    xr.testing.assert_identical(again, mc.run(write(reps=1100)))
+    assert again.encoding["reused"] > 0.5  # more than the other bound's share
 
 
 @pytest.mark.parametrize(

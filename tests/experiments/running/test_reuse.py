@@ -8,10 +8,12 @@ import re
 import sqlite3
 import sys
 import threading
+import types
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from commands import mixcover
@@ -134,6 +136,7 @@ def test_an_edit_is_never_mixed_or_shown_stale(kind, monkeypatch):
         "def mine(n): return X",
         "def mine(n): return mc.Width(0.1, range(int(100 * X)))",
         "def mine(mean): return np.where(mean > 0.97, X, 0.3)",
+        "def mine(mean): return np.where(mean == 0, 3 * X, 0.3)",
     ],
 )
 def test_an_edited_rule_is_seen_with_or_without_replicates(bound, reps, monkeypatch):
@@ -290,6 +293,63 @@ def test_a_process_that_has_changed_is_not_extended_or_replayed(make, bound, set
         mc.replay(unsaved, 0, 40, 7, code=make())
 
 
+def test_an_edited_estimate_is_not_mixed(monkeypatch):
+    def estimate(data):
+        return data.mean() * float(os.environ["RATE"])
+
+    normal = mc.Problem(lambda n, rng: rng.normal(size=n), truth=0, estimate=estimate)
+    study = {"bounds": lambda data: (-1, 1), "n": 20, "reps": 50, "output": "out.nc"}
+    monkeypatch.setenv("RATE", "1")
+    mc.coverage(normal, **study)
+    assert mc.coverage(normal, **study).encoding["reused"] == 1
+    monkeypatch.setenv("RATE", "5")
+    with pytest.raises(mc.InputError, match="has changed"):
+        mc.coverage(normal, **study)
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [types.SimpleNamespace, lambda x, name: pd.DataFrame({"x": x, "day": np.datetime64("2020")})],
+)
+def test_an_object_or_a_table_with_dates_is_checked_before_a_replay(hold, monkeypatch):
+    held = mc.Problem(lambda n, rng: hold(**pairs(n, rng)), truth=0)
+    monkeypatch.setenv("RATE", "1")
+    result = mc.coverage(held, lambda data: (-1, 1), n=20, reps=10)
+    assert len(mc.replay(result, 0, 20, 7, code=held).x) == 20
+    monkeypatch.setenv("RATE", "1.1")
+    with pytest.raises(mc.InputError, match="no longer gives the values"):
+        mc.replay(result, 0, 20, 7, code=held)
+
+
+@pytest.mark.parametrize("look", [20, 50])
+def test_an_exact_law_of_looks_is_not_shown_stale(look, monkeypatch):
+    def mine(n):
+        return float(os.environ["WIDTH"]) if n == look else 1.0
+
+    regime = mc.Regime([[0.9, 0.1], [0.1, 0.9]], [0.3, 0.7])
+    study = {"n": 50, "looks": [20, 50], "reps": 0, "output": "out.nc"}
+    monkeypatch.setenv("WIDTH", "0.3")
+    assert mc.coverage(regime, mine, **study).exact_miss.item() > 0
+    assert mc.coverage(regime, mine, **study).encoding["reused"] == 1
+    monkeypatch.setenv("WIDTH", "0.1")
+    with pytest.raises(mc.InputError, match="mine has changed"):
+        mc.coverage(regime, mine, **study)
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_a_bound_that_fails_in_an_extension_shows_what_a_fresh_run_would(keep):
+    def fragile(losses):
+        if losses[:, :11].all(axis=1).any():
+            raise ValueError("a rare path")
+        return np.full(len(losses), 0.5)
+
+    study = {"processes": mc.AR(0), "bounds": ["naive", fragile], "n": 20, "keep": keep}
+    assert (mc.coverage(**study, reps=100, output="out.nc").verdict == "covers").all()
+    extended = mc.coverage(**study, reps=20_000, output="out.nc")
+    assert extended.verdict.values.ravel().tolist() == ["covers", "inconclusive"]
+    xr.testing.assert_identical(extended, mc.coverage(**study, reps=20_000))
+
+
 def test_a_bound_sees_few_more_paths_and_none_without_an_output():
     seen = []
 
@@ -335,6 +395,15 @@ def test_overwrite_starts_afresh_and_its_run_resumes_without_it(stopped):
     Path("out.nc").write_text("put here since")
     with pytest.raises(mc.InputError, match="not a mixcover result"):
         run()
+
+
+def test_an_unfinished_extension_can_be_given_up(stopped):
+    run()
+    stopped(reps=500)
+    with pytest.raises(mc.InputError, match=r"delete it to go on from out\.nc alone"):
+        run()
+    Path("out.nc.checkpoint").unlink()
+    assert run().encoding["reused"] == 1
 
 
 @pytest.mark.parametrize("lock", ["BEGIN", "BEGIN EXCLUSIVE"])
