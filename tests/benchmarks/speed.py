@@ -181,6 +181,17 @@ def clusters():
     simulated_cluster.table()
 
 
+def script(name):
+    """A benchmark that has a file of its own."""
+    print(flush=True)
+    subprocess.run([sys.executable, Path(__file__).with_name(f"{name}_speed.py")], check=True)
+
+
+processes, rivals, problems = (
+    functools.partial(script, n) for n in ("process", "rival", "problem")
+)
+
+
 def command(*arguments, **environment):
     """Seconds, and peak MiB, of one real process. A small one starts it: the peak is inherited."""
     starter = (
@@ -234,6 +245,8 @@ def commands():
             ("verify blocking-kl", "", 1),
             ("calibrate series5000.csv", "`calibrate`, 5,000 rows", 2),
             ("calibrate series1000000.csv", "`calibrate`, a million rows", 1),
+            ("monitor series1000000.csv", "`monitor`, a million rows", 1),
+            ("monitor series1000000.csv --window 20", "The same with `--window`", 1),
             ("select models.csv --baseline m0", "`select`, 1,000 candidates by 5,000 rows", 1),
         ):
             found = min(command(MIXCOVER, *line.split()) for _ in range(repeats))
@@ -249,7 +262,10 @@ if __name__ == "__main__":
         for part in sys.argv[1:] or (
             "commands",
             "generators",
+            "processes",
             "intervals",
+            "rivals",
+            "problems",
             "overheads",
             "laws",
             "clusters",
