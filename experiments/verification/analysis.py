@@ -4,6 +4,7 @@ import functools
 import itertools
 import math
 import os
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -46,6 +47,9 @@ MAX_GRID = 100
 EXACT_TRIALS, SIMULATED_TRIALS, WATCHED_TRIALS = 1200, 500, 300
 EXACT_SECONDS, SIMULATED_SECONDS = 7.0, 9.0
 """What a bound's own code may take, for each unit of effort. The suite gets up to half."""
+
+LOOKS_SECONDS = 12.0
+"""What all the trials may take under repeated looks, whose laws can cost more than the bound."""
 
 
 def verify(
@@ -131,6 +135,10 @@ def _explore(
     meter = Meter(math.inf if plain.built_in_name and not (simulated or looks) else seconds / 2)
     metered = Metered(plain.function, plain.options, plain.label, plain.built_in_name, meter)
     tried = functools.partial(attempt, metered, seed=seed, scratch=Scratch())
+    deadline = time.thread_time() + max(effort, 1) * LOOKS_SECONDS if looks else math.inf
+
+    def out_of_time() -> bool:
+        return meter.out_of_time or time.thread_time() > deadline
 
     def run(processes: Sequence[Any], reps: int) -> tuple[Study, xr.Dataset]:
         study = Study(
@@ -154,12 +162,12 @@ def _explore(
     search = Search(
         tried, searched, asked.n, asked.delta, seed=seed, side=side, looks=looks,
         trials=round(effort * (WATCHED_TRIALS if looks == "all" else count)),
-        out_of_time=lambda: meter.out_of_time,
+        out_of_time=out_of_time,
     )  # fmt: skip
     for name, found in search.run().items():
         trials[name] = list({trial.case: trial for trial in found + trials.get(name, [])}.values())
     _check_ran(plain, trials, [dataset for _, dataset in ran.values()])
-    return trials, meter.ran_out or meter.out_of_time, ran.get(SUITE)
+    return trials, meter.ran_out or out_of_time(), ran.get(SUITE)
 
 
 def _check_ran(bound: Bound, trials: Mapping[str, list[Trial]], ran: Iterable[xr.Dataset]) -> None:

@@ -130,7 +130,7 @@ class Verification(VerificationRecord, Printable):
         notes = [overridden_text(self.bound.name, defaults)] if defaults else []
         if self.cut_short:
             notes.append(
-                "The search was cut short by time, because the bound is slow, so the result may "
+                "The search was cut short by time, because the trials are slow, so the result may "
                 "differ between runs. Make the bound faster, lower --n, or raise --effort."
             )
         if failed := self.failures:

@@ -24,8 +24,11 @@ from ..laws.sides import one_sided
 
 Looks = Sequence[int] | Literal["all"] | None
 
-LAW_BUDGET, LOOKS_BUDGET = 0.03, 0.6
-"""The estimated seconds that the law of one trial may cost, at one look and at several."""
+LAW_BUDGET = 0.03
+"""The estimated seconds that the law of one trial may cost."""
+
+LOOKS_BUDGET, EACH_LOOK, MOST_FOR_LOOKS = 0.012, 1e-3, 1.0
+"""Likewise at several looks: in all, more for each look, and at most. Past that it is simulated."""
 
 SIMULATED_VALUES = 2**19
 """About how many rows one simulated trial draws in all."""
@@ -154,7 +157,8 @@ def _exact(rule: Rule, case: Case) -> Trial:
 
 def _at_looks(claim: Claim, last: Rule, case: Case) -> Trial:
     chain, rules = next(case.process.chains(), None), claim.rules_on_coins()
-    miss = miss_at_looks(chain, claim.sizes, rules, last, case.side, LOOKS_BUDGET)
+    budget = min(LOOKS_BUDGET + EACH_LOOK * len(claim.sizes), MOST_FOR_LOOKS)
+    miss = miss_at_looks(chain, claim.sizes, rules, last, case.side, budget)
     return Trial(case, SMALLEST if math.isnan(miss) else miss)
 
 

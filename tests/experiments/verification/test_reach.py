@@ -214,5 +214,5 @@ def test_bad_input_is_refused(options, message):
 def test_the_newer_theorems_are_not_refuted(bound, options):
     result = mc.verify(bound, n=30, delta=0.2, effort=0.1, **options)
     assert (result.refuted, result.failures) == (False, [])
-    assert not any(trial.reps for trial in result.trials["rare or sticky regimes"])
+    assert not any(trial.reps for trial in result.trials["independent rows"])
     assert max(trial.miss for trial in result.trials["independent rows of three values"]) > 0
