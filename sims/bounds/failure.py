@@ -1,5 +1,6 @@
 """Why a bound gave no interval."""
 
+import contextlib
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from ...generators.discovery import ROOT
 Status = Literal["done", "not applicable", "failed", "out of time"]
 
 _OURS = [ROOT / layer for layer in ("generators", "sims", "experiments")]
+_OURS.append(Path(contextlib.__file__))  # our own context managers leave frames there
 
 
 class NotApplicableError(Exception):
