@@ -13,6 +13,7 @@ from ...sims.bounds.evaluate import Applied, Range, summarised
 from ...sims.bounds.facts import Facts
 from ...sims.bounds.protocol import Bound
 from ...sims.engine.verdict import FALSE_REFUTATION, chance_of
+from ...sims.estimators.kinds import SURE_OF_LONG, long_memory
 from ...sims.twins import Twin, fit_twins
 from ..running.runner import run_study
 from ..series.problems import Obstacle
@@ -58,8 +59,13 @@ class TwinStudy:
 
 
 def twin_rows(series: Series) -> int:
-    """How many rows are fitted and simulated: enough for 200 independent rows, or 30 clusters."""
+    """How many rows are fitted and simulated: enough for 200 independent rows, or 30 clusters.
+
+    Long memory looks the same at every length, so it gets the fewest.
+    """
     summary = series.summary
+    if long_memory(summary)[0] > SURE_OF_LONG:
+        return min(series.n, TWIN_ROWS[0])
     tau = max(estimators.auto_tau(summary).item(), 1)
     wanted = tau * (200 + 30 * estimators.skewness(summary).item() ** 2)
     return min(series.n, int(np.clip(round(wanted, -3), *TWIN_ROWS)))

@@ -15,7 +15,7 @@ Kind = Literal["none", "short", "long", "seasonal", "volatility"]
 
 LONGEST_PERIOD = 400
 _PLAIN = 5  # standard errors
-_SURE_OF_LONG = 0.75
+SURE_OF_LONG = 0.75
 _FIRST_LAGS = 10
 _CORRELATED = 29.6  # Box and Pierce's statistic on so many lags, at 0.1%
 
@@ -38,7 +38,7 @@ def kind_of_memory(summary: Summary) -> Found:
     if period := season(summary):
         return Found("seasonal", period=period)
     chance, hurst = long_memory(summary)
-    if chance > _SURE_OF_LONG:
+    if chance > SURE_OF_LONG:
         return Found("long", hurst=hurst)
     ranks = _ranks(summary)
     of_rows = _box_pierce(ranks)
