@@ -69,8 +69,9 @@ def _decoded(data: bytes, sheet: str | None, header: bool | None) -> Columns | s
         return read_frame(np.load(io.BytesIO(data), allow_pickle=False))
     text = UnicodeDammit(data or b" ", user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
     text = (text or "").replace("\r\n", "\n").replace("\r", "\n")
-    if not (opening := re.match(r'\s*(\[?)\s*\{\s*"', text)):
+    if not (opening := re.match(r'(?:\s*(?:#|//).*\n)*\s*(\[?)\s*\{\s*"', text)):
         return text
+    text = re.sub(r"(?m)^[ \t]*(#|//).*", "", text)  # no string of JSON spans lines
     check_size(text.count("{"), len(set(re.findall(r'"([^"]*)"\s*:', text))))
     exact = {"convert_dates": False, "dtype": False, "precise_float": True}
     return read_frame(pd.read_json(io.StringIO(text), lines=not opening[1], **exact))

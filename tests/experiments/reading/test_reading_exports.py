@@ -74,6 +74,7 @@ EXPORTS = {
     "R with names": '"x"\t"y"\n' + rows('"r{at}"\t{v}\t1'),
     "row numbers": "#,x\n" + rows("{at},{v}"),
     "JSON lines": rows('{{"x": {v}, "step": {at}, "lr": NaN}}'),
+    "commented JSON lines": "# run 3\n\n// seed 1\n" + rows('{{"x": {v}}}\n# saved'),
     "JSON": json.dumps([{"x": value} for value in VALUES], indent=2),
 }
 
