@@ -12,6 +12,9 @@ Dates = NDArray[np.datetime64]
 
 _DATED = ("datetime64", "datetime", "date", "period")
 _TIME_NAMES = ("date", "ds", "datetime", "timestamp")
+_STEP_LEVEL = re.compile(r"t|time|step|period|era|year|quarter|month|week|day|yyyymm(dd)?", re.I)
+_STEP_COLUMN = re.compile(r".*[ _.]date|(date|time)[ _.]?id|era", re.I)
+_DATE_TEXT = re.compile(r"\d{4}-\d\d\b|\d{4}/\d\d?/\d|\d\d?([-/.])\d\d?\1(\d\d){1,2}\b")
 _MEND = "Give each row's date as groups="
 
 
@@ -31,26 +34,31 @@ def as_dates(dates: Any, name: str = "dates", zone: Any = None) -> Dates:
             given = local.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
         found = np.asarray(pd.to_datetime(given, format="ISO8601", utc=True).tz_convert(None))
     except (TypeError, ValueError):
-        raise InputError(f"{name} must be dates like 2024-01-31, not {dates!s:.60}") from None
+        shown = str(np.ravel(np.asarray(dates, object))[:3].tolist())
+        raise InputError(
+            f"{name} must be dates like 2024-01-31, not {shown:.60}. Convert others with "
+            "pandas.to_datetime"
+        ) from None
     if np.isnat(found).any():
         raise InputError(f"{name} has no date at row {np.isnat(found).argmax()}")
     return found
 
 
 def _holds_dates(values: Any) -> bool:
-    """Whether a pandas index or column holds dates, or text that starts as ISO 8601 does."""
+    """Whether a pandas index or column holds dates, or text that starts as a date does."""
     import pandas as pd
 
     if values.dtype.kind in "biuf":
         return False
     first = pd.Index(list(values.dropna().array[:1]))
-    return first.inferred_type in _DATED or any(re.match(r"\d{4}-\d\d\b", str(x)) for x in first)
+    return first.inferred_type in _DATED or any(_DATE_TEXT.match(str(x)) for x in first)
 
 
 def times_in(rows: Any) -> Any:
     """The index level or column of ``rows`` that holds its dates, or None.
 
-    The index comes before the columns. Under a name such as "date", numbers count too.
+    The index comes before the columns. Under a name such as "date", numbers count too, and failing
+    those, under one such as "date_id", or "year" in the index. A column "month" may be a feature.
     """
     import pandas as pd
 
@@ -66,15 +74,18 @@ def times_in(rows: Any) -> Any:
     if not isinstance(rows, pd.Series | pd.DataFrame):
         return None
     levels = [rows.index.get_level_values(at) for at in range(rows.index.nlevels)]
-    for parts in (levels, [column for _, column in pd.DataFrame(rows).items()]):
+    columns, choices = [column for _, column in pd.DataFrame(rows).items()], []
+    for parts in (levels, columns):
         named = [part for part in parts if str(part.name).lower() in _TIME_NAMES]
         dated = [part for part in parts if _holds_dates(part)]
-        if len(found := [part for part in named if _holds_dates(part)] or dated or named) > 1:
-            names = ", ".join(repr(part.name) for part in found)
-            raise InputError(f"the rows have several dates: {names}. {_MEND}, or as the index")
-        if found:
-            return found[0]
-    return None
+        choices.append([part for part in named if _holds_dates(part)] or dated or named)
+    steps = [part for part in levels if _STEP_LEVEL.fullmatch(str(part.name))]
+    steps += [part for part in levels + columns if _STEP_COLUMN.fullmatch(str(part.name))]
+    choices.append([part for part in steps if part.dtype.kind in "iuf"])
+    if len(found := next(filter(None, choices), [])) > 1:
+        names = ", ".join(repr(part.name) for part in found)
+        raise InputError(f"the rows have several dates: {names}. {_MEND}, or as the index")
+    return found[0] if found else None
 
 
 def time_ranks(X: Any, y: Any, groups: Any) -> Integers:

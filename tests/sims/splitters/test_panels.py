@@ -107,3 +107,20 @@ def test_a_panel_is_drawn_as_its_dates():
 def test_unclear_dates_are_refused(given, message):
     with pytest.raises(InputError, match=message):
         next(WalkForward(horizon=0).split(*given))
+
+
+@pytest.mark.parametrize(
+    ("name", "indexed"), [("trade_date", False), ("date_id", False), ("year", True), ("time", True)]
+)
+def test_numbered_times_keep_a_panel_apart(name, indexed):
+    times = np.tile(np.arange(2001, 2011), 3)
+    panel = pd.DataFrame({"firm": np.repeat([*"abc"], 10), name: times, "month": range(30)})
+    panel = panel.set_index(["firm", name]) if indexed else panel
+    train, test = next(WalkForward(1, horizon=2).split(panel))
+    assert ({*times[train]}, {*times[test]}) == ({2001, 2002, 2003}, {*range(2006, 2011)})
+
+
+@pytest.mark.parametrize("day", ["01/02/2024", "1.2.24", "2024/02/30"])
+def test_text_that_is_no_iso_date_is_not_passed_over(day):
+    with pytest.raises(InputError, match=f"{day}.*to_datetime"):
+        next(WalkForward(1, horizon=0).split(pd.DataFrame({"Day": [day] * 6, "x": range(6)})))
