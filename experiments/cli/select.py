@@ -33,7 +33,7 @@ def select(
     actual: str | None = Option(None, metavar="COLUMN", help="Outcomes: the rest are forecasts."),
     loss: str | None = Option(None, help="With --actual: absolute, squared or FILE.py:FUNC."),
     header: Header = None,
-    horizon: int | None = Option(None, help="The label of row i uses times up to i + this."),
+    horizon: str | None = Option(None, help="The rows, or the time (5D), that a label spans."),
     gap: Gap = None,
     delta: Delta = 0.05,
     window: Window = None,

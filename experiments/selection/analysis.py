@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def select(
     loss: str | Loss | None = None,
     header: bool | None = None,
     split: NestedSplit | None = None,
-    horizon: int | None = None,
+    horizon: int | str | timedelta | None = None,
     gap: int | None = None,
     delta: float = 0.05,
     window: int | None = None,
@@ -63,7 +64,8 @@ def select(
         The column of outcomes, of which the others are forecasts, and "absolute" (the default),
         "squared", or a function ``loss(actual, forecast)`` of two arrays.
     split, horizon, gap
-        A ``nested_split``, or else how far labels reach, and the rows dropped after training.
+        A ``nested_split``, or else how far labels reach, in rows or as a time such as "5D", and
+        the rows dropped after training.
     window, beta, tau, range
         Your assertions about the rows of all candidates together.
     delta, seed, bounds
@@ -80,20 +82,17 @@ def select(
     >>> select({"old": [1, 1, 0, 1], "new": [0, 1, 0, 1]}, "old").selected
     'new'
     """
-    horizon, gap = _timing(split, horizon, gap)
+    if split is not None and not isinstance(split, NestedSplit):
+        raise InputError(f"split must come from mc.nested_split, not be a {type(split).__name__}")
     if units is not None and not isinstance(units, str):
         raise InputError(f"units must be text, such as 'squared error', not {units!r}")
     delta, seed = number("delta", delta, 1e-12, 0.5), whole("seed", seed, 0, 2**63)
     layout = Layout.of(baseline, by, header, ignore, actual, loss, higher_is_better)
-    block = blocks.selection_rows(losses, layout, split)
+    block = blocks.selection_rows(losses, layout, split, horizon)
     table, names, sign = block.table, block.table.columns, -1 if higher_is_better else 1
-    horizon = max(horizon or 0, block.horizon) if block.horizon else horizon
+    reach, (horizon, gap) = horizon, _timing(split, block.horizon, gap)
     stated = {"window": window, "beta": beta, "tau": tau}
     asserted: dict[str, Any] = {name: fact for name, fact in stated.items() if fact is not None}
-    # A label that uses times up to i + h is known when row i + h is predicted, so the bounds'
-    # horizon is the label's. It is at least 1, because no row may be given its own loss.
-    asserted |= {} if horizon is None and window else {"horizon": horizon or 1}
-    given, own = Facts(1, delta).assuming(asserted), build_bounds(bounds)
 
     base, ranked = table.position(baseline), sign * table.values.T
     tied, others = leaders(ranked), np.delete(np.arange(len(names)), base)
@@ -102,9 +101,14 @@ def select(
     tables, later = [table], None
     if test is not None:
         pair = blocks.Pair(names[rival], names[base], won=winner != base)
-        apart = max(horizon or 0, (given.window or 1) - 1)
-        later = blocks.later_rows(table, test, layout, pair, apart, split)
+        apart = max(horizon or 0, (Facts(1, delta).assuming(asserted).window or 1) - 1)
+        later = blocks.later_rows(table, test, layout, pair, apart, split, reach)
         tables.append(later.block.table)
+        horizon = max(horizon or 0, later.block.horizon or 0) or horizon
+    # A label that uses times up to i + h is known when row i + h is predicted, so the bounds'
+    # horizon is the label's. It is at least 1, because no row may be given its own loss.
+    asserted |= {} if horizon is None and window else {"horizon": horizon or 1}
+    given, own = Facts(1, delta).assuming(asserted), build_bounds(bounds)
     within = checked_range(tables, layout.range if range is None else range)
     judge = Judge(delta, within, max(horizon or 0, (tau and given.tau) or 1.0, 1), seed)
     scorer = Scorer(table, judge, asserted, own, sign).on(table)
@@ -175,9 +179,10 @@ def _rows(
     )
 
 
-def _timing(split: Any, horizon: Any, gap: Any) -> tuple[int | None, int | None]:
+def _timing(
+    split: NestedSplit | None, horizon: int | None, gap: Any
+) -> tuple[int | None, int | None]:
     """The horizon and the gap after training, which must cover it."""
-    horizon = None if horizon is None else whole("horizon", horizon, 0, 10**12)
     gap = None if gap is None else whole("gap", gap)
     if split is None:
         if gap is not None and horizon is not None and gap < horizon:
@@ -186,9 +191,7 @@ def _timing(split: Any, horizon: Any, gap: Any) -> tuple[int | None, int | None]
                 f"into the selection block. Drop its first {horizon - gap} rows"
             )
         return horizon, gap
-    if not isinstance(split, NestedSplit):
-        raise InputError(f"split must come from mc.nested_split, not be a {type(split).__name__}")
-    own = split.horizon, split.tune.start - split.train.stop
+    own = split.horizon, split.gap_before("tune")
     for name, value, wanted in zip(("horizon", "gap"), (horizon, gap), own, strict=True):
         if value not in (None, wanted):
             raise InputError(f"{name} is {value}, but the split's is {wanted}. Leave {name} out")

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...generators.checks import Floats, InputError
+from ...generators.checks import Floats, InputError, whole
 from ...sims.selection.levels import MOST_CANDIDATES
 from ...sims.splitters.nested import NestedSplit
 from ..output.document import counted
 from ..reading import Table
 from ..reading.table import Dates, NoRowsError
+from ..series.spacing import in_rows
 from .losses import Layout, columns_of, has_name
 from .rows import Block, time_numbers, usable
 
@@ -41,7 +42,7 @@ class Pair(NamedTuple):
     won: bool
 
 
-def selection_rows(source: Any, layout: Layout, split: NestedSplit | None) -> Block:
+def selection_rows(source: Any, layout: Layout, split: NestedSplit | None, reach: Any) -> Block:
     """The columns that compete, on the rows that they share."""
     table = _read(source, layout, "selection", split)
     if not 2 <= len(table.columns) <= MOST_CANDIDATES:
@@ -50,7 +51,19 @@ def selection_rows(source: Any, layout: Layout, split: NestedSplit | None) -> Bl
             f"each candidate, the baseline included: from 2 to {MOST_CANDIDATES:,}, "
             "with time down the rows"
         )
-    return usable(table, [table.columns[table.position(layout.baseline)]], least=2)
+    block = usable(table, [table.columns[table.position(layout.baseline)]], least=2)
+    return _with_horizon(block, reach)
+
+
+def _with_horizon(block: Block, reach: Any) -> Block:
+    """Labels ``reach`` over some rows, or over a time. A panel counts its dates as rows."""
+    if reach is None:
+        return block
+    times = block.table.take(np.unique(time_numbers(block.table), return_index=True)[1])
+    rows, remarks = in_rows("horizon", reach, times)
+    table = replace(block.table, remarks=(*block.table.remarks, *remarks))
+    horizon = max(whole("horizon", rows, 0, 10**12), block.horizon or 0)
+    return block._replace(table=table, horizon=horizon)
 
 
 def _read(source: Any, layout: Layout, role: str, split: NestedSplit | None) -> Table:
@@ -62,6 +75,13 @@ def _read(source: Any, layout: Layout, role: str, split: NestedSplit | None) -> 
         raise InputError(f"risk undefined: the {role} block has no rows. {error}") from None
     if split is not None:
         _check_against(table, getattr(source, "index", None), split, _BLOCK_OF[role])
+    lone = table.groups is None and table.cutoffs is None
+    if lone and 2 * (times := len(np.unique(table.times))) <= len(table.values):
+        raise InputError(
+            f"{table.source} has {len(table.values):,} rows for {counted(times, 'time')}, so it "
+            "may stack several series, which must not be pooled. Add a column that names them, "
+            "and give it as --by (by= in Python). If it is one series in order, drop its times"
+        )
     return table
 
 
@@ -74,7 +94,19 @@ def span_of(table: Table) -> list[str] | None:
 
 def _check_against(table: Table, index: Any, split: NestedSplit, block: str) -> None:
     """Refuse a table that is not this block of the split, by its size, dates or pandas index."""
-    if split.sizes[block] not in (len(table.values), time_numbers(table)[-1] + 1):
+    if table.cutoffs is not None:
+        raise InputError(
+            f"{table.source} is judged cutoff by cutoff, and a split does not count those. Leave "
+            "split out, and give the later cutoffs as the test block"
+        )
+    # In a panel's split the horizon counts dates, so each date must be one time here too.
+    by_date = split.date_gap is not None and table.groups is None
+    if by_date and (table.dates is None or not np.diff(table.dates).all()):
+        raise InputError(
+            f"the split is of rows that share dates, which {table.source} would pool. Keep the "
+            "column that names their series and give it as by=, or give the mean of each date"
+        )
+    if not by_date and split.sizes[block] not in (len(table.values), time_numbers(table)[-1] + 1):
         raise InputError(
             f"{table.source} has {counted(len(table.values), 'row')}, but the {block} block of the "
             f"split has {split.sizes[block]:,}. Give the losses of just those rows"
@@ -94,19 +126,28 @@ def _check_against(table: Table, index: Any, split: NestedSplit, block: str) -> 
 
 
 def later_rows(
-    chosen_on: Table, source: Any, layout: Layout, pair: Pair, apart: int, split: NestedSplit | None
+    chosen_on: Table,
+    source: Any,
+    layout: Layout,
+    pair: Pair,
+    apart: int,
+    split: NestedSplit | None,
+    reach: Any,
 ) -> HeldOut:
     """The ``pair``, on the test rows that lie over ``apart`` rows after ``chosen_on``."""
     test = _read(source, layout, "test", split)
     needed = [pair.rival, pair.baseline] if pair.won else [pair.baseline]
     names = [pair.rival, pair.baseline] if has_name(test.columns, pair.rival) else needed
-    block = usable(_matching(chosen_on, test, names), needed, least=1)
+    block = _with_horizon(usable(_matching(chosen_on, test, names), needed, least=1), reach)
     table, apart = block.table, max(apart, block.horizon or 0)
-    _check_later(chosen_on, table if test.cutoffs is not None else test, names)
+    timed = table if test.cutoffs is not None else test
+    _check_later(chosen_on, timed, names)
     if split is not None:
-        between = split.evaluate.start - split.tune.stop
+        between = split.gap_before("evaluate")
     elif chosen_on.dates is not None and table.dates is not None:
-        between = _rows_between(chosen_on, table if test.cutoffs is not None else test)
+        between = _rows_between(chosen_on, timed)
+    elif _steps_follow(chosen_on, timed):
+        between = min(apart, _rows_between(chosen_on, timed))
     else:
         between = apart
         after = f"at least {counted(apart, 'row')} after" if apart else "after"
@@ -147,11 +188,22 @@ def _check_later(chosen_on: Table, test: Table, names: Sequence[str]) -> None:
                 f"{test.source} ({spans[0]}) {fault} {chosen_on.source} ({spans[1]}). "
                 "Test on rows that come after those that chose the winner"
             )
+    elif _steps_follow(test, chosen_on) and not chosen_on.dropped:  # a warm-up shifts the start
+        raise InputError(
+            f"by its steps, {test.source} precedes {chosen_on.source}. Test on rows that come "
+            "after those that chose the winner, and number their steps so"
+        )
     elif _repeats(chosen_on, test, names):
         raise InputError(
             f"{test.source} repeats rows of {chosen_on.source}, so it overlaps the rows that chose "
             "the winner. Test on later rows, and give both blocks their dates"
         )
+
+
+def _steps_follow(early: Table, late: Table) -> bool:
+    """Whether undated blocks count their steps on. Steps that start again show nothing."""
+    counting = all(each.dates is None and each.steps is not None for each in (early, late))
+    return counting and bool(early.times[-1] < late.times[0])
 
 
 def _purged(test: Table, rows: int, needed: int) -> Table:
@@ -164,12 +216,13 @@ def _purged(test: Table, rows: int, needed: int) -> Table:
 
 
 def _rows_between(early: Table, late: Table) -> int:
-    """The rows left out between two dated blocks, if both keep to a timetable without a gap.
+    """The rows left out between two timed blocks, if both keep to a timetable without a gap.
 
     Where the blocks have a night, a holiday or any uneven step, the pause may be one too.
     """
     first, second = np.unique(early.times), np.unique(late.times)
-    ticks = _ticks(np.concatenate([first, second]))
+    ticks = np.concatenate([first, second])
+    ticks = ticks if early.dates is None else _ticks(ticks)
     steps, cut = np.diff(ticks), len(first) - 1
     pause, step = steps[cut], np.unique(np.delete(steps, cut))
     if len(step) != 1 or not step[0] or pause % step[0]:

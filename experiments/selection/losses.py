@@ -23,7 +23,13 @@ ERRORS: dict[str, Loss] = {
     "absolute": lambda actual, forecast: np.abs(actual - forecast),
     "squared": lambda actual, forecast: np.square(actual - forecast),
 }
-_OUTCOME = re.compile(r"y([ _.]?(true|test))?|actuals?|observed|outcome|target|truth", re.I)
+_OUTCOME = re.compile(
+    r"y([ _.]?(true|test|actual|obs))?|actuals?|observed|outcome|target|(ground[ _.]?)?truth|true"
+    r"|labels?|reali[sz]ed",
+    re.I,
+)
+_PERIOD = re.compile(r"(.*[ _.])?fold|split|horizon|year|quarter|month|week(day)?|day|hour", re.I)
+_SCORE = re.compile(r"(.*[ _./])?(acc(uracy)?|auc|f1|r2|reward|returns?|pnl|sharpe)", re.I)
 _BAND = re.compile(r".+-(lo|hi)-\d+(\.\d+)?")  # as statsforecast names a prediction interval
 
 
@@ -53,6 +59,7 @@ class Layout:
     actual: str | None
     loss: Loss
     loss_name: str
+    higher: bool
 
     @classmethod
     def of(
@@ -75,7 +82,9 @@ class Layout:
             name = f"the {loss} error"
         if str(baseline) in map(str, _names(ignore)):
             raise InputError(f"the baseline {baseline!r} competes too, so it cannot be ignored")
-        return cls(baseline, _names(by), header, _names(ignore), actual, function, name)
+        return cls(
+            baseline, _names(by), header, _names(ignore), actual, function, name, bool(higher)
+        )
 
     @property
     def range(self) -> tuple[float, float] | None:
@@ -100,7 +109,12 @@ class Layout:
             )
         if strict:
             table = self._checked_ignore(table, [] if naming is None else labels[naming].unique())
-        table = self._scored(self._without_ignored(table))
+        table = self._without_ignored(table)
+        if strict and naming is None:
+            self._refuse_periods(table)
+        elif strict and self.actual is None and not self.higher:
+            _refuse_scores(table)
+        table = self._scored(table)
         groups = reduce(lambda a, b: a + " / " + b, map(labels.get, series)) if series else None
         table = replace(table, groups=None if groups is None else groups.to_numpy(object))
         if naming is None:
@@ -190,7 +204,8 @@ class Layout:
 
     def _refuse_outcomes(self, table: Table) -> None:
         """Forecasts would pass for losses, and the lowest of them would win."""
-        lettered = any(has_name(table.columns, name) for name in "xz")  # candidates x, y and z
+        letters = [name for name in table.columns if len(name) == 1]  # candidates x, y and z
+        lettered = len(letters) > 2 or (len(letters) > 1 and has_name(letters, self.baseline))
         for name in filter(_OUTCOME.fullmatch, table.columns):
             if len(table.columns) > 1 and not lettered and not has_name([name], self.baseline):
                 raise InputError(
@@ -198,6 +213,26 @@ class Layout:
                     f"forecasts, not losses. Add --actual {shlex.quote(name)} (actual= in Python). "
                     "If they are losses, rename that column, or --ignore it"
                 )
+
+    def _refuse_periods(self, table: Table) -> None:
+        """The number of a fold would pass for a loss, and win against larger ones."""
+        for name in filter(_PERIOD.fullmatch, table.columns):
+            values = np.nan_to_num(table.values[:, table.position(name)])
+            counts = (values % 1 == 0).all() and values.max() > 1
+            if counts and not has_name([str(self.baseline), str(self.actual)], name):
+                raise InputError(
+                    f"{table.source}: {name!r} seems to number periods, and would compete. Add "
+                    f"--ignore {shlex.quote(name)} (ignore= in Python), or rename a candidate"
+                )
+
+
+def _refuse_scores(table: Table) -> None:
+    """The values of a long table have a name. Read as a loss, a score would pick the worst."""
+    if len(table.columns) == 1 and _SCORE.fullmatch(name := table.columns[0]):
+        raise InputError(
+            f"{table.source}: {name!r} seems to be a score, not a loss. Add --higher-is-better "
+            "(higher_is_better=True in Python). If lower is better, rename that column"
+        )
 
 
 def _widened(table: Table, candidates: Any) -> Table:

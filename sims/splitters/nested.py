@@ -63,9 +63,17 @@ class NestedSplit:
     @property
     def gap(self) -> int:
         """The fewest rows dropped between two blocks, or dates if rows share them."""
+        return min(map(self.gap_before, BLOCKS[1:]))
+
+    def gap_before(self, block: str) -> int:
+        """The rows, or the dates if rows share them, dropped before "tune" or "evaluate".
+
+        >>> NestedSplit(range(5), range(8, 12), range(13, 20), horizon=1).gap_before("tune")
+        3
+        """
         if self.date_gap is not None:
             return self.date_gap
-        return min(after.start - before.stop for before, after in pairwise(self.blocks.values()))
+        return self.blocks[block].start - self.blocks[BLOCKS[BLOCKS.index(block) - 1]].stop
 
     def to_dict(self) -> dict[str, Any]:
         """The split in types that JSON holds. ``stop`` is one past a block's last row."""

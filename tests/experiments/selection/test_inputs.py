@@ -219,3 +219,24 @@ def test_a_range_with_no_end_clips_the_intervals():
         for within in (None, (0, np.inf))
     ]
     assert lows[0] < 0 == lows[1]
+
+
+@pytest.mark.parametrize("outcome", ["y", "true", "label", "ground_truth"])
+def test_forecasts_beside_a_feature_do_not_pass_for_losses(wide, outcome):
+    with pytest.raises(mc.InputError, match=f"--actual {outcome}"):
+        mc.select(wide.assign(x=0.1, **{outcome: 0.5}), "old")
+
+
+def test_the_number_of_a_fold_does_not_compete(wide):
+    folded = (100 * wide).assign(fold=np.arange(1000) // 200)
+    with pytest.raises(mc.InputError, match="--ignore fold"):
+        mc.select(folded, "old")
+    assert mc.select(folded, "old", ignore=["fold"]).selected == "new"
+    assert mc.select(wide.rename(columns={"new": "week"}), "old").selected == "week"
+
+
+def test_a_long_table_of_accuracy_is_not_read_as_losses(wide):
+    long = (1 - wide).rename_axis("step").reset_index().melt("step", None, "model", "val_accuracy")
+    with pytest.raises(mc.InputError, match="--higher-is-better"):
+        mc.select(long, "old")
+    assert mc.select(long, "old", higher_is_better=True).selected == "new"
