@@ -3,6 +3,7 @@
 import math
 
 from ...generators.estimand import estimand_named
+from ...sims.estimators.diagnostics import LEAST_ROWS
 from ..output.document import counted
 from ..series.problems import looks_stationary
 from .against import Against, can_be_left_out
@@ -13,6 +14,10 @@ from .several import Several
 
 _WATCH = (
     "To check as rows arrive, use mixcover monitor: each new look here is a new chance to miss."
+)
+_APART = (
+    "So few times cannot rule out a slow shock that is common to the series. If you know that "
+    "there is none, calibrate the means of the series, with one row for each."
 )
 
 
@@ -45,8 +50,10 @@ def answer_text(result: CalibrationRecord) -> str:
         if result.by and result.problems[0].kind != "repeats":
             lines += ["The checks are on the mean of all series, which has one row for each time."]
         lines += problems
-        if question.plain and any(problem.rows_needed for problem in result.problems):
-            lines += [_WATCH]
+        if any(problem.rows_needed for problem in result.problems):
+            lines += [_WATCH] if question.plain else []
+            many = result.by and result.by.count >= LEAST_ROWS and question.estimand.is_mean
+            lines += [_APART] if many and looks_stationary(result.problems) else []
         may_have_theorem = question.stand_in.bounded and looks_stationary(result.problems)
         if may_have_theorem and not (result.facts.window or result.by):
             lines += ["If you know how far apart rows are independent, --window gives a theorem."]
@@ -62,9 +69,8 @@ def answer_text(result: CalibrationRecord) -> str:
     if problems:
         standing = f"That is {recommended.name}, a theorem ({recommended.assumption})."
         return "\n".join([report, standing, *problems])
-    return "\n".join(
-        [report, *_agreement(result), _worth(result), _kind(result.memory), _trust(result)]
-    )
+    kind = [] if result.by and result.by.apart else [_kind(result.memory)]
+    return "\n".join([report, *_agreement(result), _worth(result), *kind, _trust(result)])
 
 
 def _agreement(result: CalibrationRecord) -> list[str]:

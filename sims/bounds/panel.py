@@ -17,8 +17,9 @@ from .protocol import Bound, Ends, declare
 
 ALIKE = "stationary series, drawn at random, and much longer than the memory of any common shock"
 
-LEAST_APART = 8
-"""The fewest series, and the fewest times, from which it is accepted that no shock is common."""
+LEAST_APART, LEAST_TIMES = 8, 40
+"""The fewest series, and the fewest times, from which it is accepted that no shock is common.
+Over fewer times a slow shock hardly moves, so no test can tell it from the mean."""
 
 _SWEEPS = 40
 _STRETCHES = 64
@@ -90,7 +91,7 @@ class Panel:
         shocks = self._common_shocks(values - (by_series / self.in_series)[self.series])
         many = self.degrees + 1 >= LEAST_APART + 2 * estimators.skewness(across)[0] ** 2
         short = not over_time.sd[0] > 0 or judge_length(over_time).too_short
-        apart = bool(short and many and self.length >= LEAST_APART and not shocks.found)
+        apart = bool(short and many and self.length >= LEAST_TIMES and not shocks.found)
         return Parts(over_time, across, shocks, apart)
 
     def _time_effects(self, by_time: NDArray[Any], by_series: NDArray[Any]) -> Floats:

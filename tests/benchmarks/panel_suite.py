@@ -52,6 +52,12 @@ def skewed_levels(values, rng):
     return values + rng.exponential(size=values.shape[1]) - 1
 
 
+def lognormal_scales(values, rng):
+    """The logarithm of a series' scale has the standard deviation 1.5."""
+    scales = rng.lognormal(-(1.5**2) / 2, 1.5, values.shape[1])
+    return np.abs(values) * scales - math.sqrt(2 / math.pi)
+
+
 SUITE = {
     "Common shocks, 30 series": panel(shocks=1),
     "Common shocks, 5 series of 100": panel(5, 100, shocks=1, memory=0.5),
@@ -61,13 +67,14 @@ SUITE = {
     "Faint lasting differences, 5 series": panel(5, levels=0.15),
     "Skewed lasting differences, 10 series": changed(panel(10), skewed_levels),
     "Skewed lasting differences, 30 series": changed(panel(), skewed_levels),
+    "Absolute errors with lognormal scales, 30 series": changed(panel(), lognormal_scales),
     "Shocks and differences, 30 series": panel(shocks=1, levels=0.8),
     "The same, starting and ending at random": changed(panel(shocks=1, levels=0.8), staggered),
     "Lasting differences, 10 such series": changed(panel(10, levels=1), staggered),
     "50 independent series of 60, AR(0.9)": panel(50, 60, own=0.9),
     "The same, with slow shocks of sd 0.08": panel(50, 60, own=0.9, shocks=0.08, memory=0.9),
     "The same, with slow shocks of sd 0.15": panel(50, 60, own=0.9, shocks=0.15, memory=0.9),
-    "50 series of 12, with slow shocks of sd 0.1": panel(50, 12, shocks=0.1),
+    "30 series of 40, with slow shocks of sd 0.1": panel(30, 40, shocks=0.1, memory=0.9),
     "4 chains that agree": panel(4, 1000, own=0.9),
     "4 chains, one stuck 3 sd away": changed(panel(4, 1000, own=0.9), stuck_elsewhere),
     "4 chains, one frozen at its start": changed(panel(4, 1000, own=0.9), frozen),

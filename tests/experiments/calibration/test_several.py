@@ -59,6 +59,9 @@ def test_short_series_that_move_apart_rest_on_their_spread(no_twins):
     result = mc.calibrate(stacked(values), by="model")
     assert (result.by.apart, list(result.intervals), result.by.series) == (True, ["panel"], [])
     assert "it assumes none" in text(result)
+    brief = mc.calibrate(stacked(values[:, :12]), by="model")
+    assert (brief.recommended.low, brief.problems[0].kind) == (None, "too short")
+    assert "calibrate the means of the series" in text(brief)
     trending = mc.calibrate(stacked(values + np.linspace(0, 3, 40)), by="model")
     assert (trending.problems[0].kind, trending.recommended.low) == ("not stationary", None)
 

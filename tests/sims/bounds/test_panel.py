@@ -69,6 +69,19 @@ def test_short_series_are_enough_only_if_they_are_many_and_move_apart():
     assert not parts_of(values + mc.AR(0.95).sample(40, 1, rng).T).apart
 
 
+@pytest.mark.parametrize("length", [10, 20])
+def test_a_slow_shock_that_hides_in_few_times_is_not_assumed_away(length):
+    rng = np.random.default_rng(1)
+    panels = [
+        drawn(rng, 30, length, own=0.3) + 0.3 * mc.AR(0.9).sample(length, 1, rng).T
+        for _ in range(60)
+    ]
+    hidden = [each for each in panels if not parts_of(each).shocks.found]
+    by_spread = [stats.ttest_1samp(each.mean(axis=0), 0).pvalue < 0.05 for each in hidden]
+    assert np.mean(by_spread) > 0.3
+    assert not any(parts_of(each).apart for each in hidden)
+
+
 def test_scale_and_range_change_nothing_else():
     values = np.abs(drawn(np.random.default_rng(1), count=2) * [1, 3])
     low, high = panel_interval(values, 0.05).ends
