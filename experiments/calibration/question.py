@@ -131,6 +131,9 @@ def ask(
     series, pair = series_of(table, column, minus, declared)
     if estimand.low == 0 and 0 < series.span * series.summary.sd[0] < 1 / MAX_MAGNITUDE:
         raise InputError(f"{table.source}: the values are too small to be squared. Rescale them")
+    if estimand == estimand_named("variance") and len(pd.unique(series.table.values[:, 0])) == 2:
+        why = "the variance of two values follows from their mean, and needs no interval of its own"
+        raise InputError(f"{table.source}: {why}. Drop --statistic, to calibrate the mean")
     return Question(series, estimand, periods, pair, _panel(series.table))
 
 

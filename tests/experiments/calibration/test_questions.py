@@ -194,3 +194,8 @@ def test_the_command_takes_the_options(tmp_path, no_twins):
     assert (status, found["side"], found["recommended"]["high"]) == (0, "lower", None)
     assert found["estimate"] == pytest.approx(2 * (RETURNS.mean() - 0.001) / RETURNS.std(ddof=1))
     assert found["against"]["differs"] == (found["against"]["p_value"] <= 0.05)
+
+
+def test_the_variance_of_two_values_is_left_to_their_mean():
+    with pytest.raises(mc.InputError, match="follows from their mean"):
+        mc.calibrate(np.random.default_rng(1).integers(0, 2, 300), statistic="variance")
