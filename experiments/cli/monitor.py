@@ -12,10 +12,11 @@ def monitor(
     file: str = Argument(..., help="CSV, text, xlsx, Parquet or npy; - is standard input."),
     column: str | None = Option(None, help="Needed if several are numeric."),
     minus: str | None = Option(None, metavar="COLUMN", help="Take this from it, row by row."),
+    by: list[str] | None = Option(None, metavar="COLUMN", help="Lets those two name its labels."),
     header: Header = None,
     against: float | None = Option(None, metavar="VALUE", help="When does the band leave it out?"),
     planned: int = Option(
-        "1000", parser=count, metavar="N", help="Be narrowest near this row. Fix it in advance."
+        "1000", parser=count, metavar="N", help="Tune the band for this row. Fix it in advance."
     ),
     delta: Delta = 0.05,
     horizon: str | None = Option(None, help="You assert that a label is known this many rows on."),
@@ -36,8 +37,9 @@ def monitor(
     spare([file], *outputs or ())
     with quiet():
         result = monitor(
-            file, column=column, minus=minus, header=header, against=against, planned=planned,
-            delta=delta, horizon=horizon, window=window, beta=beta, range=limits, bound=bound,
+            file, column=column, minus=minus, by=by, header=header, against=against,
+            planned=planned, delta=delta, horizon=horizon, window=window, beta=beta, range=limits,
+            bound=bound,
         )  # fmt: skip
     show(result, as_json)
     for path in outputs or ():

@@ -1,11 +1,13 @@
 """From a series to its band."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...generators.checks import Floats, InputError, number, whole
 from ...sims.bounds.catalogue import built_in
@@ -29,6 +31,10 @@ from .text import Monitoring
 
 PLANNED = 1000
 """By default. It is not the length of the series, or each new row would change the band so far."""
+_ONE_SERIES = (
+    "and monitor watches one. Keep the rows of one or, if the table has one column of values, "
+    "give the labels as --by and one series as --column"
+)
 
 
 def monitor(
@@ -36,6 +42,7 @@ def monitor(
     *,
     column: str | None = None,
     minus: str | None = None,
+    by: str | Sequence[str] | None = None,
     header: bool | None = None,
     against: float | None = None,
     planned: int = PLANNED,
@@ -49,8 +56,9 @@ def monitor(
     """A band for the mean of a series that may be checked after every row.
 
     Except with probability ``delta``, it never leaves out the true mean. ``first_crossing`` is the
-    first row after which it leaves out ``against``. It is narrowest near ``planned`` rows: fix that
-    before you look, and keep it as the series grows. The other options are those of ``calibrate``.
+    first row after which it leaves out ``against``. It is tuned for ``planned`` rows: fix that
+    before you look, and keep it as the series grows. The other options are those of ``calibrate``,
+    but ``by`` only lets ``column`` and ``minus`` name series of a long table.
 
     With a range and a ``window``, ``beta`` or ``horizon`` it is a theorem, ``anytime-betting``, and
     else the asymptotic ``anytime-auto``. ``bound`` names another sequence.
@@ -61,10 +69,12 @@ def monitor(
     """
     delta, planned = number("delta", delta, *DELTAS), whole("planned", planned, 1, MAX_ROWS)
     try:
-        series, _ = series_of(read_table(data, header=header), column, minus, range)
+        series, _ = series_of(read_table(data, by=by, header=header), column, minus, range)
     except StackedError as error:
         stacked = f"the table stacks the series labelled by {listing(error.columns)}"
-        raise InputError(f"{stacked}, and monitor watches one. Keep the rows of one") from None
+        raise InputError(f"{stacked}, {_ONE_SERIES}") from None
+    if series.table.groups is not None and len(names := pd.unique(series.table.groups)) > 1:
+        raise InputError(f"the table has the series {listing(list(names))}, {_ONE_SERIES}")
     horizon, remarks = in_rows("horizon", horizon, series.table)
     stated = {"horizon": horizon, "window": window, "beta": beta}
     asserted = {name: fact for name, fact in stated.items() if fact is not None}
@@ -80,6 +90,8 @@ def monitor(
         target = applied.bound.declaration.target
         found = find_problems(series) if target == "risk" else []
         problems = [each for each in found if not looks_stationary([each])]
+        if series.is_vacuous((low[-1], high[-1])):
+            remarks += [each.message for each in found if each.kind in ("constant", "outlier")]
         contradictions = find_contradictions(series, facts) if applied.used - {"horizon"} else {}
     remarks += _standing_remarks(applied, series) + spacing_remarks(series.table)
     assumption = applied.assumption(series.within if series.bounded else None)

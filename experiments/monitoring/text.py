@@ -69,7 +69,8 @@ def _now(result: MonitoringRecord) -> str:
     series = result.series
     start = f"The mean of {counted(result.n, 'row')} is {series.spelled(series.mean)}."
     if series.is_vacuous((result.low, result.high)):
-        why = "" if result.standing == "theorem" else ": the rows are too few to show their memory"
+        why = ": the rows are too few for their memory, or for how rare their extreme values are"
+        why = "" if result.standing == "theorem" else why
         return f"{start} The band rules out nothing yet{why}."
     ends = " to ".join(map(series.spelled, (result.low, result.high)))
     return (
@@ -84,8 +85,10 @@ def _crossing(result: MonitoringRecord) -> list[str]:
     if (row := result.first_crossing) is None:
         return [f"It has never left out {value}, so no difference is shown."]
     side = "above" if result.lows[row - 1] > result.against else "below"
-    said = f"It first left out {value} at {_place(result, row)}: {_quantity(result)} was shown "
-    said += f"to be {side} it."
+    said = f"It first left out {value} at {_place(result, row)}"
+    if result.contradictions:
+        return [f"{said}, but that rests on what the data contradict, and shows nothing."]
+    said += f": {_quantity(result)} was shown to be {side} it."
     if result.low <= result.against <= result.high:
         said += " It holds that value again now, but one crossing is enough."
     return [said]
@@ -108,7 +111,7 @@ def _standing(result: MonitoringRecord) -> str:
     standing = standing_text(kind, result.assumption)
     said = (
         f"The band is {result.bound}, {standing}. You may look "
-        f"after every row, if you keep the options. It is narrowest near {result.planned:,} rows."
+        f"after every row, if you keep the options. It is tuned for {result.planned:,} rows."
     )
     if result.target == "conditional":
         said += " Its target is the mean of what each row was expected to be, a horizon earlier."

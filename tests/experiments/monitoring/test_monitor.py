@@ -110,6 +110,29 @@ def test_stacked_series_are_not_pooled(hits):
         mc.monitor(pd.DataFrame({"date": dates, "ticker": ["A", "B"] * 1000, "loss": hits}))
 
 
+def test_series_of_a_long_table_are_named_as_columns(hits, tmp_path):
+    steps, models = np.arange(1000).repeat(2), ["new", "old"] * 1000
+    frame = pd.DataFrame({"step": steps, "model": models, "loss": hits})
+    frame.to_csv(file := tmp_path / "long.csv", index=False)
+    done = mixcover("monitor", file, "--by", "model", "--column", "new", "--minus", "old", "--json")
+    assert json.loads(done.out)["high"] == pytest.approx(mc.monitor(hits[::2] - hits[1::2]).high)
+    with pytest.raises(mc.InputError, match=r"'new', 'old'.*watches one"):
+        mc.monitor(frame, by="model")
+
+
+def test_a_crossing_under_a_contradicted_window_is_not_said_to_show_anything():
+    result = mc.monitor(1.0 * (mc.AR(0.95).sample(1500, 1, 2)[0] > 0), window=1, against=0.5)
+    assert result.first_crossing
+    assert "shows nothing" in " ".join(str(result).split())
+    assert "was shown" not in " ".join(str(result).split())
+
+
+def test_a_stray_row_that_keeps_the_band_open_is_named():
+    result = mc.monitor(np.append(100, np.random.default_rng(1).normal(size=500)))
+    assert result.high == np.inf
+    assert "hangs on row 1 " in " ".join(str(result).split())
+
+
 def test_calibrate_points_here_when_rows_are_lacking(hits):
     assert "mixcover monitor" in " ".join(str(mc.calibrate(hits[:12])).split())
     near = mc.calibrate(hits[:300], against=hits[:300].mean() + 0.01)
