@@ -18,6 +18,9 @@ that many clusters of a rare value. A slow path that has yet to turn looks calm.
 _UNSEEN, _UNSEEN_ROWS = 1.2, 500
 """A regime that has yet to occur may move the mean by this many standard deviations, which fall
 by a factor of e in so many rows."""
+_CALM, _CALM_ROWS, _MOST_SKEW = 2.0, 200, 3.0
+"""Skewed losses that start in a calm spell understate their own scale too. So toward the long tail,
+this many more are allowed for each unit of skewness, which fade sooner."""
 _GROWTH = 1.2  # of the rows between one fit and the next
 
 
@@ -38,11 +41,10 @@ def _running(values: Floats, looks: Integers) -> tuple[Floats, Floats]:
     return values[:, :1] + means, np.sqrt(np.maximum(squares - means**2, 0))
 
 
-def _reaches(values: Floats, boundary: float) -> Floats:
+def _reaches(summary: Summary, boundary: float) -> Floats:
     """How many standard deviations ``auto`` reaches down and up, at the boundary's normal tail."""
     from scipy.special import ndtr
 
-    summary = Summary(read_only(np.ascontiguousarray(values).view()))
     low, high = auto(summary, 2 * float(ndtr(-boundary)), bounded=False)
     count = estimators.n_eff(summary, estimators.geyer_tau(summary))
     useful = count >= LEAST_N_EFF + LEAST_CLUSTERS * estimators.skewness(summary) ** 2
@@ -62,13 +64,17 @@ def _band(
     fits = fit_rows(int(looks[-1]))
     latest = np.searchsorted(fits, looks, "right") - 1
     factors = np.full((2, len(losses), len(fits) + 1), np.inf)  # the last is for no fit yet
+    leans = np.zeros_like(factors)
     for at in np.unique(latest[latest >= 0]):
         rows, width = fits[at], float(widths(fits[at]))
-        factors[..., at] = _reaches(losses[:, :rows], width * rows**0.5) / width
+        summary = Summary(read_only(np.ascontiguousarray(losses[:, :rows]).view()))
+        factors[..., at] = _reaches(summary, width * rows**0.5) / width
+        skew = np.nan_to_num(estimators.skewness(summary))
+        leans[..., at] = np.clip([-skew, skew], 0, _MOST_SKEW)
     means, sds = _running(losses, looks)
-    reaches = np.hypot(
-        factors[..., latest] * widths(looks), _UNSEEN * np.exp(-looks / _UNSEEN_ROWS)
-    )
+    calm = _CALM * leans[..., latest] * np.exp(-looks / _CALM_ROWS)
+    unseen = np.hypot(calm, _UNSEEN * np.exp(-looks / _UNSEEN_ROWS))
+    reaches = np.hypot(factors[..., latest] * widths(looks), unseen)
     below, above = reaches * np.where(sds > 0, sds, 1)
     return means - below, means + above
 

@@ -6,6 +6,9 @@ from scipy import stats
 
 import mixcover as mc
 from mixcover.sims.bounds.anytime_auto import anytime_auto
+from mixcover.sims.bounds.evaluate import Applied
+from mixcover.sims.bounds.facts import Facts
+from mixcover.sims.bounds.protocol import Bound
 from mixcover.sims.summary import Summary
 
 REPS = 400
@@ -26,6 +29,13 @@ def test_it_seldom_ever_misses(process):
     result = mc.coverage(process, "anytime-auto", n=2000, looks="all", reps=REPS, seed=1)
     assert result.misses.item() <= MOST_MISSES
     assert result.vacuous.item() < REPS / 2
+
+
+def test_squared_errors_that_start_in_a_calm_spell_seldom_mislead_it():
+    rng, reps, n = np.random.default_rng(1), 1000, 400
+    squares = np.exp(mc.AR(0.98).sample(n, reps, rng)) * rng.chisquare(1, (reps, n))
+    _, high = Applied(Bound(anytime_auto), Facts(n, 0.05, planned=1000)).band(Summary(squares))
+    assert (high < np.exp(0.5)).any(axis=1).sum() <= stats.binom.isf(1e-3, reps, 0.05)
 
 
 def test_auto_itself_fails_when_watched():
