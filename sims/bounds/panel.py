@@ -33,7 +33,8 @@ class Shocks(NamedTuple):
     share: float
     """Their share of the slow variation of the mean at each time."""
     excess: float
-    """How many times as much that mean varies as it would without them, over all cosines."""
+    """How many times as much that mean varies as it would without them: over all cosines or, if
+    that is more, over the slowest."""
     found: bool
     """Whether a test finds them."""
 
@@ -125,7 +126,8 @@ class Panel:
         surprise = -2 * np.log(special.fdtrc(1, self.degrees, ratios).clip(1e-300))
         least = min(special.chdtrc(2 * len(surprise[:b]), surprise[:b].sum()) for b in _BANDS)
         found = bool(least < _FALSE_SHOCK / len(_BANDS))
-        return Shocks(float(np.fmax(1 - alone, 0)), max(float(ratios.mean()), 1.0), found)
+        excess = float(max(ratios.mean(), ratios[: _BANDS[0]].mean(), 1.0))
+        return Shocks(float(np.fmax(1 - alone, 0)), excess, found)
 
     def _reach_across(self, parts: Parts, delta: float) -> Floats:
         """Below and above the mean: Student's t, and up to twice that toward a long tail."""
