@@ -126,7 +126,7 @@ class Panel:
         surprise = -2 * np.log(special.fdtrc(1, self.degrees, ratios).clip(1e-300))
         least = min(special.chdtrc(2 * len(surprise[:b]), surprise[:b].sum()) for b in _BANDS)
         found = bool(least < _FALSE_SHOCK / len(_BANDS))
-        excess = float(max(ratios.mean(), ratios[: _BANDS[0]].mean(), 1.0))
+        excess = max(1.0, *(float(ratios[:band].mean()) for band in (2, *_BANDS)))
         return Shocks(float(np.fmax(1 - alone, 0)), excess, found)
 
     def _reach_across(self, parts: Parts, delta: float) -> Floats:
