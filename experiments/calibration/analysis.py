@@ -172,7 +172,7 @@ def _listed(
         remarks.append("To save time, auto is the only listed interval that estimates the memory.")
         return applicable(facts, own, lambda a: a.bound.function is auto or not a.bound.data_driven)
     resamples = FEW_RESAMPLES if bootstrap_blocks(question.stand_in) > _MOST_BLOCKS else None
-    return applicable(facts, own, resamples=resamples)
+    return applicable(facts, own, resamples=resamples, **question.auto_options)
 
 
 def _interval(question: Question, applied: Applied, seed: int) -> Interval:

@@ -34,6 +34,15 @@ class Question:
         """Whether it is the mean of one series, which then stands in for itself."""
         return self.estimand.is_mean and self.panel is None
 
+    @property
+    def auto_options(self) -> dict[str, Any]:
+        """The score form takes rows with two values for a coin, which can fall no other way. So
+        it is not for a difference, nor for two values that a declared range says can be passed.
+        """
+        within, seen = self.series.within, pd.unique(self.series.table.values[:, 0])
+        passable = within and within.declared and len(seen) == 2 and set(seen) != set(within[:2])
+        return {"bounded": False} if self.estimand.is_mean and (self.minus or passable) else {}
+
     @functools.cached_property
     def summary(self) -> Summary:
         """The rows as bounds are given them."""

@@ -76,7 +76,8 @@ def _alone(question: Question, rows: np.ndarray, facts: Facts) -> OneSeries:
     )
     low = high = None
     if not one.problems():
-        found = one.interval(Applied(Bound(auto), replace(facts, n=summary.n)))
+        bound = Bound(auto, one.auto_options)
+        found = one.interval(Applied(bound, replace(facts, n=summary.n)))
         low, high = found.low, found.high
     return OneSeries(
         series_name(whole.table, int(rows.argmax())), summary.n, one.estimate, low, high

@@ -199,3 +199,14 @@ def test_the_command_takes_the_options(tmp_path, no_twins):
 def test_the_variance_of_two_values_is_left_to_their_mean():
     with pytest.raises(mc.InputError, match="follows from their mean"):
         mc.calibrate(np.random.default_rng(1).integers(0, 2, 300), statistic="variance")
+
+
+@pytest.mark.parametrize("wins", [3, 4, 9])
+def test_a_few_wins_and_no_losses_are_worth_about_what_the_sign_test_says(wins, no_twins):
+    new = np.zeros(1000)
+    new[np.random.default_rng(1).choice(1000, wins, replace=False)] = 1
+    against = mc.calibrate({"new": new, "old": 0 * new}, minus="old").against
+    exact = 2 * 0.5**wins
+    assert against.differs == (exact < 0.05)
+    assert against.p_value > exact / 3
+    assert mc.calibrate(new, range=(-1, 1), against=0).against.p_value == against.p_value
