@@ -17,6 +17,7 @@ from ..reading import Table
 MAX_MAGNITUDE = 1e100
 DELTAS = (1e-9, 0.5)
 """The least and most that delta may be on a user's series."""
+_STACKED = 1e-3  # the level of the test for series that are stacked without labels
 _WIDEST = 1e9  # times the values' size: the most that a range may reach below them
 
 
@@ -87,7 +88,27 @@ def series_of(
         pair = first, second = table.columns[0], table.columns[1]
         table = replace(table, columns=(f"{first} - {second}",), values=-np.diff(table.values))
         within = within and within._replace(low=-within.span, high=within.span)
+    _refuse_unlabelled(table)
     return Series(table, summarised(table.values.T, within), within), pair
+
+
+def _refuse_unlabelled(table: Table) -> None:
+    """Rows that share times may be one series, unless each place in a time has its own mean."""
+    values, times = table.values[:, 0], table.times
+    new = np.append(True, times[1:] != times[:-1])
+    if table.groups is not None or 2 * new.sum() > len(values) or not np.ptp(values):
+        return
+    from scipy.special import chdtrc
+
+    places = np.arange(len(values)) - np.flatnonzero(new)[new.cumsum() - 1]
+    counts, scaled = np.bincount(places), (values - values.mean()) / np.ptp(values)
+    between = (np.bincount(places, scaled) ** 2 / counts).sum() / scaled.var()
+    if chdtrc(len(counts) - 1, between) < _STACKED:
+        raise InputError(
+            f"{table.source} has {len(values):,} rows for {new.sum():,} times, and a row's mean "
+            "depends on its place within its time. So it may stack several series, which must not "
+            "be pooled. Add a column that names them. If it is one series in order, drop its times"
+        )
 
 
 def _pair(table: Table, column: str | None, minus: str) -> Table:

@@ -108,6 +108,10 @@ def time_ranks(X: Any, y: Any, groups: Any) -> Integers:
         times = as_dates(times, "the rows' dates")
     elif times.isna().any():
         raise InputError(f"{times.name!r} has no date at row {times.isna().argmax()}")
+    elif (
+        (times > 10**6).all() and (times < 10**8).all() and (abs(times % 10**4 - 2000) <= 100).all()
+    ):
+        raise InputError(f"{times.name!r} looks like dates with the year last. {_MEND}, as dates")
     return np.unique(times, return_inverse=True)[1]
 
 

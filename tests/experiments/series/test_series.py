@@ -70,3 +70,12 @@ def test_tiny_negative_values_are_not_taken_for_rounding():
     table = read_table(1e-14 * noise(50))
     assert checked_range([table], None) is None
     assert checked_range([read_table([1, 0.3 - 0.1 - 0.2])], None) == (0, 1, False)
+
+
+@pytest.mark.parametrize("command", [mc.calibrate, mc.monitor])
+def test_series_without_labels_are_not_pooled_if_they_differ(command):
+    rng, dates = np.random.default_rng(3), pd.date_range("2024-01-01", periods=100).repeat(10)
+    rows = rng.normal(size=(100, 10))
+    assert command(pd.Series(rows.ravel(), dates)).n == 1000
+    with pytest.raises(mc.InputError, match="may stack several series"):
+        command(pd.Series((rows + 0.3 * rng.normal(size=10)).ravel(), dates))

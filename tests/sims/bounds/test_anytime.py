@@ -80,7 +80,8 @@ def test_bets_match_the_reference_values(fact, expected):
 def from_first_phase(times):
     chain = chain_of(shown(times))
     start = np.append(np.zeros(chain.states - 2), [0.5, 0.5])
-    return types.SimpleNamespace(**vars(chain) | {"stationary": start}, states=2 * times, risk=0.5)
+    members = {name: getattr(chain, name) for name in dir(chain) if not name.startswith("_")}
+    return types.SimpleNamespace(**members | {"stationary": start})
 
 
 @pytest.mark.parametrize(

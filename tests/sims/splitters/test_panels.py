@@ -124,3 +124,13 @@ def test_numbered_times_keep_a_panel_apart(name, indexed):
 def test_text_that_is_no_iso_date_is_not_passed_over(day):
     with pytest.raises(InputError, match=f"{day}.*to_datetime"):
         next(WalkForward(1, horizon=0).split(pd.DataFrame({"Day": [day] * 6, "x": range(6)})))
+
+
+def test_numbers_with_the_year_last_are_not_ordered_as_numbers():
+    days = pd.date_range("2019-11-01", periods=200)
+    frames = [
+        pd.DataFrame({"date": days.strftime(form).astype(int)}) for form in ("%Y%m%d", "%m%d%Y")
+    ]
+    assert len(list(PurgedKFold(2, horizon=1).split(frames[0]))) == 2
+    with pytest.raises(InputError, match="year last"):
+        list(PurgedKFold(2, horizon=1).split(frames[1]))
