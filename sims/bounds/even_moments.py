@@ -19,6 +19,7 @@ ORDER = 32
 
 _EVERY_LAG = 4096
 _GROWTH = 1.001
+_TILE = 128  # lags at a time, so that the work stays in cache
 _DOUBLINGS = 6  # of a lag, from whose covariance the lemma on covariances works back
 
 
@@ -136,7 +137,10 @@ def _weights(
     beyond = np.where(np.arange(last)[:, None] >= turns, halves[:last, None], 0)
     totals = variance * sets[:, turns] + added[:, :last] @ beyond
     totals += (added[:, last:] @ halves[last:])[:, None]
-    pairs = covariances(doubled, cells) @ added[0, :near] + halves[near:] @ added[0, near:]
+    pairs = halves[near:] @ added[0, near:]
+    for first in range(0, near, _TILE):
+        tile = slice(first, min(first + _TILE, near))
+        pairs = pairs + covariances(doubled[:, tile], cells) @ added[0, tile]
     totals = np.vstack([np.zeros_like(variance), variance * math.sqrt(n), totals])
     units = math.sqrt(n) ** np.minimum(orders - orders[:, None], 0).astype(float)
     weights: Floats = (_counts()[0] * units) @ totals * cells.reach ** (orders[:, None] - 2)

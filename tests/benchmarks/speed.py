@@ -103,6 +103,7 @@ def intervals():
     header("Study at n = 2,000", *(f"AR({phi})" for phi in phis))
     for bounds, peer, reps, few in (
         (["ess-normal", "newey-west"], peers.intervals, 20_000, 300),
+        (["auto"], peers.intervals, 20_000, 300),
         (["bootstrap"], peers.bootstraps, 512, 8),
     ):
         theirs = [seconds(functools.partial(peer, phi, 2000, few)) / few for phi in phis]
