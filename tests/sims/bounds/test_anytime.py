@@ -1,5 +1,6 @@
 """The bounds that hold at all n at once: reference values, exact laws, and their traps."""
 
+import itertools
 import types
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy import optimize, special, stats
 import mixcover as mc
 from mixcover.sims.bounds.anytime import largest_sum
 from mixcover.sims.bounds.anytime_betting import kept_rows, sequence_bets
+from mixcover.sims.bounds.blocking import thinned
 from mixcover.sims.bounds.catalogue import applicable, built_in
 from mixcover.sims.bounds.evaluate import Applied
 from mixcover.sims.bounds.facts import Decay, Facts
@@ -119,15 +121,56 @@ def test_epochs_hold_on_random_chains(process, planned, delta):
 
 
 def test_controls_fail():
-    """A fixed-n bound at every look, too short a window, too small a beta, and no padding."""
+    """A fixed-n bound at every look, too short a window, and too small a beta."""
     coins, held = chain_of(mc.Bernoulli(0.5)), chain_of(shown(20))
     assert ever("window", coins, 1000, 1000, window=1) > 0.08
     for name in SEQUENCES:
         assert ever(name, held, 300, 300, window=5) > 0.1
     assert ever("anytime", chain_of(STICKY), 300, 300, beta="exp:3") > 0.1
-    padded = sequence_bets(0.05, 20, 100)
-    zeros, looks = np.zeros((1, 200)), np.array([200])
-    assert padded._replace(padding=0.0).ends(zeros, looks)[1] < padded.ends(zeros, looks)[1]
+
+
+def test_without_padding_wealth_breaks_villes_inequality():
+    """Each fair coin is followed by its opposite, so the wealth peaks in the middle of a pair.
+
+    That refutes the proof, for one stake. No process is known to refute the shipped mix of stakes.
+    """
+    coins = np.array(list(itertools.product([0, 1], repeat=9)))
+    paths, looks = np.stack([coins, 1 - coins], axis=2).reshape(-1, 18), np.arange(1, 19)
+    padded = sequence_bets(0.05, 2, 100)._replace(
+        stakes=np.array([0.1]), weights=np.ones(1), goal=-np.log(0.99)
+    )
+    with_padding, without = (
+        (bets.ends(paths, looks)[0] > 0.5).any(axis=1).mean()
+        for bets in (padded, padded._replace(padding=0.0))
+    )
+    assert with_padding == 0
+    assert without == 1 - 2**-9 > 0.99
+
+
+def test_the_best_stake_for_each_look_is_no_sequence():
+    """On coins its wealth is exp(n kl), so its interval is that of ``naive-kl``."""
+    assert ever("naive-kl", chain_of(mc.Bernoulli(0.5)), 300, 300) > 0.07
+
+
+@pytest.mark.parametrize("n", [1, 30, 900])
+def test_bets_under_beta_match_their_definition(n):
+    losses, delta, lags = np.random.default_rng(n).beta(2, 5, n), 0.2, np.arange(1, 500)
+    first, gaps = thinned(100, delta, WORKED).details["blocks"], [0]
+    for run in range(5):
+        count = first * 2**run
+        gaps += [lags[count * WORKED(lags) <= delta / (4 * (run + 1) * (run + 2))][0]] * count
+    rows, goal = np.cumsum(gaps), np.log(2 / (0.75 * delta))
+    kept = losses[rows[rows < n]]
+    stakes = np.sqrt(8 * goal / first) * np.append(2.0 ** np.arange(-6, 6), np.inf)
+
+    def excess(r):
+        gains = np.log1p(np.minimum(stakes, 0.9 / r)[:, None] * (kept - r)).sum(axis=1)
+        return special.logsumexp(gains, b=np.repeat([1, 3, 4], [5, 7, 1]) / 30) - goal
+
+    low, _ = applied("anytime-betting", n, 100, delta, beta=WORKED).ends(
+        Summary(losses[None]), None
+    )
+    assert low.item() == pytest.approx(optimize.brentq(excess, 1e-9, 1), abs=1e-6)
 
 
 @pytest.mark.parametrize("name", SEQUENCES)

@@ -102,12 +102,16 @@ def test_a_range_from_the_sample_fails():
         assert (stats.binom.sf(misses - 1, 400, 0.05) > 1e-5) == holds
 
 
-def test_stakes_chosen_from_the_sample_fail():
-    """The best stake for each sample has a wealth of exp(n kl), with a mean of about sqrt(n)."""
-    n = 1000
-    means, chances = np.arange(n + 1) / n, stats.binom.pmf(np.arange(n + 1), n, 0.5)
-    wealth = np.exp(n * (special.rel_entr(means, 0.5) + special.rel_entr(1 - means, 0.5)))
-    assert chances @ wealth > 30
+@pytest.mark.parametrize(("lag", "holds"), [(0, False), (4, False), (5, True)])
+def test_stakes_that_see_rows_within_the_window_fail(lag, holds):
+    """It bets only ``lag`` rows after a loss. A loss that equals the risk stands for no bet.
+
+    One stake for all rows cannot be refuted on coins: the best for the sample gives ``naive-kl``.
+    """
+    coins = np.random.default_rng(0).integers(0, 2, (200, 401)).repeat(5, axis=1)
+    losses = np.where(np.roll(coins, lag, axis=1), coins, 0.5)[:, 5:]
+    misses = (ends(losses, window=5)[0] > 0.5).sum()
+    assert (stats.binom.sf(misses - 1, 200, 0.025) > 1e-5) == holds
 
 
 @pytest.mark.parametrize(("window", "expected"), [(5, 0.0049), (20, 0.0175)])

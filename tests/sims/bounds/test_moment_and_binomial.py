@@ -108,11 +108,20 @@ def test_exact_covariances_obey_the_lemma(process, lag):
 
 
 def test_lemma_needs_its_negative_branch():
-    """On a cycle of 1, 0, 0 the covariance is -1/9 at lags 1 and 2, which is -q^2."""
-    assert covariances(np.array([[1.0], [2 / 9]]), at(1 / 3)).item() >= 1 / 9
-    # Where neighbours disagree as often as a risk of 0.4 allows, the positive branch is too low.
-    risk, variance = 0.4, 0.24
-    assert covariances(np.array([[1.0], [0.0]]), at(risk)).item() > variance / 2
+    """Losses that come 2 or 3 rows apart attain it, and pass the positive branch.
+
+    This refutes the lemma without that branch. No chain is known to refute the half-width so.
+    """
+    process = mc.Regime([[0, 1, 0], [0.5, 0, 0.5], [1, 0, 0]], [1, 0, 0])
+    chain = next(mc.Losses(process).chains())
+    centred = chain.loss_rates - chain.risk
+    variance, near, far = (
+        chain.stationary * centred @ np.linalg.matrix_power(chain.transition, lag) @ centred
+        for lag in range(3)
+    )
+    assert -near > 1.1 * (variance + abs(far)) / 2
+    bound = covariances(np.array([[1], [2 * abs(far)]]), at(chain.risk))
+    assert bound.item() == pytest.approx(-near)
 
 
 def test_a_risk_of_one_half_and_a_gaussian_tail_are_both_refuted():
