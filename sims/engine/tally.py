@@ -126,14 +126,16 @@ class Tally:
         with np.errstate(invalid="ignore"):
             below, above = targets - high, low - targets
         miss = ((below > scores.near) | (above > scores.near)) & ~undefined
-        misses = int(weights @ miss)
-        too_low = int(weights @ (miss & (below >= above)))  # an empty one counts on its worse side
+        missing = np.flatnonzero(miss)
+        misses = int(weights[missing].sum())
+        # An empty interval counts on its worse side.
+        too_low = int(weights[missing] @ (below[missing] >= above[missing]))
         vacuous = (low <= estimand.low) & (high >= estimand.high)
         tally = cls(
             reps=reps,
             misses=misses,
-            undefined=int(weights @ undefined),
-            vacuous=int(weights @ vacuous),
+            undefined=int(weights[undefined].sum()),
+            vacuous=int(weights[vacuous].sum()),
             first_miss=scores.first_with(miss) if misses else -1,
             errors=scores.errors,
             tail=scores.tail.trimmed(delta * reps),
