@@ -16,6 +16,8 @@ from ...sims.engine.tally import Kept
 from ..results.migrate import upgraded_record
 from ..results.record import Record, Records
 
+Rows = list[tuple[str, bytes]]
+
 BUSY_SECONDS = 15.0
 """How long a run waits for another program that has its checkpoint open."""
 NO_LOCKS = "its file system cannot lock files. Choose an output on another, such as a local disk"
@@ -96,17 +98,10 @@ class Checkpoint:
             for column, state in (self._get(key) or {}).items()
         }
 
-    def write(self, cells: Mapping[str, Records]) -> None:
-        """Store these cells. Their kept intervals go to rows of their own, and leave memory."""
-        rows = []
-        for key, records in cells.items():
-            for column, record in records.items():
-                if pieces := record.tally.kept.pieces:
-                    fresh = ((first, piece) for first, piece in pieces.items() if piece is not None)
-                    rows += [_packed_piece(f"{_KEPT}{key}|{column}|{at}", p) for at, p in fresh]
-                    record.tally = replace(record.tally, kept=Kept(dict.fromkeys(pieces)))
-            rows.append((key, _packed(key, {c: record.state() for c, record in records.items()})))
-        self.put(rows)
+    def write(self, cells: Mapping[str, Records | Rows]) -> None:
+        """Store these cells, of which some may be ``rows_of`` their records already."""
+        packed = (c if isinstance(c, list) else rows_of(key, c) for key, c in cells.items())
+        self.put([row for rows in packed for row in rows])
 
     def kept(self, key: str, column: str, record: Record) -> Iterator[tuple[int, Floats]]:
         """The pieces of a record's kept intervals, each with the number of its first replicate."""
@@ -129,6 +124,17 @@ class Checkpoint:
 
     def close(self) -> None:
         self._db.close()
+
+
+def rows_of(key: str, records: Records) -> Rows:
+    """A cell as it is stored. Its kept intervals go to rows of their own, and leave memory."""
+    rows = []
+    for column, record in records.items():
+        if pieces := record.tally.kept.pieces:
+            fresh = ((first, piece) for first, piece in pieces.items() if piece is not None)
+            rows += [_packed_piece(f"{_KEPT}{key}|{column}|{at}", piece) for at, piece in fresh]
+            record.tally = replace(record.tally, kept=Kept(dict.fromkeys(pieces)))
+    return [*rows, (key, _packed(key, {c: record.state() for c, record in records.items()}))]
 
 
 def _packed(key: str, value: Any) -> bytes:

@@ -19,7 +19,7 @@ from ..results.record import Records
 from ..study.study import Study
 from .backend import Backend
 from .cell import Cell, Simulation, Work, cell_key
-from .checkpoint import Checkpoint
+from .checkpoint import Checkpoint, Rows
 from .tasks import WholeCell, perform, settings_of, size
 
 _SETUP = 200_000  # what starting a piece of work costs, in simulated values
@@ -72,7 +72,7 @@ class Schedule:
         self.total = study.reps * sum(study.n) * widths + study.cells * _SETUP
         self.unopened_cells, self.unopened_values = study.cells, self.total
         self.in_hand: set[_InHand] = set()
-        self.unsaved: dict[str, Records] = {}
+        self.unsaved: dict[str, Records | Rows] = {}
         self.per_value, self.per_solution = _Rate(), _Rate()
         self.waiting: deque[Piece] = deque()
         self.submitted: dict[Future[Any], list[Piece]] = {}
@@ -174,14 +174,15 @@ class Schedule:
     def _take_cell(self, *, whole: bool) -> None:
         """Take the next cell in hand. A new one may wait as a ``whole``, for a worker to open."""
         study, (process, n) = self.study, next(self.places)
-        entry, records = study.entries[process], self.checkpoint.read(cell_key(study, process, n))
+        key = cell_key(study, process, n)
+        entry, records = study.entries[process], self.checkpoint.read(key)
         hand = _InHand(process, n, study.reps * n * entry.source.width + _SETUP)
         self.unopened_cells -= 1
         self.unopened_values -= hand.values
         self.in_hand.add(hand)
         if whole and not records and not any(map(callable, entry.assume.values())):
             about = entry, study.labels[process], study.stream(process, n)
-            self.waiting.append((hand, WholeCell(self.settings, *about, self.saved)))
+            self.waiting.append((hand, WholeCell(self.settings, *about, self.saved, key)))
         else:
             self._open(hand, records)
 
@@ -240,7 +241,9 @@ class Schedule:
         else:
             self.per_solution.learn(1, seconds)
 
-    def _progress(self, hand: _InHand, records: Records, values: int, more: list[Work]) -> None:
+    def _progress(
+        self, hand: _InHand, records: Records | Rows, values: int, more: list[Work]
+    ) -> None:
         """Note that a cell has gained ``values``, and queue the work that follows."""
         self.waiting.extendleft((hand, work) for work in reversed(more))
         hand.pieces += len(more)

@@ -11,6 +11,7 @@ from ...sims.engine.streams import Stream
 from ..study.study import ProcessEntry, Study
 from .backend import one_blas_thread
 from .cell import Cell, Simulation, Work
+from .checkpoint import rows_of
 
 _NOT_FOR_CELLS = {"entries", "labels", "process_keys", "process_specs", "spec", "files", "code"}
 
@@ -36,7 +37,7 @@ class WholeCell:
     """Work: prepare a new cell and do all of its work, which spares a cluster's client both.
 
     Its outcome is the cell's records, whether they are finished, and the ``size`` and the seconds
-    of each piece of its work.
+    of each piece of its work. Finished records come as the rows to store under ``key``.
     """
 
     settings: types.SimpleNamespace
@@ -44,6 +45,7 @@ class WholeCell:
     label: str
     stream: Stream
     saved: bool
+    key: str
 
     def perform(self, scratch: Scratch, out_of_time: Callable[[], bool]) -> Any:
         cell = Cell(_OneCellStudy(self), 0, self.stream.n, {}, saved=self.saved)
@@ -53,7 +55,7 @@ class WholeCell:
             outcome, seconds = _timed(work, scratch, out_of_time)
             timings.append((size(work, outcome), seconds))
             waiting += cell.absorb(work, outcome)
-        return cell.records, not waiting, timings
+        return cell.records if waiting else rows_of(self.key, cell.records), not waiting, timings
 
 
 def _timed(work: Work | WholeCell, scratch: Scratch, out_of_time: Any) -> tuple[Any, float]:

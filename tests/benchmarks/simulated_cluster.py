@@ -98,8 +98,8 @@ class Samples(dict):
                 scored = work.replicates[: (int(seconds / each / chunk) + 1) * chunk]
                 outcome, cost = (scored, *outcome[1:]), each * len(scored)
             elif isinstance(work, WholeCell):
-                records, finished, [(values, _)] = outcome
-                outcome = records, finished, [(values, cost)]
+                [(_, row)], finished, [(values, _)] = outcome
+                outcome = [(work.key, row)], finished, [(values, cost)]
             outcomes.append((pickle.loads(pickle.dumps(outcome)), cost))  # so that none is shared
             if (seconds := seconds - cost) < 0:
                 break
