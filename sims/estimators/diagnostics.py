@@ -1,5 +1,6 @@
 """Whether one series can carry an interval at all: is it stationary, and long enough?"""
 
+import functools
 import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -46,31 +47,40 @@ def likeliest_shift(values: Floats) -> Shift:
     from scipy import fft
 
     n, standard = len(values), Summary(values[None]).standard[0]
-    rows = np.unique(np.rint(n * _BREAKS).clip(1, n - 1))
-    short = 1 / (_REVERSIONS[:, None] ** 2 + (np.pi * np.arange(1, _LONG_COSINES + 1)) ** 2)
-    long = [power_law(hurst, _LONG_COSINES)[1:] for hurst in _HURSTS]
     found = fft.dct(standard, norm="ortho")[1 : n // 2 + 1]
-    evidence = _evidence(found[:_COSINES], short, rows, n)
-    despite_long = _evidence(found[:_LONG_COSINES], np.vstack([short, *long]), rows, n)
+    evidence = _evidence(found[:_COSINES], n, long=False)
+    despite_long = _evidence(found[:_LONG_COSINES], n, long=True)
     least = float(min(evidence.max(), despite_long.max() + _LONG_COST))
     best = int(evidence[1:].argmax())
     is_trend = evidence[0] + 4 >= evidence[1 + best]  # a break had its date to choose
-    return Shift(least, None if is_trend else int(rows[best]))
+    return Shift(least, None if is_trend else int(_break_rows(n)[best]))
 
 
-def _evidence(found: Floats, variances: Floats, rows: Floats, n: int) -> Floats:
-    """For a trend, and then for a break after each of ``rows``, from the first coefficients."""
-    j = np.arange(1, len(found) + 1)
+def _break_rows(n: int) -> Floats:
+    return np.unique(np.rint(n * _BREAKS).clip(1, n - 1))
+
+
+@functools.lru_cache(8)
+def _models(n: int, count: int, long: bool) -> tuple[Floats, Floats]:
+    """For ``count`` cosines: their weights under each kind of memory, and what each shift adds."""
+    j = np.arange(1, count + 1)
     angle = np.pi * j / (2 * n)
     line = j % 2 * np.cos(angle) / np.sin(angle) ** 2
-    shifts = np.vstack([line, np.sin(2 * np.outer(rows, angle)) / np.sin(angle)])
-    weights = 1 / variances[:, : len(j)]
+    shifts = np.vstack([line, np.sin(2 * np.outer(_break_rows(n), angle)) / np.sin(angle)])
+    laws = [1 / power_law(hurst, count)[1:] for hurst in _HURSTS if long]
+    weights = np.vstack([_REVERSIONS[:, None] ** 2 + (np.pi * j) ** 2, *laws])
     weights /= np.exp(np.log(weights).mean(axis=1, keepdims=True))  # equal determinants
+    return weights, shifts
+
+
+def _evidence(found: Floats, n: int, *, long: bool) -> Floats:
+    """For a trend, and then for a break at each place, from the first coefficients."""
+    weights, shifts = _models(n, len(found), long)
     total = weights @ found**2
     left = total[:, None] - (weights * found @ shifts.T) ** 2 / (weights @ shifts.T**2)
     # A periodic series has almost no slow variation, and the little that it has is no shift.
-    floor = 1e-3 * len(j)
-    evidence: Floats = (len(j) - 2) * np.log((total.min() + floor) / (left.min(axis=0) + floor))
+    floor = 1e-3 * len(found)
+    evidence: Floats = (len(found) - 2) * np.log((total.min() + floor) / (left.min(axis=0) + floor))
     return evidence
 
 
