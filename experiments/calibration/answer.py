@@ -212,7 +212,7 @@ def _theorem_lines(result: CalibrationRecord, against: Against) -> list[str]:
         conditions.append(f"if rows {against.longest_window:,} or more apart are independent")
     lines = ["No theorem shows a difference, however fast the series mixes."]
     if when := ", or ".join(conditions):
-        lines = [f"A theorem shows a difference {when}; not with slower mixing."]
+        lines = [f"A theorem shows a difference {when}; none was found for slower mixing."]
     if rows := against.theorem_rows_needed:
         fitted = against.theorem_standing == "heuristic"
         memory = "the fitted memory, which makes it a heuristic" if fitted else "what you assert"
