@@ -45,6 +45,7 @@ MAX_SIZE = 100_000
 MAX_GRID = 100
 
 EXACT_TRIALS, SIMULATED_TRIALS, WATCHED_TRIALS = 1200, 500, 300
+MINOR_SHARE = 0.1
 EXACT_SECONDS, SIMULATED_SECONDS = 7.0, 9.0
 """What a bound's own code may take, for each unit of effort. The suite gets up to half."""
 
@@ -159,13 +160,14 @@ def _explore(
     meter.allowance *= 2
     searched = [family_of(OWN, own.searchable)] if own.searchable else []
     searched += [] if only else families(asked.n[0], independent=independent, simulated=simulated)
-    search = Search(
-        tried, searched, asked.n, asked.delta, seed=seed, side=side, looks=looks,
-        trials=round(effort * (WATCHED_TRIALS if looks == "all" else count)),
-        out_of_time=out_of_time,
-    )  # fmt: skip
-    for name, found in search.run().items():
-        trials[name] = list({trial.case: trial for trial in found + trials.get(name, [])}.values())
+    total = effort * (WATCHED_TRIALS if looks == "all" else count)
+    for minor, share in ((False, 1), (True, MINOR_SHARE)):
+        search = Search(
+            tried, [each for each in searched if each.minor == minor], asked.n, asked.delta,
+            seed=seed, side=side, looks=looks, trials=round(share * total), out_of_time=out_of_time,
+        )  # fmt: skip
+        for name, found in search.run().items():
+            trials[name] = list({each.case: each for each in found + trials.get(name, [])}.values())
     _check_ran(plain, trials, [dataset for _, dataset in ran.values()])
     return trials, meter.ran_out or out_of_time(), ran.get(SUITE)
 

@@ -23,6 +23,7 @@ LONGEST_STAY = 10
 LONGEST_WINDOW = 8
 LONGEST_CYCLE = 32
 SEASONAL_ROWS = 64
+SHORT_COIN_ROWS = 50
 
 GRIDS = (2, 4, 5, 10, 20, 50, 100)
 MOST_SUMS = 1000
@@ -37,6 +38,8 @@ class Family(NamedTuple):
     build: Callable[[Point, int], Source]
     most_rows: float = math.inf
     """Beyond this n, its laws cost more than they tell."""
+    minor: bool = False
+    """It is searched apart, with a few further trials, so that it takes none from the others."""
 
 
 def between(low: float, high: float, share: float, digits: int = 6) -> float:
@@ -122,12 +125,23 @@ def _windows(point: Point, n: int) -> Losses:
     return Losses(Overlap(window, "coin"), Above(threshold))
 
 
+def _grids(n: int, most_sums: float) -> Sequence[int]:
+    return [grid for grid in GRIDS if grid * n <= most_sums] or GRIDS[:1]
+
+
+def _short_coins(point: Point, n: int, most_sums: float) -> Losses:
+    """Coins with one face a step inside the range, so that their sums are seldom whole."""
+    grid, share = _grids(n, most_sums)[-1], round(_probability(point[0]), 9)
+    losses = [0, (grid - 1) / grid] if point[1] < 0.5 else [1, 1 / grid]
+    return Losses(Regime([[1 - share, share]] * 2, losses=losses))
+
+
 def _three_values(point: Point, n: int, most_sums: float) -> Losses:
     """Two common losses, often close together, and a third that may be rare, or come in spells.
 
     Without a last number for the length of those spells, the rows are independent.
     """
-    grids = [grid for grid in GRIDS if grid * n <= most_sums] or GRIDS[:1]
+    grids = _grids(n, most_sums)
     grid = grids[min(int(point[0] * (len(grids) + 1)), len(grids) - 1)]
     first, third = (round(grid * stretched(share, 0.3)) for share in point[1:3])
     apart = _whole_between(1, grid // 2, stretched(point[3], 0.2))
@@ -152,7 +166,9 @@ def families(
     least_n: int = 1, *, independent: bool = False, simulated: bool = False
 ) -> list[Family]:
     """The families to search, simplest first. Seasons do harm only to fewer rows than they last."""
-    graded = functools.partial(_three_values, most_sums=math.inf if simulated else MOST_SUMS)
+    most_sums = math.inf if simulated else MOST_SUMS
+    graded = functools.partial(_three_values, most_sums=most_sums)
+    short = functools.partial(_short_coins, most_sums=most_sums)
     graded_rows = math.inf if simulated else MOST_SUMS // GRIDS[0]
     alone = [
         Family("independent rows", 1, _independent),
@@ -168,4 +184,5 @@ def families(
     ]
     if least_n <= SEASONAL_ROWS:
         found.append(Family("long seasons", 3, _seasons, most_rows=SEASONAL_ROWS))
-    return alone if independent else found
+    coins = Family("coins short of the range", 2, short, SHORT_COIN_ROWS, minor=True)
+    return [*(alone if independent else found), coins]

@@ -9,6 +9,7 @@ import false_bounds
 import numpy as np
 import pytest
 from commands import mixcover
+from scipy import special
 from scipy.stats import binom
 
 import mixcover as mc
@@ -40,6 +41,16 @@ def test_a_bound_that_is_exact_for_coins_is_refuted_by_a_law_on_a_grid():
     assert max(trial.ratio for trial in result.trials["independent rows"]) <= 1
     assert result.counterexample.exact
     assert mc.run("found.toml", exact=False).verdict.item() == "refuted"
+
+
+@pytest.mark.parametrize("seed", [0, 5])
+def test_clopper_pearson_on_a_sum_that_is_rounded_down_is_refuted(seed):
+    def rounded(n, delta, mean):
+        count = np.floor(n * mean + 1e-9)
+        high = special.betaincinv(count + 1, n - count, 1 - delta / 2)
+        return 0 * mean, np.where(count < n, high, 1)
+
+    assert mc.verify(rounded, independent=True, seed=seed, effort=0.3).counterexample.exact
 
 
 def test_a_bound_for_coins_is_given_only_coins():
