@@ -46,9 +46,9 @@ from .generators.processes.refresh import Refresh as Refresh
 from .generators.processes.regime import Regime as Regime
 from .generators.processes.renewal import Renewal as Renewal
 from .generators.source import Losses as Losses
-from .sims.bounds.protocol import Limits as Limits
-from .sims.bounds.protocol import Width as Width
-from .sims.bounds.protocol import declare as declare
+from .sims.bounds.declaration import declare as declare
+from .sims.bounds.ends import Limits as Limits
+from .sims.bounds.ends import Width as Width
 from .sims.laws.law import Law as Law
 from .sims.laws.law import NoLawError as NoLawError
 from .sims.laws.law import exact_law as exact_law

@@ -10,9 +10,9 @@ import numpy as np
 from ...generators.checks import Floats
 from ...sims.bounds.betting import foreseen
 from ...sims.bounds.catalogue import is_betting, theorem_for
+from ...sims.bounds.ends import ROUNDING
 from ...sims.bounds.evaluate import Applied, Interval
 from ...sims.bounds.facts import MAX_ROWS, Decay, Facts, Side
-from ...sims.bounds.protocol import ROUNDING
 from ...sims.bounds.sample_size import fewest_rows
 from ...sims.summary import Summary
 from ..series.problems import rounded_up

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ...generators.checks import Floats, Integers
-from ...sims.bounds.protocol import Standing, Target, missed
+from ...sims.bounds.declaration import Standing, Target
+from ...sims.bounds.ends import missed
 from ..series.problems import Obstacle
 from ..series.series import Series
 

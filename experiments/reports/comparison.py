@@ -8,8 +8,8 @@ import numpy as np
 import xarray as xr
 
 from ...generators.checks import Floats, InputError, array, listed, unknown
+from ...sims.bounds.ends import half_widths
 from ...sims.bounds.facts import Side
-from ...sims.bounds.protocol import half_widths
 from ...sims.engine.power import adjusted_power, rejections
 from ..results.access import Result, saved_study, whole_grid
 from ..results.layout import DIMS

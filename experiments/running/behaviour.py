@@ -16,8 +16,8 @@ from ...generators.checks import Floats
 from ...generators.numerics.scratch import Scratch
 from ...generators.problem import numbers_in
 from ...generators.source import Draw
+from ...sims.bounds.ends import Limits, Rule, Width
 from ...sims.bounds.failure import Failure
-from ...sims.bounds.protocol import Limits, Rule, Width
 from ...sims.engine.columns import Claim, Column
 from ...sims.engine.scoring import observe
 from ...sims.engine.streams import Stream

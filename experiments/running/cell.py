@@ -10,10 +10,11 @@ import numpy as np
 
 from ...generators.checks import InputError
 from ...generators.numerics.scratch import Scratch
+from ...sims.bounds.ends import Rule, Width, on_side
 from ...sims.bounds.evaluate import Applied
 from ...sims.bounds.facts import Facts, are_binary
 from ...sims.bounds.failure import Failure, NotApplicableError
-from ...sims.bounds.protocol import Bound, Rule, Width, on_side
+from ...sims.bounds.protocol import Bound
 from ...sims.engine.columns import Claim, Column, Measure
 from ...sims.engine.scoring import simulate
 from ...sims.engine.streams import Stream

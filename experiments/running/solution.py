@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...generators.numerics.scratch import Scratch
+from ...sims.bounds.ends import Rule, Width
 from ...sims.bounds.facts import Side
 from ...sims.bounds.failure import Failure
-from ...sims.bounds.protocol import Rule, Width
 from ...sims.bounds.studentised import as_studentised
 from ...sims.engine.columns import Claim
 from ...sims.engine.streams import Stream

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ...sims.bounds.declaration import Standing
 from ...sims.bounds.evaluate import Interval
-from ...sims.bounds.protocol import Standing
 from ...sims.selection.verdict import Difference
 from ..series.problems import Obstacle
 

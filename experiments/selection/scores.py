@@ -15,10 +15,11 @@ from ...sims.bounds.catalogue import (
     is_theorem_for_dependent_rows,
     narrowest,
 )
+from ...sims.bounds.ends import Width
 from ...sims.bounds.evaluate import Applied, Interval, Range, facts_about, summarised
 from ...sims.bounds.facts import Facts
 from ...sims.bounds.panel import Panel
-from ...sims.bounds.protocol import Bound, Width
+from ...sims.bounds.protocol import Bound
 from ...sims.selection.means import paired
 from ...sims.selection.verdict import Judge
 from ..reading import Table

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ...generators.checks import Floats, InputError, number
+from ...sims.bounds.ends import ROUNDING
 from ...sims.bounds.evaluate import Range, summarised
-from ...sims.bounds.protocol import ROUNDING
 from ...sims.summary import Summary
 from ..reading import Table
 

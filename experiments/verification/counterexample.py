@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.special import rel_entr
 
-from ...sims.bounds.protocol import Bound, on_side
+from ...sims.bounds.ends import on_side
+from ...sims.bounds.protocol import Bound
 from ...sims.engine.verdict import FALSE_REFUTATION, chance_of
 from ...sims.laws.law import exact_law
 from ...sims.search.attempt import Case, Trial

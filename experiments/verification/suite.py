@@ -13,8 +13,8 @@ from ...generators.processes.overlap import Overlap
 from ...generators.processes.refresh import Refresh
 from ...generators.processes.regime import Regime
 from ...sims.bounds.catalogue import applicable
+from ...sims.bounds.declaration import declare
 from ...sims.bounds.evaluate import Applied
-from ...sims.bounds.protocol import declare
 from ...sims.search.attempt import NO_INTERVAL, Case, Trial
 from ..results.access import WRONG_RISK
 from ..running.runner import run_study

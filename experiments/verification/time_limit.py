@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from ...generators.checks import Floats, InputError
+from ...sims.bounds.declaration import Declaration
+from ...sims.bounds.ends import Ends, Limits, Rule
 from ...sims.bounds.facts import Beta, Facts
 from ...sims.bounds.failure import NotApplicableError
-from ...sims.bounds.protocol import Bound, Declaration, Ends, Limits, Rule
+from ...sims.bounds.protocol import Bound
 
 _PAGE = 1024
 

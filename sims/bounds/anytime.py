@@ -9,10 +9,13 @@ import numpy as np
 from ...generators.checks import Floats, Integers, whole
 from .basic import KNOWN_IN_TIME, WINDOWED
 from .blocking import MIXING
+from .declaration import declare
+from .ends import Ends
 from .even_moments import CELLS, cell_widths, group_weights, spans
 from .facts import MAX_ROWS, Beta
 from .failure import NotApplicableError
-from .protocol import BY_FORM, Ends, declare
+
+FIRST_KNOWN = "stationary, with the known window or else beta; or else a horizon"
 
 
 def tuning(planned: int, tuned_for: int | None) -> int:
@@ -115,7 +118,7 @@ def _by_beta(n: int, delta: float, planned: int, beta: Beta, tuned_for: int | No
     return float(epoch_widths(np.array([n]), delta, beta, tuning(planned, tuned_for))[0])
 
 
-@declare("theorem", BY_FORM, every_look=True, forms=(_by_window, _by_beta, _by_horizon))
+@declare("theorem", FIRST_KNOWN, every_look=True, forms=(_by_window, _by_beta, _by_horizon))
 def anytime(
     window: int | None = None,
     beta: Beta | None = None,

@@ -8,7 +8,8 @@ from ..summary import Summary, read_only
 from .anytime import mixture_widths, tuning
 from .asymptotic import SHORT_MEMORY
 from .auto import auto
-from .protocol import Ends, declare
+from .declaration import declare
+from .ends import Ends
 
 FIRST_FIT = 50
 """There is no interval before this row."""

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from ...generators.checks import Floats, Integers
-from .anytime import first_known, tuning
+from .anytime import FIRST_KNOWN, first_known, tuning
 from .basic import KNOWN_IN_TIME, WINDOWED
 from .blocking import MIXING, thinned
+from .declaration import declare
+from .ends import Ends, Limits
 from .even_moments import spans
 from .facts import Beta
-from .protocol import BY_FORM, Ends, Limits, declare
 from .wealth import Bets
 
 _CAP = 0.9
@@ -131,7 +132,7 @@ def _bets_by_horizon(
 
 
 @declare(
-    "theorem", BY_FORM, name="anytime-betting", every_look=True,
+    "theorem", FIRST_KNOWN, name="anytime-betting", every_look=True,
     forms=(_bets_by_window, _bets_by_beta, _bets_by_horizon),
 )  # fmt: skip
 def anytime_betting(

@@ -13,7 +13,8 @@ from ..estimators import forms
 from ..estimators.resampling import resampled_means
 from ..summary import Summary
 from .basic import hoeffding
-from .protocol import Ends, Width, declare
+from .declaration import declare
+from .ends import Ends, Width
 from .studentised import NO_VARIATION, Studentised, around_mean, studentised
 
 SHORT_MEMORY = "a stationary series, much longer than its memory"

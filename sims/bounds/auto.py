@@ -6,7 +6,8 @@ from ...generators.checks import Floats, InputError
 from .. import estimators
 from ..summary import Summary
 from .asymptotic import SHORT_MEMORY, critical_value
-from .protocol import ROUNDING, Ends, declare
+from .declaration import declare
+from .ends import ROUNDING, Ends
 
 
 @declare("asymptotic", SHORT_MEMORY, equal_tails=True)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .protocol import declare
+from .declaration import declare
 
 INDEPENDENT = "independent rows"
 WINDOWED = "stationary, independent beyond the window"

@@ -5,10 +5,11 @@ from dataclasses import replace
 from .basic import MARKOV, WINDOWED, spectral_hoeffding, windowed_hoeffding
 from .binomial import LEAST_GAIN, binomial_width, windowed_binomial
 from .blocking import MIXING, thinned
+from .declaration import declare
+from .ends import Width
 from .facts import Beta
 from .failure import NotApplicableError
 from .moment import moment
-from .protocol import Width, declare
 
 
 @declare("theorem", "that of the chosen bound")

@@ -10,10 +10,11 @@ import numpy as np
 from ...generators.checks import Floats
 from .basic import MARKOV, WINDOWED, spectral_hoeffding, windowed_hoeffding
 from .blocking import MIXING, thinned
+from .declaration import declare
+from .ends import Ends, Limits
 from .evaluate import Applied
 from .facts import Beta
 from .failure import NotApplicableError
-from .protocol import BY_FORM, Ends, Limits, declare
 from .wealth import Bets
 
 _CAP = 0.99
@@ -70,7 +71,11 @@ def _by_beta(losses: Floats, n: int, delta: float, beta: Beta, candidates: int =
     return _on_losses(losses, *_beta_plan(n, delta, beta, candidates))
 
 
-@declare("theorem", BY_FORM, forms=(_by_window, _by_spectral, _by_beta))
+@declare(
+    "theorem",
+    "stationary, with the known window, spectral norm or beta",
+    forms=(_by_window, _by_spectral, _by_beta),
+)
 def betting(
     n: int,
     delta: float,

@@ -9,8 +9,9 @@ import numpy as np
 
 from ...generators.checks import Floats, InputError, Integers, whole
 from .basic import hoeffding
+from .declaration import declare
+from .ends import Width
 from .facts import Beta
-from .protocol import Width, declare
 
 Independent = Callable[[Any, Any], Any]
 """A half-width for independent rows, from arrays of their count and of delta."""

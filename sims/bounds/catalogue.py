@@ -10,11 +10,12 @@ from typing import Any
 from ...generators.discovery import defined_in
 from .best import best
 from .betting import betting
+from .declaration import name_of
 from .evaluate import Applied, explained
 from .facts import Facts
 from .failure import NotApplicableError
 from .moment import moment
-from .protocol import Bound, name_of, overridden_text
+from .protocol import Bound, overridden_text
 
 
 @functools.cache

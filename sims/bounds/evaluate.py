@@ -12,9 +12,11 @@ import numpy as np
 from ...generators.checks import Floats, InputError, Integers
 from ...generators.estimand import RISK, Estimand
 from ..summary import Summary, read_only
+from .declaration import Standing, Target
+from .ends import Ends, Rule, Width, half_widths, on_side
 from .facts import DEFERRED, DEPENDENCE, Facts, are_binary
 from .failure import Failure, NotApplicableError
-from .protocol import Bound, Ends, Rule, Standing, Target, Width, half_widths, on_side
+from .protocol import Bound
 from .statistics import carried_over, facts_for_mean, mirrored
 
 if TYPE_CHECKING:

@@ -11,8 +11,9 @@ from ..estimators.forms import LagWindow, Lugsail
 from ..estimators.kernels import KERNELS, Bandwidth, checked_window
 from ..summary import Summary
 from .asymptotic import SHORT_MEMORY, critical_value
+from .declaration import declare
+from .ends import Ends
 from .fixed_b import fixed_b_critical
-from .protocol import Ends, declare
 from .studentised import Studentised, around_mean, studentised
 
 CRITICAL = ("normal", "fixed-b")

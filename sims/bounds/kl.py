@@ -8,8 +8,9 @@ import numpy as np
 from ...generators.checks import Floats
 from .basic import INDEPENDENT, MARKOV, WINDOWED, naive, windowed_hoeffding
 from .blocking import MIXING, blocking, thinned
+from .declaration import declare
+from .ends import Ends, Limits, Rule, Width
 from .facts import Beta
-from .protocol import Ends, Limits, Rule, Width, declare
 
 _TILTS = (1e-24, 50.0)  # the range that is searched
 _HALVINGS = 26  # of its logarithm. The error in a limit is of the order of the last step squared

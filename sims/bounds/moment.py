@@ -3,9 +3,9 @@
 import math
 
 from .blocking import MIXING
+from .declaration import declare
 from .even_moments import cell_widths, group_weights
 from .facts import Beta
-from .protocol import declare
 
 
 @declare("theorem", MIXING)

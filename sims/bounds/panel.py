@@ -12,8 +12,10 @@ from ..estimators.diagnostics import judge_length
 from ..summary import Summary
 from .asymptotic import critical_value
 from .auto import auto
+from .declaration import declare
+from .ends import Ends
 from .evaluate import Applied, Interval, Range, facts_about, summarised
-from .protocol import Bound, Ends, declare
+from .protocol import Bound
 
 ALIKE = "stationary series, drawn at random, and much longer than the memory of any common shock"
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...generators.checks import Floats
-from .protocol import Ends, declare
+from .declaration import declare
+from .ends import Ends
 
 COINS = "independent 0/1 losses"
 

@@ -6,220 +6,20 @@ import math
 import numbers
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any
 
 import numpy as np
 
 from ...generators.checks import Floats, InputError, is_number, unknown
-from ...generators.estimand import RISK, Estimand
 from ..summary import Summary
-from .facts import ASSUMABLE, DATA, DEPENDENCE, KNOWN, ON_REQUEST, Facts, Side
+from .declaration import Declaration, name_of, spelled_options
+from .ends import ROUNDING, Ends, Limits, Rule, Width, as_ends, each_path
+from .facts import ASSUMABLE, DATA, DEPENDENCE, KNOWN, ON_REQUEST, Facts
 from .failure import NotApplicableError
-
-F = TypeVar("F", bound=Callable[..., Any])
-Standing = Literal["theorem", "asymptotic", "heuristic"]
-Target = Literal["risk", "conditional"]
-Ends = tuple[Floats, Floats]
-
-BY_FORM = "that of the form which the facts allow"
-"""The assumption of a bound that has several forms."""
-
-ROUNDING = 1e-12
-"""The relative difference that float rounding may explain."""
-
 
 _OFFERED = (*KNOWN, "mean", *DATA)
 _GROUNDS = frozenset({*DEPENDENCE, "horizon"})
 _REQUIRED = inspect.Parameter.empty
-
-
-@dataclass(frozen=True)
-class Width:
-    """An interval of fixed half-width around the mean of ``rows`` (all rows by default).
-
-    An infinite half-width is a vacuous bound. ``details`` are shown beside it.
-    """
-
-    half_width: float
-    rows: range | None = None
-    details: Mapping[str, Any] = field(default_factory=dict)
-    assumption: str = ""
-    """What it rests on, if that is more exact than what the bound declares."""
-
-    def limits(self, mean: Floats) -> Ends:
-        return mean - self.half_width, mean + self.half_width
-
-    def __float__(self) -> float:
-        return float(self.half_width)
-
-
-@dataclass(frozen=True)
-class Limits:
-    """An interval whose ends are ``function(mean)``, for an array of means of ``rows``.
-
-    It is ``rising`` if neither end ever falls as the mean rises.
-    """
-
-    function: Callable[[Floats], Any]
-    rows: range | None = None
-    details: Mapping[str, Any] = field(default_factory=dict)
-    estimand: Estimand = RISK
-    rising: bool = False
-
-    def limits(self, mean: Floats) -> Ends:
-        return as_ends(self.function(mean), mean, self.estimand)
-
-
-Rule = Width | Limits
-"""What is left of a bound once the facts are in: a map from one mean to an interval."""
-
-
-def as_ends(returned: Any, centre: Floats, estimand: Estimand) -> Ends:
-    """Check what a bound returned: ``(low, high)``, or half-widths around ``centre``.
-
-    One number for a whole batch is refused unless it is no limit at all. It would come from pooling
-    the paths, as a forgotten ``axis=1`` does, and would seem to cover.
-    """
-    if returned is None:
-        raise TypeError("it returned None, not (low, high)")
-    if not isinstance(returned, tuple | list) and np.ndim(returned) != 2:
-        half_widths = _each_path(returned, centre, least=estimand.high - estimand.low)
-        return centre - half_widths, centre + half_widths
-    if len(returned) != 2:
-        raise TypeError(f"it must return (low, high), not {len(returned)} things")
-    low, high = returned
-    return _each_path(low, centre, most=estimand.low), _each_path(high, centre, least=estimand.high)
-
-
-def _each_path(
-    returned: Any, mean: Floats, least: float = math.inf, most: float = -math.inf
-) -> Floats:
-    """One value for each path. A single one serves only from ``least`` up, or ``most`` down."""
-    values = np.asarray(returned, dtype=float)
-    if values.shape != mean.shape and (values.ndim or most < values < least):
-        raise TypeError(
-            f"it must give one value for each path, in arrays of shape {mean.shape}, not "
-            f"{values.shape}. Reduce losses with axis=1"
-        )
-    return np.broadcast_to(values, mean.shape)
-
-
-def tolerance(estimate: Floats | float, target: Floats | float) -> Any:
-    """A target this near an end of an interval is on it: rounding must not decide a tie."""
-    sizes = ROUNDING * np.abs(estimate - target) + 1e-14 * np.abs(target)
-    return np.where(np.isfinite(sizes), sizes, 0.0)
-
-
-def missed(low: Floats, high: Floats, target: Floats | float, estimate: Floats | float) -> Any:
-    """Whether ``target`` lies outside each closed interval. An empty one misses everything."""
-    near = tolerance(estimate, target)
-    return (target < low - near) | (target > high + near)
-
-
-def on_side(ends: Ends, side: Side) -> Ends:
-    """The claim that is left of intervals when only one ``side`` of them is used."""
-    low, high = ends
-    if side == "both":
-        return low, high
-    return (
-        (np.full_like(low, -np.inf), high) if side == "upper" else (low, np.full_like(high, np.inf))
-    )
-
-
-def half_widths(ends: Ends, estimate: Floats, side: Side) -> Floats:
-    """On one side, a half-width is the way from the estimate to the end that is used."""
-    low, high = ends
-    with np.errstate(invalid="ignore"):
-        reach = (
-            {"upper": high - estimate, "lower": estimate - low}[side]
-            if side != "both"
-            else (high - low) / 2
-        )
-    return np.maximum(reach, 0)
-
-
-@dataclass(frozen=True)
-class Declaration:
-    """What a bound says of itself. The fields are the arguments of ``declare``."""
-
-    standing: Standing = "heuristic"
-    assumption: str = ""
-    name: str | None = None
-    target: Target = "risk"
-    independent: bool | None = None
-    bounded: bool = False
-    equal_tails: bool = False
-    for_mean: bool = False
-    binary: bool = False
-    every_look: bool = False
-    forms: tuple[Callable[..., Any], ...] = ()
-    band: Callable[..., Ends] | None = None
-    on_coins: Callable[..., Rule] | None = None
-
-
-def declare(
-    standing: Standing,
-    assumption: str = "",
-    *,
-    name: str | None = None,
-    target: Target = "risk",
-    independent: bool | None = None,
-    bounded: bool | None = None,
-    equal_tails: bool = False,
-    for_mean: bool = False,
-    binary: bool = False,
-    every_look: bool = False,
-    forms: tuple[Callable[..., Any], ...] = (),
-    band: Callable[..., Ends] | None = None,
-    on_coins: Callable[..., Rule] | None = None,
-) -> Callable[[F], F]:
-    """Declare a bound's standing. A bound that declares nothing is a heuristic.
-
-    ``assumption`` is for the reader, and decides nothing. ``target="conditional"`` scores it
-    against the mean of E[L_t | all up to t - horizon]. ``independent`` says that it assumes
-    independent rows: by default, a theorem about the risk does if it asks for no fact on
-    dependence. ``bounded`` says that it needs values in [0, 1]: by default, a theorem does.
-    ``equal_tails`` says that each end misses at most delta / 2, so one side alone gets 2 delta.
-    ``for_mean`` says that a function of ``losses`` is about their mean, as one of ``summary`` is,
-    and so can be carried over to other statistics. ``binary`` says that it needs 0/1 losses.
-
-    ``every_look`` says that it holds at all n at once. A bound with ``forms`` returns the one of
-    those declared functions that suits its facts, which then stands in for it. Two companions take
-    the bound's own facts and options. ``band`` takes ``losses`` and rising ``looks`` in place of
-    ``n``, and gives the ends at every look. ``on_coins`` takes no data, and gives the ``Limits``
-    that a data-driven bound equals on 0/1 losses, so that it has exact laws.
-    """
-    if standing not in get_args(Standing):
-        raise unknown("standing", standing, get_args(Standing))
-    if target not in get_args(Target):
-        raise unknown("target", target, get_args(Target))
-    if standing == "theorem" and not assumption:
-        raise InputError('a theorem names its assumption: declare("theorem", "independent rows")')
-
-    needs_range = (standing == "theorem" or binary) if bounded is None else bounded
-    declaration = Declaration(
-        standing, assumption, name, target, independent, needs_range, equal_tails, for_mean, binary,
-        every_look, forms, band, on_coins,
-    )  # fmt: skip
-
-    def attach(function: F) -> F:
-        vars(function)["declaration"] = declaration
-        return function
-
-    return attach
-
-
-def name_of(function: Callable[..., Any]) -> str:
-    """The name that a bound goes by in studies and results."""
-    if isinstance(function, functools.partial):
-        return name_of(function.func) + _spelled(function.keywords)
-    declared = getattr(function, "declaration", Declaration()).name
-    return declared or str(getattr(function, "__name__", type(function).__name__))
-
-
-def _spelled(options: Mapping[str, Any]) -> str:
-    listed = ", ".join(f"{name}={value}" for name, value in sorted(options.items()))
-    return f"({listed})" if options else ""
 
 
 @dataclass(frozen=True)
@@ -278,7 +78,9 @@ class Bound:
 
     @functools.cached_property
     def name(self) -> str:
-        return self.label or (self.built_in_name or name_of(self.function)) + _spelled(self.options)
+        return self.label or (self.built_in_name or name_of(self.function)) + spelled_options(
+            self.options
+        )
 
     @functools.cached_property
     def declaration(self) -> Declaration:
@@ -429,7 +231,7 @@ class Bound:
         self, arguments: Mapping[str, Any], summary: Summary, rng: np.random.Generator | None
     ) -> Floats:
         """Evaluate a function that gives one number for each path, such as an estimator."""
-        return _each_path(self._call(arguments, summary, rng), summary.mean)
+        return each_path(self._call(arguments, summary, rng), summary.mean)
 
     def _call(
         self, arguments: Mapping[str, Any], summary: Summary, rng: np.random.Generator | None

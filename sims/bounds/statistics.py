@@ -10,8 +10,8 @@ import numpy as np
 from ...generators.checks import Integers
 from ...generators.estimand import RISK, Estimand, quantile_rank
 from ..summary import Summary, read_only
+from .ends import Ends
 from .facts import Facts, Side
-from .protocol import Ends
 
 ForMean = Callable[[Summary], Ends]
 

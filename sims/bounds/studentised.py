@@ -7,7 +7,9 @@ import numpy as np
 
 from ..estimators.forms import Form
 from ..summary import Summary
-from .protocol import Bound, Ends, F
+from .declaration import F
+from .ends import Ends
+from .protocol import Bound
 
 NO_VARIATION = 1e-20
 """A tau this small is the rounding error of an estimate of 0."""

@@ -10,8 +10,9 @@ import numpy as np
 from ...generators.checks import Floats, InputError, whole
 from .basic import INDEPENDENT, hoeffding
 from .blocking import MIXING, blocked
+from .declaration import declare
+from .ends import Width
 from .facts import Beta, Supremum
-from .protocol import Width, declare
 
 SIGN_VECTORS = 8
 MAX_SIGN_VECTORS = 256

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...generators.checks import Floats, Integers
 from ...generators.numerics.jit import kernel, summing_kernel
-from .protocol import Ends
+from .ends import Ends
 
 _CENTRES = np.outer(2.0 ** np.arange(-64, 64), [1.25, 1.75]).ravel()
 _FIRST_PLACE = 2 * (1023 - 64)  # the first centre's exponent and first binary digit, as bits

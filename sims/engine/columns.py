@@ -11,9 +11,10 @@ import numpy as np
 
 from ...generators.checks import Floats, Integers
 from ...generators.problem import first_rows
+from ..bounds.ends import Rule, Width
 from ..bounds.evaluate import Applied
 from ..bounds.failure import NotApplicableError
-from ..bounds.protocol import Bound, Rule, Width
+from ..bounds.protocol import Bound
 from ..summary import Summary, read_only
 
 Centre = tuple[range, int | None]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...generators.checks import Floats
-from ..bounds.protocol import missed
+from ..bounds.ends import missed
 from .tally import LEAST_EXPECTED_MISSES
 
 _TIED = 1e-9  # scales that differ by less are one scale

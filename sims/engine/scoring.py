@@ -15,9 +15,9 @@ from ...generators.numerics.scratch import Scratch
 from ...generators.numerics.seeds import Generators
 from ...generators.problem import numbers_in
 from ...generators.source import Draw
+from ..bounds.ends import Width, half_widths, missed, on_side
 from ..bounds.facts import Side, Supremum
 from ..bounds.failure import Failure, NotApplicableError
-from ..bounds.protocol import Width, half_widths, missed, on_side
 from ..summary import Summary, read_only
 from .columns import Centre, Claim, Column, Measure
 from .histogram import Histogram

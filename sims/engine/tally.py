@@ -9,8 +9,8 @@ import numpy as np
 
 from ...generators.checks import Floats, Integers
 from ...generators.estimand import RISK, Estimand
+from ..bounds.ends import tolerance
 from ..bounds.facts import Side
-from ..bounds.protocol import tolerance
 from .histogram import Histogram
 from .sums import Sums
 

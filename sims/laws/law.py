@@ -14,8 +14,8 @@ from ...generators.chains import LossChain
 from ...generators.checks import Floats, InputError, number, whole
 from ...generators.processes.base import BaseProcess
 from ...generators.source import Source, as_source
+from ..bounds.ends import ROUNDING, Limits, Rule, Width, missed
 from ..bounds.facts import MAX_ROWS
-from ..bounds.protocol import ROUNDING, Limits, Rule, Width, missed
 from .counts import FLOOR, UNDERFLOW, Approximation, Counts, Enough
 from .tilting import TINY
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from ...generators.chains import LossChain
 from ...generators.checks import Integers
+from ..bounds.ends import Limits, Rule, missed, on_side
 from ..bounds.facts import Side
-from ..bounds.protocol import Limits, Rule, missed, on_side
 from .law import NoLawError, check_cost
 
 NO_CHAIN = "repeated looks have an exact law only on a finite chain"

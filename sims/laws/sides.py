@@ -4,8 +4,8 @@ import bisect
 import math
 
 from ...generators.checks import Floats
+from ..bounds.ends import Ends, Limits, Rule, half_widths, on_side
 from ..bounds.facts import Side
-from ..bounds.protocol import Ends, Limits, Rule, half_widths, on_side
 from .law import Law
 
 

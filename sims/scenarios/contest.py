@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...generators.checks import Floats, Integers, unknown
 from ...generators.estimand import Estimand
 from ...generators.source import Draw
-from ..bounds.protocol import ROUNDING
+from ..bounds.ends import ROUNDING
 
 EVENTS = {"uniform": "uniform bound", "oracle": "oracle inequality", "selected": "winner alone"}
 MEASURES = ("excess risk", "optimism", "largest deviation")

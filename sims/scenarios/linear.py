@@ -14,7 +14,7 @@ from ...generators.checks import Floats
 from ...generators.loss import Identity
 from ...generators.numerics.scratch import Scratch
 from ...generators.processes.base import BaseProcess
-from ..bounds.protocol import ROUNDING
+from ..bounds.ends import ROUNDING
 
 MAX_FEATURES = 10_000
 

@@ -10,10 +10,11 @@ from typing import Literal
 from ...generators.loss import Function
 from ...generators.numerics.scratch import Scratch
 from ...generators.source import Losses, Source
+from ..bounds.ends import Rule, Width
 from ..bounds.evaluate import Applied
 from ..bounds.facts import Facts, Side
 from ..bounds.failure import Failure, NotApplicableError, Status
-from ..bounds.protocol import Bound, Rule, Width
+from ..bounds.protocol import Bound
 from ..engine.columns import Claim
 from ..engine.scoring import simulate
 from ..engine.streams import BATCH, Stream

@@ -10,8 +10,8 @@ from ...generators.checks import Floats
 from .. import estimators
 from ..bounds.asymptotic import critical_value, ewc
 from ..bounds.auto import auto
+from ..bounds.ends import Ends
 from ..bounds.panel import Panel
-from ..bounds.protocol import Ends
 from ..summary import Summary
 
 Mask = NDArray[np.bool_]

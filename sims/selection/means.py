@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...generators.checks import Floats, Integers
-from ..bounds.protocol import ROUNDING
+from ..bounds.ends import ROUNDING
 
 
 def leaders(losses: Floats) -> Integers:

@@ -18,7 +18,7 @@ from scipy.special import ndtri
 import mixcover as mc
 from mixcover.generators.source import as_source
 from mixcover.sims.bounds.catalogue import built_in
-from mixcover.sims.bounds.protocol import missed
+from mixcover.sims.bounds.ends import missed
 from mixcover.sims.summary import Summary
 
 DELTAS = (0.05, 0.01, 0.1)

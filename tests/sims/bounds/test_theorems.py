@@ -11,8 +11,9 @@ import mixcover as mc
 from mixcover.generators.estimand import RISK
 from mixcover.generators.numerics.scratch import Scratch
 from mixcover.sims.bounds.catalogue import built_in
+from mixcover.sims.bounds.ends import missed
 from mixcover.sims.bounds.facts import Facts
-from mixcover.sims.bounds.protocol import Bound, missed
+from mixcover.sims.bounds.protocol import Bound
 
 FROM_BETA = ["blocking", "blocking-kl", "thinned", "thinned-kl", "moment", "best"]
 FROM_NORM = ["spectral", "spectral-kl"]

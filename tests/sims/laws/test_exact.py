@@ -10,7 +10,7 @@ from scipy import stats
 import mixcover as mc
 from mixcover.generators.chains import LossChain, gaussian_ar1_chain
 from mixcover.sims.bounds.basic import ess, hoeffding, naive
-from mixcover.sims.bounds.protocol import missed
+from mixcover.sims.bounds.ends import missed
 from mixcover.sims.laws.recursion import support
 from mixcover.sims.laws.tilting import Tilts
 

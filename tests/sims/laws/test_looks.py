@@ -12,7 +12,8 @@ from scipy import stats
 
 import mixcover as mc
 from mixcover.generators.chains import independent_chain
-from mixcover.sims.bounds.protocol import Limits, Width, declare, missed, on_side
+from mixcover.sims.bounds.declaration import declare
+from mixcover.sims.bounds.ends import Limits, Width, missed, on_side
 from mixcover.sims.laws.looks import ever_missed
 
 HIDDEN = mc.Regime([[0.9, 0.1], [0.2, 0.8]], [0.2, 0.7])
