@@ -24,6 +24,7 @@ from ...sims.engine.streams import Stream
 from ..results.record import Behaviour, Sketch
 
 _WEIGHTS = 0.5 + np.arange(4096) ** 2 * 2654435761 % 2**32 / 2**32
+_AT_ONCE = 2**20  # values, so that a long path is not copied whole
 _MEANS = np.linspace(0.01, 0.99, 50)
 _LOOKS = 64  # the most at which a rule is read
 _SECONDS = 0.5  # a slow bound is watched on fewer paths, so that its first counts are saved soon
@@ -52,7 +53,10 @@ def sketch(*arrays: Any) -> Sketch:
         if isinstance(array, float | int) and math.isfinite(array):
             found.append([float(array)] * 3)
             continue
-        if not (size := (values := np.asarray(array, float).ravel()).size):
+        values = np.ravel(
+            array if getattr(array, "dtype", None) == np.bool_ else np.asarray(array, float)
+        )
+        if not (size := values.size):
             continue
         low, high = float(values.min()), float(values.max())
         if not (math.isfinite(low) and math.isfinite(high)):
@@ -60,10 +64,11 @@ def sketch(*arrays: Any) -> Sketch:
             kinds = np.nan_to_num(np.where(finite, 0, values), nan=1, posinf=2, neginf=3)
             found += sketch(np.where(finite, values, 0), kinds)
             continue
-        values = values / (2 * size)
-        if size > len(_WEIGHTS):
-            values = np.add.reduceat(values, np.arange(0, size, -(-size // len(_WEIGHTS))))
-        found.append([low, high, float((values * _WEIGHTS[: len(values)]).sum())])
+        group = -(-size // len(_WEIGHTS))
+        step = group * max(1, _AT_ONCE // group)
+        parts = (values[start : start + step] / (2 * size) for start in range(0, size, step))
+        sums = np.concatenate([np.add.reduceat(p, np.arange(0, len(p), group)) for p in parts])
+        found.append([low, high, float((sums * _WEIGHTS[: len(sums)]).sum())])
     return found
 
 

@@ -87,7 +87,7 @@ def observe(
         else:
             found.append(np.hstack(returned))
     if stream.source.estimand.of_paths:
-        return np.array(draw.values[: wanted.stop], float), found
+        return draw.values[: wanted.stop], found
     return np.concatenate([numbers_in(draw.replicate(index)) for index in wanted]), found
 
 

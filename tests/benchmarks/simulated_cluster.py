@@ -8,6 +8,7 @@ that sample's tallies. The scheduler and the network cost nothing.
 """
 
 import contextlib
+import gc
 import heapq
 import itertools
 import math
@@ -152,6 +153,7 @@ class SimulatedCluster(Cluster):
 def simulate(study, threads, samples, per_task):
     """The share of threads kept busy, the run's seconds, and the client's share of those."""
     samples.reps = study.reps
+    gc.collect()  # or the garbage of the set-up may be charged to a run of under a second
     with (
         tempfile.TemporaryDirectory() as folder,
         contextlib.closing(Checkpoint(Path(folder, "checkpoint"))) as checkpoint,
@@ -174,12 +176,13 @@ def table():
     grid = read_study("grid", reps=10**8), Samples(lambda stream: (stream.name, stream.n))
     mc.coverage(sweep[0], n=2000, reps=1, exact=False)  # so that imports are not timed
     print("\n| Study | Threads | Kept busy | Seconds | The client's load |\n" + "| --- " * 5 + "|")
-    for name, (study, samples), threads in (
-        ("1,000 cells of 20,000 replicates, n = 2,000", small, 80),
-        ("1,000 cells of 20,000 replicates, n = 2,000", small, 1000),
-        ("`grid` at 10^8 replicates", grid, 1000),
+    for name, (study, samples), threads, repeats in (
+        ("1,000 cells of 20,000 replicates, n = 2,000", small, 80, 5),
+        ("1,000 cells of 20,000 replicates, n = 2,000", small, 1000, 5),
+        ("`grid` at 10^8 replicates", grid, 1000, 1),
     ):
-        busy, seconds, load = simulate(study, threads, samples, per_task)
+        runs = [simulate(study, threads, samples, per_task) for _ in range(repeats)]
+        busy, seconds, load = sorted(runs)[repeats // 2]
         print(f"| {name} | {threads:,} | {busy:.1%} | {seconds:.3g} | {load:.0%} |", flush=True)
     submitting, fetching = (f"{1000 * seconds:.2f} ms" for seconds in per_task)
     print(f"\nDask costs the client {submitting} to submit a task, and {fetching} to fetch it.")
