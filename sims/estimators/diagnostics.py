@@ -48,8 +48,8 @@ def likeliest_shift(values: Floats) -> Shift:
 
     n, standard = len(values), Summary(values[None]).standard[0]
     found = fft.dct(standard, norm="ortho")[1 : n // 2 + 1]
-    evidence = _evidence(found[:_COSINES], n, long=False)
-    despite_long = _evidence(found[:_LONG_COSINES], n, long=True)
+    evidence = _evidence(found[:_COSINES], n, ())
+    despite_long = _evidence(found[:_LONG_COSINES], n, _HURSTS)
     least = float(min(evidence.max(), despite_long.max() + _LONG_COST))
     best = int(evidence[1:].argmax())
     is_trend = evidence[0] + 4 >= evidence[1 + best]  # a break had its date to choose
@@ -61,21 +61,21 @@ def _break_rows(n: int) -> Floats:
 
 
 @functools.lru_cache(8)
-def _models(n: int, count: int, long: bool) -> tuple[Floats, Floats]:
+def _models(n: int, count: int, hursts: tuple[float, ...]) -> tuple[Floats, Floats]:
     """For ``count`` cosines: their weights under each kind of memory, and what each shift adds."""
     j = np.arange(1, count + 1)
     angle = np.pi * j / (2 * n)
     line = j % 2 * np.cos(angle) / np.sin(angle) ** 2
     shifts = np.vstack([line, np.sin(2 * np.outer(_break_rows(n), angle)) / np.sin(angle)])
-    laws = [1 / power_law(hurst, count)[1:] for hurst in _HURSTS if long]
+    laws = [1 / power_law(hurst, count)[1:] for hurst in hursts]
     weights = np.vstack([_REVERSIONS[:, None] ** 2 + (np.pi * j) ** 2, *laws])
     weights /= np.exp(np.log(weights).mean(axis=1, keepdims=True))  # equal determinants
     return weights, shifts
 
 
-def _evidence(found: Floats, n: int, *, long: bool) -> Floats:
+def _evidence(found: Floats, n: int, hursts: tuple[float, ...]) -> Floats:
     """For a trend, and then for a break at each place, from the first coefficients."""
-    weights, shifts = _models(n, len(found), long)
+    weights, shifts = _models(n, len(found), hursts)
     total = weights @ found**2
     left = total[:, None] - (weights * found @ shifts.T) ** 2 / (weights @ shifts.T**2)
     # A periodic series has almost no slow variation, and the little that it has is no shift.
