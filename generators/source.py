@@ -5,7 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -114,8 +114,43 @@ class Source(ABC):
         return iter(())
 
 
+class OfProcess(Source):
+    """A source with one row for each row of a process, whose dependence it shares."""
+
+    has_prefixes = True
+    process: Process
+    base: BaseProcess
+
+    if TYPE_CHECKING:  # a real property would become the default of a field
+
+        @property
+        def tau(self) -> float | None: ...
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        return self.base.remarks
+
+    @property
+    def randomness(self) -> object:
+        return self.process
+
+    @property
+    def draws_in_order(self) -> bool:
+        return self.base.is_checked
+
+    @property
+    def width(self) -> int:
+        return self.base.width
+
+    def facts(self) -> dict[str, Any]:
+        base = self.base
+        known = {"tau": self.tau, "window": base.window, "spectral": base.spectral}
+        beta = base.beta if base.knows_beta else None
+        return {"beta": beta, "horizon": base.window or 1, **known}
+
+
 @dataclass(frozen=True, init=False)
-class Losses(Source):
+class Losses(OfProcess):
     """A process of losses in [0, 1].
 
     ``loss`` is ``Above(c)``, ``NormalCdf()`` or a function on arrays. By default it is the value
@@ -128,7 +163,7 @@ class Losses(Source):
     (0.5, 13.278869)
     """
 
-    has_prefixes = declares_truth = True
+    declares_truth = True
     process: Process
     loss: Loss
     risk: float
@@ -210,27 +245,6 @@ class Losses(Source):
     @property
     def spectral(self) -> float | None:
         return self.base.spectral
-
-    @property
-    def remarks(self) -> tuple[str, ...]:
-        return self.base.remarks
-
-    @property
-    def randomness(self) -> object:
-        return self.process
-
-    @property
-    def draws_in_order(self) -> bool:
-        return self.base.is_checked
-
-    @property
-    def width(self) -> int:
-        return self.base.width
-
-    def facts(self) -> dict[str, Any]:
-        known = {"tau": self.tau, "window": self.window, "spectral": self.spectral}
-        beta = self.base.beta if self.base.knows_beta else None
-        return {"beta": beta, "horizon": self.window or 1, **known}
 
     def deferred_fact(self, name: str) -> Any:
         return self.variance if name == "variance" else getattr(self.base, name)

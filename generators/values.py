@@ -13,11 +13,11 @@ from .estimand import RISK, estimand_named
 from .loss import Identity, checked_values
 from .numerics.scratch import Scratch
 from .processes.base import BaseProcess, Process, as_process
-from .source import Draw, Source
+from .source import Draw, OfProcess, Source
 
 
 @dataclass(frozen=True, init=False)
-class Values(Source):
+class Values(OfProcess):
     """The values of ``process`` themselves. The target is their ``statistic``.
 
     That is "mean", "sharpe" (the mean over the standard deviation), "variance" or a quantile such
@@ -28,7 +28,6 @@ class Values(Source):
     (-1.6449, 5.6667)
     """
 
-    has_prefixes = True
     process: Process
     statistic: str
     truth: float
@@ -80,31 +79,6 @@ class Values(Source):
     @property
     def label(self) -> str:
         return self.base.label + ("" if self.estimand.is_mean else f", {self.estimand.name}")
-
-    @property
-    def remarks(self) -> tuple[str, ...]:
-        return self.base.remarks
-
-    @property
-    def randomness(self) -> object:
-        return self.process
-
-    @property
-    def draws_in_order(self) -> bool:
-        return self.base.is_checked
-
-    @property
-    def width(self) -> int:
-        return self.base.width
-
-    def facts(self) -> dict[str, Any]:
-        base = self.base
-        known = {"tau": self.tau, "window": base.window, "spectral": base.spectral}
-        return {
-            "beta": base.beta if base.knows_beta else None,
-            "horizon": base.window or 1,
-            **known,
-        }
 
     def deferred_fact(self, name: str) -> Any:
         """Like tau, the variance of the values is offered only where their mean is the target."""
