@@ -1,65 +1,30 @@
 """Stored counts are used again if, and only if, everything still behaves the same."""
 
-import contextlib
-import errno
 import json
 import os
-import re
-import sqlite3
-import sys
-import threading
 import types
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
 from commands import mixcover
+from own_study import prepare, run, write
 
 import mixcover as mc
 from mixcover.experiments.reports.reproduce import reproduction
-from mixcover.experiments.running import checkpoint, resume, runner
+from mixcover.experiments.running import resume
 from mixcover.experiments.running.behaviour import alike, sketch
 from mixcover.experiments.study import specs
 from mixcover.experiments.study.config import read_study
 
 pytestmark = pytest.mark.filterwarnings("ignore::mixcover.StudyWarning")
 
-STUDY = """
-n = [20, 40]
-delta = [0.1, 0.01]
-reps = 400
-exact = false
-bounds = ["naive", "mine.py:mine"]
-[[process]]
-kind = "ar"
-sweep.phi = [0.5, 0.9]
-"""
-HEAD = """
-import functools, importlib, json, os, sys, types
-from pathlib import Path
-import numpy as np
-HERE = Path(__file__).parent
-"""
-MINE = """
-def mine(losses, n, delta, tau):
-    mean = losses.mean(axis=1)
-    return mean - ({0}), mean + ({0})
-"""
-
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    Path("study.toml").write_text(STUDY)
-    Path("loose").mkdir()
-
-
-def run(**options):
-    return mc.run("study.toml", "out.nc", workers=1, **options)
+    prepare(tmp_path, monkeypatch)
 
 
 # The code beside the bound, and its half-width. W is 0.01, and then 0.2. It stands also in the
@@ -106,15 +71,6 @@ EDITS = {
     "by one part in a million": ("X = 0.1 + W / 1e6", "X"),
     "to no interval": ("X = np.nan if W > 0.1 else np.inf", "X"),
 }
-
-
-def write(width, beside, expression, monkeypatch, bound=MINE):
-    monkeypatch.setenv("WIDTH", width)
-    Path("width.txt").write_text(width)
-    for file in ("helper.py", "loose/inner.py"):
-        Path(file).write_text(f"w = {width}")
-    code = re.sub(r"\bW\b", width, f"{beside}\n{bound.format(expression)}")
-    Path("mine.py").write_text(HEAD + code)
 
 
 @pytest.mark.parametrize("kind", EDITS)
@@ -371,100 +327,3 @@ def test_an_infinite_option_leaves_valid_json():
     for name in ("study", "draws"):
         json.loads(result.attrs[name], parse_constant=pytest.fail)
     assert "w = inf" in str(reproduction(result))
-
-
-@pytest.fixture
-def stopped(monkeypatch):
-    """Run, but stop just before the result is saved."""
-    write("0.1", "", "W", monkeypatch)
-
-    def stopped(**options):
-        with mock.patch.object(runner, "save", side_effect=EOFError), pytest.raises(EOFError):
-            run(**options)
-
-    return stopped
-
-
-def test_overwrite_starts_afresh_and_its_run_resumes_without_it(stopped):
-    run(seed=5)
-    stopped(overwrite=True)
-    assert run().encoding["reused"] == 1
-    stopped(reps=500)
-    assert "reused" not in run(reps=500, overwrite=True).encoding
-    stopped(overwrite=True)
-    Path("out.nc").write_text("put here since")
-    with pytest.raises(mc.InputError, match="not a mixcover result"):
-        run()
-
-
-def test_an_unfinished_extension_can_be_given_up(stopped):
-    run()
-    stopped(reps=500)
-    with pytest.raises(mc.InputError, match=r"delete it to go on from out\.nc alone"):
-        run()
-    Path("out.nc.checkpoint").unlink()
-    assert run().encoding["reused"] == 1
-
-
-@pytest.mark.parametrize("lock", ["BEGIN", "BEGIN EXCLUSIVE"])
-def test_a_checkpoint_that_another_program_holds_is_waited_for(stopped, lock):
-    stopped()
-    other = sqlite3.connect("out.nc.checkpoint", check_same_thread=False)
-    other.execute(lock).execute("SELECT * FROM rows").fetchall()
-    impatient = mock.patch.object(checkpoint, "BUSY_SECONDS", 0.01)
-    with impatient, pytest.raises(mc.InputError, match="busy: another program"):
-        run()
-    threading.Timer(0.5, other.close).start()
-    assert run().encoding["reused"] == 1
-
-
-def test_no_file_is_deleted_while_it_is_open(stopped, monkeypatch):
-    """Windows would refuse."""
-    opened, connect, unlink = {}, sqlite3.connect, Path.unlink
-
-    def remembered(path, **options):
-        opened[connection := connect(path, **options)] = path
-        return connection
-
-    def as_on_windows(path, **options):
-        for connection in (c for c, file in opened.items() if file == path):
-            with contextlib.suppress(sqlite3.ProgrammingError):
-                connection.cursor()
-                pytest.fail(f"{path} is still open")
-        unlink(path, **options)
-
-    monkeypatch.setattr(sqlite3, "connect", remembered)
-    monkeypatch.setattr(Path, "unlink", as_on_windows)
-    Path("out.nc.checkpoint").write_bytes(b"not a database" * 99)
-    with pytest.raises(mc.InputError, match="damaged"):
-        run()
-    run(overwrite=True)
-    with pytest.raises(mc.InputError, match="seed was"):
-        run(seed=3)
-    assert not list(Path().glob("*.checkpoint*"))
-
-
-def refusing(code):
-    def refuse(*_, **__):
-        raise OSError(code, os.strerror(code))
-
-    return refuse
-
-
-@pytest.mark.filterwarnings("ignore:flock not supported")
-@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
-def test_a_file_system_with_no_flock_works_or_is_named(code, monkeypatch):
-    write("0.1", "", "W", monkeypatch)
-    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refusing(code))
-    if code == errno.ENOSYS:
-        assert (run().reps == 400).all()
-    else:
-        with pytest.raises(mc.InputError, match="cannot lock files"):
-            run()
-
-
-def test_an_unwritable_folder_is_named(monkeypatch):
-    write("0.1", "", "W", monkeypatch)
-    monkeypatch.setattr(os, "open", refusing(errno.EACCES))
-    with pytest.raises(mc.InputError, match=r"cannot write .*(Permission denied|not writable)"):
-        run()
