@@ -1,4 +1,4 @@
-"""The tables of docs/speed.md. Run on an idle machine: python tests/benchmarks/speed.py [PART...]
+"""The tables of the speed page. Run on an idle machine: python tests/benchmarks/speed.py [PART...]
 
 Every figure is the best of a few runs, and a ratio compares runs of this one process.
 """

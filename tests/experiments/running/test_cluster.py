@@ -192,7 +192,7 @@ def test_a_large_table_reaches_the_workers():
 
 
 def test_the_manuals_jobqueue_example_runs(study, monkeypatch):
-    page = (Path(mc.__file__).parent / "docs" / "clusters.md").read_text()
+    page = (Path(mc.__file__).parent / "docs/reference/clusters.md").read_text()
     [example] = re.findall(r"```py\n(from dask_jobqueue .*?)```", page, re.DOTALL)
 
     def local(*, cores, memory, walltime):

@@ -1,4 +1,4 @@
-"""The shipped studies reproduce the published figures of docs/published.md."""
+"""The shipped studies reproduce the published figures of docs/findings/published.md."""
 
 import numpy as np
 from scipy import stats

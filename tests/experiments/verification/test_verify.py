@@ -325,7 +325,7 @@ def test_a_family_builds_at_its_corners_and_its_beta_is_the_true_one(family):
 
 def test_the_tightness_page_shows_what_the_study_finds():
     result = run_study(read_study("tightness", n=4000)).squeeze("n")
-    page = (Path(__file__).parents[3] / "docs" / "tightness.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/findings/tightness.md").read_text(encoding="utf-8")
     for process in result.process.values:
         for delta in result.delta.values:
             slack = result.slack.sel(process=process, delta=delta).values
