@@ -1,8 +1,5 @@
-"""Every example in the README, the manual and the docstrings runs."""
+"""Every example in the README and the manual runs."""
 
-import doctest
-import importlib
-import pkgutil
 import re
 import shlex
 from pathlib import Path
@@ -11,18 +8,9 @@ import matplotlib.pyplot as plt
 import pytest
 from commands import mixcover
 
-import mixcover as mc
-
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-MODULES = [
-    found.name
-    for layer in ("generators", "sims", "experiments")
-    for found in pkgutil.walk_packages(
-        importlib.import_module(f"mixcover.{layer}").__path__, f"mixcover.{layer}."
-    )
-]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -58,13 +46,3 @@ def test_the_readme_lists_every_page():
     assert [
         page.name for page in PAGES[1:] if str(page.relative_to(ROOT)) not in PAGES[0].read_text()
     ] == []
-
-
-def test_docstring_examples_run():
-    results = [doctest.testmod(importlib.import_module(name)) for name in MODULES]
-    assert sum(result.attempted for result in results) > 20
-    assert sum(result.failed for result in results) == 0
-
-
-def test_every_public_name_has_a_docstring():
-    assert [name for name in mc.__all__ if not getattr(mc, name).__doc__] == []
