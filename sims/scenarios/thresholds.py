@@ -26,7 +26,7 @@ class Thresholds(Source):
     """The classifiers "U > t" for every t in [0, 1], where U is ``process`` made uniform.
 
     The label is "U > boundary", flipped with probability ``noise`` in each row independently.
-    So the risk of t is noise + (1 - 2 noise) |t - boundary|.
+    So the risk of t is noise + (1 - 2 noise) abs(t - boundary).
     """
 
     kind = "thresholds"
