@@ -1,16 +1,20 @@
 """The one error that users see, and the checks on numbers that raise it."""
 
 import difflib
+import functools
+import inspect
 import math
 import numbers
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 class InputError(ValueError):
@@ -79,6 +83,19 @@ def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     near = difflib.get_close_matches(str(name).lower(), names, n=1)
     hint = f" Did you mean {near[0]!r}?" if near else ""
     return InputError(f"unknown {what} {name!r}.{hint} Choose from: {', '.join(names) or 'none'}")
+
+
+def suggesting_keywords(function: Callable[P, R]) -> Callable[P, R]:
+    """Answer a mistyped keyword with the nearest one, for a function that has many."""
+    known = inspect.signature(function).parameters
+
+    @functools.wraps(function)
+    def checked(*arguments: P.args, **keywords: P.kwargs) -> R:
+        for name in (name for name in keywords if name not in known):
+            raise TypeError(f"{function.__name__}() got an {unknown('keyword', name, known)}")
+        return function(*arguments, **keywords)
+
+    return checked
 
 
 def listed(values: Any) -> list[Any]:

@@ -4,11 +4,11 @@ import functools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 import numpy as np
 
-from ...generators.checks import InputError, listed, number, whole
+from ...generators.checks import InputError, listed, number, suggesting_keywords, whole
 from ...sims.bounds import catalogue
 from ...sims.bounds.blocking import shared_by, trade_off
 from ...sims.bounds.evaluate import Applied, explained
@@ -20,22 +20,7 @@ from .result import Calculation, RowsNeeded
 _MULTIPLES = (0.4, 0.6, 0.8, 1, 1.2, 1.6, 2, 4)  # of the chosen block length, in the trade-off
 
 
-class Given(TypedDict, total=False):
-    """The facts that ``calculate`` and ``rows_needed`` take."""
-
-    delta: float
-    beta: Beta | str | None
-    tau: float | None
-    window: int | None
-    spectral: float | None
-    horizon: int | None
-    candidates: int
-    gap: int | None
-    vc_dimension: int | None
-    estimated: Sequence[str]
-
-
-def _facts(n: int, given: Given) -> Facts:
+def _facts(n: int, **given: Any) -> Facts:
     asserted: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if "gap" in asserted and not asserted.keys() & {"beta", "window"}:
         raise InputError("the cost of a gap is beta(gap + 1), so it needs beta, or a window")
@@ -72,13 +57,23 @@ def _applicable(
     return catalogue.applicable(facts, own, wanted, block_length=block_length)
 
 
+@suggesting_keywords
 def calculate(
     n: int,
     *,
+    delta: float = 0.05,
+    beta: Beta | str | None = None,
+    window: int | None = None,
+    tau: float | None = None,
+    spectral: float | None = None,
+    horizon: int | None = None,
+    candidates: int = 1,
+    vc_dimension: int | None = None,
+    gap: int | None = None,
+    estimated: Sequence[str] | None = None,
     mean: float | None = None,
     block_length: int | None = None,
     bounds: Any = (),
-    **given: Unpack[Given],
 ) -> Calculation:
     """Every built-in bound that the ``given`` facts allow, and any further ``bounds``.
 
@@ -88,7 +83,11 @@ def calculate(
     >>> round(calculate(2000, beta="exp:0.35").bounds["blocking"].half_width, 6)
     0.222846
     """
-    facts = _facts(n, given)
+    facts = _facts(
+        n, delta=delta, beta=beta, window=window, tau=tau, spectral=spectral,
+        horizon=horizon, candidates=candidates, vc_dimension=vc_dimension, gap=gap,
+        estimated=estimated,
+    )  # fmt: skip
     mean = None if mean is None else number("mean", mean, 0, 1)
     if mean is not None and abs(facts.n * mean - round(facts.n * mean)) > 0.01:
         facts = replace(facts, binary=False)
@@ -107,13 +106,23 @@ def calculate(
     return Calculation(facts, mean, found, narrowest, bool(theorems), rows, remarks)
 
 
+@suggesting_keywords
 def rows_needed(
     half_width: float,
     *,
+    delta: float = 0.05,
+    beta: Beta | str | None = None,
+    window: int | None = None,
+    tau: float | None = None,
+    spectral: float | None = None,
+    horizon: int | None = None,
+    candidates: int = 1,
+    vc_dimension: int | None = None,
+    gap: int | None = None,
+    estimated: Sequence[str] | None = None,
     mean: float | None = None,
     block_length: int | None = None,
     bounds: Any = (),
-    **given: Unpack[Given],
 ) -> RowsNeeded:
     """How many rows each bound needs for this half-width. The arguments are ``calculate``'s.
 
@@ -123,7 +132,11 @@ def rows_needed(
     half_width = number("half_width", half_width, 0, 1, strict=True)
     mean = None if mean is None else number("mean", mean, 0, 1)
     least = 1 if block_length is None else 2 * whole("block_length", block_length, 1)
-    facts = _facts(max(least, 1000), given)
+    facts = _facts(
+        max(least, 1000), delta=delta, beta=beta, window=window, tau=tau, spectral=spectral,
+        horizon=horizon, candidates=candidates, vc_dimension=vc_dimension, gap=gap,
+        estimated=estimated,
+    )  # fmt: skip
     applied = _applicable(facts, mean, block_length, bounds)
 
     def rows_for(bound: Bound) -> int | None:

@@ -26,7 +26,7 @@ _SHARES = 2000  # values that stand for all the rows, when other numbers of rows
 
 
 @dataclass(frozen=True)
-class Against:
+class Comparison:
     """Counts of rows are totals, and suppose that the mean and the memory stay as they are."""
 
     value: float
@@ -87,8 +87,8 @@ class _Claim:
 
 def compare(
     value: float, question: Question, facts: Facts, recipe: Recipe | None, recommended: Interval
-) -> Against:
-    found = Against(value, None, exact_test=exact_test(question, facts, value))
+) -> Comparison:
+    found = Comparison(value, None, exact_test=exact_test(question, facts, value))
     if recipe is None:
         return found
     (low, high), estimate, n = recommended.ends, question.estimate, question.series.n
@@ -108,7 +108,7 @@ def can_be_left_out(value: float, estimate: float, side: Side) -> bool:
     return {"both": True, "upper": value > estimate, "lower": value < estimate}[side]
 
 
-def with_theorems(found: Against, series: Series, facts: Facts) -> Against:
+def with_theorems(found: Comparison, series: Series, facts: Facts) -> Comparison:
     """What it would take for a theorem to show that the mean of a stationary series differs."""
     value, within = found.value, series.within
     reachable = value != series.mean and can_be_left_out(value, series.mean, facts.side)
@@ -127,7 +127,7 @@ def with_theorems(found: Against, series: Series, facts: Facts) -> Against:
     return _with_rows_for_a_theorem(found, claim, facts)
 
 
-def _with_rows_for_a_theorem(found: Against, claim: _Claim, facts: Facts) -> Against:
+def _with_rows_for_a_theorem(found: Comparison, claim: _Claim, facts: Facts) -> Comparison:
     """The theorem is chosen for the rows in hand, or for more if all are vacuous on so few."""
     sizes = (min(facts.n * 100**power, MAX_ROWS) for power in range(7))
     theorems = (theorem_for(replace(facts, n=n), claim.value) for n in sizes)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from ...generators.checks import InputError, number, whole
+from ...generators.checks import InputError, number, suggesting_keywords, whole
 from ...generators.processes.overlap import MAX_HORIZON
 from ...sims.bounds.auto import auto
 from ...sims.bounds.catalogue import applicable, remarks_on_defaults, theorem_for
@@ -43,6 +43,7 @@ _MOST_BLOCKS = 300_000  # in one resample of the bootstrap, before it gets few o
 _MOST_QUANTILE_ROWS = 50_000  # for every interval, since a quantile evaluates each many times
 
 
+@suggesting_keywords
 def calibrate(
     data: Any,
     *,

@@ -6,11 +6,11 @@ from ...generators.estimand import estimand_named
 from ...sims.estimators.diagnostics import LEAST_ROWS
 from ..output.document import counted
 from ..series.problems import looks_stationary
-from .against import Against, can_be_left_out
+from .against import Comparison, can_be_left_out
 from .memory import Memory
 from .p_value import ExactTest
 from .result import CalibrationRecord
-from .several import Several
+from .several import SeveralSeries
 
 _WATCH = (
     "To check as rows arrive, use mixcover monitor: each new look here is a new chance to miss."
@@ -133,7 +133,7 @@ def _trust(result: CalibrationRecord) -> str:
     return f"{standing} {it} covers the mean {covers} of the time on {twins} {resembled}."
 
 
-def _for_several(several: Several) -> str:
+def _for_several(several: SeveralSeries) -> str:
     standing = "The interval is asymptotic, not a theorem. It is for series like these, and"
     if several.apart:
         return (
@@ -162,7 +162,7 @@ def _p_text(p: float) -> str:
     return "p < 0.0001" if p < 1e-4 else f"p = {p:.3g}"
 
 
-def against_text(result: CalibrationRecord, against: Against) -> str:
+def against_text(result: CalibrationRecord, against: Comparison) -> str:
     name, side = f"the {result.question.estimand.name}", result.facts.side
     claim = {"both": "differ", "upper": "be below it", "lower": "be above it"}[side]
     verdict = f"with no confident interval, {name} is not shown to {claim}"
@@ -202,7 +202,7 @@ def _exact_text(test: ExactTest, rate: float) -> str:
     return text + (" Either the rate differs, or events come in clusters." if test.rejects else "")
 
 
-def _theorem_lines(result: CalibrationRecord, against: Against) -> list[str]:
+def _theorem_lines(result: CalibrationRecord, against: Comparison) -> list[str]:
     conditions = []
     if against.slowest_rate:
         conditions.append(f"if beta(a) is at most exp(-{against.slowest_rate:g} a)")

@@ -13,10 +13,10 @@ from ..output.atomic import resolved, write_output
 from ..series.problems import Obstacle
 from ..series.series import Series
 from ..study.to_toml import study_to_toml
-from .against import Against
+from .against import Comparison
 from .memory import Memory
 from .question import Question
-from .several import Several
+from .several import SeveralSeries
 from .twin_study import TwinStudy
 
 _MEMORY_KEYS = {"kind": "memory"}
@@ -47,8 +47,8 @@ class CalibrationRecord:
     intervals: dict[str, TriedInterval]
     recommended: Interval
     """The interval to report. Its name and ends are None if there is no confident one."""
-    against: Against | None
-    by: Several | None
+    against: Comparison | None
+    by: SeveralSeries | None
     """None unless there are several series."""
 
     @property

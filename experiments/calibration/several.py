@@ -35,7 +35,7 @@ class OneSeries:
 
 
 @dataclass(frozen=True)
-class Several:
+class SeveralSeries:
     count: int
     times: int
     n_eff: float | None
@@ -47,10 +47,10 @@ class Several:
     """Empty if they are too many to list."""
 
 
-def describe_several(question: Question, panel: Panel, facts: Facts) -> Several:
+def describe_several(question: Question, panel: Panel, facts: Facts) -> SeveralSeries:
     ratio = r_hat(question.series.table.values[:, 0], panel.series)
     listed = range(panel.count if panel.count <= MOST_LISTED else 0)
-    return Several(
+    return SeveralSeries(
         panel.count, panel.length, _n_eff(question.terms.summary, panel), ratio, ratio > DISAGREE,
         panel.parts(question.terms.summary).apart,
         [_alone(question, panel.series == each, facts) for each in listed],

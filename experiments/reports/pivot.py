@@ -27,7 +27,7 @@ _MOST_ENTRIES = 100_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Pivot(Printable):
+class PivotTable(Printable):
     """What ``Report.table`` returns. It prints, and ``save`` writes LaTeX, Markdown or CSV."""
 
     frame: Any
@@ -60,7 +60,7 @@ class Pivot(Printable):
         write_output(path, forms[extension](), extension, overwrite=overwrite)
 
 
-def pivot(dataset: xr.Dataset, rows: Any, columns: Any, values: Any, shifts: Any) -> Pivot:
+def pivot(dataset: xr.Dataset, rows: Any, columns: Any, values: Any, shifts: Any) -> PivotTable:
     """Each of ``values``, and each dimension that is neither down nor across, gets its panels."""
     import pandas as pd
 
@@ -94,7 +94,7 @@ def pivot(dataset: xr.Dataset, rows: Any, columns: Any, values: Any, shifts: Any
     listing = Listing(header, [*lines, *_footnotes(dataset, figures, rows + columns, starred)])
     blanks = [[""] * len(rows)] * (len(levels) - 1)
     levels = [[*first, *level] for first, level in zip([*blanks, rows], levels, strict=True)]
-    return Pivot(pd.concat(frames, names=["quantity"]), listing, levels)
+    return PivotTable(pd.concat(frames, names=["quantity"]), listing, levels)
 
 
 def _figures(dataset: xr.Dataset, names: list[str], shifts: Any) -> xr.Dataset:

@@ -15,7 +15,7 @@ from ..output.export import as_csv, as_latex, as_markdown
 from ..output.printable import Printable
 from ..results.access import Result, frame, saved_study, whole_grid
 from ..results.layout import TABLES
-from .pivot import Pivot, pivot
+from .pivot import PivotTable, pivot
 from .reproduce import reproduction, study_file
 from .summary import findings, measures_table, notes, results_table, tables
 
@@ -112,7 +112,7 @@ class Report(Printable):
         values: str | Sequence[str] = "coverage",
         *,
         shifts: float | Sequence[float] | None = None,
-    ) -> Pivot:
+    ) -> PivotTable:
         """A table of methods by designs, to print or to ``save`` as LaTeX, Markdown or CSV.
 
         ``rows`` and ``columns`` name dimensions. ``values`` are "coverage", "size" (the miss

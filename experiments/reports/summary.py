@@ -41,7 +41,7 @@ _COLUMNS = (
 
 
 @dataclass(frozen=True, repr=False)
-class Findings(Printable):
+class StudySummary(Printable):
     dataset: xr.Dataset
     most_rows: int | None
 
@@ -68,12 +68,12 @@ def _reuse(dataset: xr.Dataset) -> list[Element]:
     ]
 
 
-def summary(result: Result, *, most_rows: int | None = MOST_ROWS) -> Findings:
+def summary(result: Result, *, most_rows: int | None = MOST_ROWS) -> StudySummary:
     """The findings of a study, or of a selection from it, to print or show in a notebook.
 
     Past ``most_rows`` results, only each bound's worst cells are listed.
     """
-    return Findings(whole_grid(result), most_rows)
+    return StudySummary(whole_grid(result), most_rows)
 
 
 def _points_off(dataset: xr.Dataset) -> xr.DataArray:

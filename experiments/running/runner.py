@@ -6,11 +6,11 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal
 
 import xarray as xr
 
-from ...generators.checks import InputError, number
+from ...generators.checks import InputError, number, suggesting_keywords
 from ...sims.bounds.facts import Side
 from ..output.document import counted
 from ..results.access import faults
@@ -31,17 +31,7 @@ class StudyWarning(UserWarning):
     """A study finished, but a bound failed in some cells or a declared risk is wrong."""
 
 
-class RunOptions(TypedDict, total=False):
-    """How a study is run. None of these can change its numbers; see ``run_study``."""
-
-    output: str | os.PathLike[str] | None
-    overwrite: bool
-    workers: int | None
-    scheduler: Any
-    wait: float
-    progress: bool | None
-
-
+@suggesting_keywords
 def coverage(
     processes: Any,
     bounds: Any = DEFAULT_BOUNDS,
@@ -57,7 +47,12 @@ def coverage(
     looks: Sequence[int] | Literal["all"] | None = None,
     keep: bool = False,
     precision: float | None = None,
-    **options: Unpack[RunOptions],
+    output: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+    workers: int | None = None,
+    scheduler: Any = None,
+    wait: float = 20.0,
+    progress: bool | None = None,
 ) -> xr.Dataset:
     """How often each bound covers the true risk, on ``(process, n, delta, bound)``.
 
@@ -85,9 +80,14 @@ def coverage(
             processes, bounds, n=n, delta=delta, reps=reps, seed=seed, exact=exact, assume=assume,
             measures=measures, side=side, looks=looks, keep=keep, precision=precision,
         )  # fmt: skip
-        return _warned(run_study(study, **options))
+        dataset = run_study(
+            study, output=output, overwrite=overwrite, workers=workers, scheduler=scheduler,
+            wait=wait, progress=progress,
+        )  # fmt: skip
+        return _warned(dataset)
 
 
+@suggesting_keywords
 def run(
     study: str | os.PathLike[str] | None = None,
     output: str | os.PathLike[str] | None = None,
@@ -95,7 +95,11 @@ def run(
     reps: int | None = None,
     seed: int | None = None,
     exact: bool | float | None = None,
-    **options: Any,
+    overwrite: bool = False,
+    workers: int | None = None,
+    scheduler: Any = None,
+    wait: float = 20.0,
+    progress: bool | None = None,
 ) -> xr.Dataset:
     """Run a study file or a built-in study (by default the quick one).
 
@@ -107,7 +111,11 @@ def run(
     """
     with one_blas_thread:
         read = read_study(study, reps=reps, seed=seed, exact=exact)
-        return _warned(run_study(read, output=output, **options))
+        dataset = run_study(
+            read, output=output, overwrite=overwrite, workers=workers, scheduler=scheduler,
+            wait=wait, progress=progress,
+        )  # fmt: skip
+        return _warned(dataset)
 
 
 def run_study(
@@ -180,5 +188,5 @@ def _warned(dataset: xr.Dataset) -> xr.Dataset:
     if (dataset.status == "failed").all():
         raise InputError(problems[0])
     for problem in problems:
-        warnings.warn(problem, StudyWarning, stacklevel=3)
+        warnings.warn(problem, StudyWarning, stacklevel=4)
     return dataset

@@ -245,7 +245,7 @@ def test_a_theorem_has_enough_rows_only_if_it_shows_the_difference_on_those_in_h
 
     facts = Facts(2049, 0.05, beta="exp:0.35")
     question = against._Claim(Summary(np.full((1, 2049), 0.112)), 0.02)
-    found = against._with_rows_for_a_theorem(against.Against(0.02, None), question, facts)
+    found = against._with_rows_for_a_theorem(against.Comparison(0.02, None), question, facts)
     assert found.theorem_rows_needed > 2049
     lows = [
         mc.calculate(n, beta="exp:0.35", mean=0.112).bounds[found.theorem].low
