@@ -1,6 +1,14 @@
 from .experiments.calculator.analysis import calculate as calculate
 from .experiments.calculator.analysis import rows_needed as rows_needed
+from .experiments.calculator.result import Calculation as Calculation
+from .experiments.calculator.result import RowsNeeded as RowsNeeded
+from .experiments.calibration.against import Comparison as Comparison
 from .experiments.calibration.analysis import calibrate as calibrate
+from .experiments.calibration.memory import Memory as Memory
+from .experiments.calibration.p_value import ExactTest as ExactTest
+from .experiments.calibration.result import TriedInterval as TriedInterval
+from .experiments.calibration.several import OneSeries as OneSeries
+from .experiments.calibration.several import SeveralSeries as SeveralSeries
 from .experiments.calibration.text import Calibration as Calibration
 from .experiments.monitoring.analysis import monitor as monitor
 from .experiments.monitoring.text import Monitoring as Monitoring
@@ -17,7 +25,10 @@ from .experiments.reports.figures.results import plot_measures as plot_measures
 from .experiments.reports.figures.results import plot_miss as plot_miss
 from .experiments.reports.figures.results import plot_slack as plot_slack
 from .experiments.reports.figures.split import plot_split as plot_split
+from .experiments.reports.pivot import PivotTable as PivotTable
+from .experiments.reports.report import Report as Report
 from .experiments.reports.report import report as report
+from .experiments.reports.summary import StudySummary as StudySummary
 from .experiments.reports.summary import summary as summary
 from .experiments.results.storage import load as load
 from .experiments.running.replay import replay as replay
@@ -25,13 +36,18 @@ from .experiments.running.runner import StudyWarning as StudyWarning
 from .experiments.running.runner import coverage as coverage
 from .experiments.running.runner import run as run
 from .experiments.selection.analysis import select as select
+from .experiments.selection.record import Score as Score
 from .experiments.selection.record import Selection as Selection
+from .experiments.series.problems import Obstacle as Obstacle
 from .experiments.verification.analysis import verify as verify
+from .experiments.verification.counterexample import Counterexample as Counterexample
+from .experiments.verification.text import Verification as Verification
 from .generators.checks import InputError as InputError
 from .generators.forecasts import EqualForecasts as EqualForecasts
 from .generators.loss import Above as Above
 from .generators.loss import NormalCdf as NormalCdf
 from .generators.loss import Steps as Steps
+from .generators.problem import Problem as Problem
 from .generators.processes.andrews import Andrews as Andrews
 from .generators.processes.ar import AR as AR
 from .generators.processes.arma import ARMA as ARMA
@@ -46,9 +62,11 @@ from .generators.processes.refresh import Refresh as Refresh
 from .generators.processes.regime import Regime as Regime
 from .generators.processes.renewal import Renewal as Renewal
 from .generators.source import Losses as Losses
+from .generators.values import Values as Values
 from .sims.bounds.declaration import declare as declare
 from .sims.bounds.ends import Limits as Limits
 from .sims.bounds.ends import Width as Width
+from .sims.bounds.evaluate import Interval as Interval
 from .sims.laws.law import Law as Law
 from .sims.laws.law import NoLawError as NoLawError
 from .sims.laws.law import exact_law as exact_law
@@ -58,13 +76,13 @@ from .sims.scenarios.reuse import Reuse as Reuse
 from .sims.scenarios.thresholds import Thresholds as Thresholds
 from .sims.scenarios.validation import Leakage as Leakage
 from .sims.scenarios.validation import Splits as Splits
+from .sims.search.attempt import Case as Case
+from .sims.search.attempt import Trial as Trial
 from .sims.splitters.folds import CombinatorialPurgedKFold as CombinatorialPurgedKFold
 from .sims.splitters.folds import PurgedKFold as PurgedKFold
 from .sims.splitters.folds import WalkForward as WalkForward
 from .sims.splitters.nested import NestedSplit as NestedSplit
 from .sims.splitters.nested import nested_split as nested_split
+from .sims.twins import Twin as Twin
 
 __version__: str
-from .generators.problem import Problem as Problem
-from .generators.values import Values as Values
-from .sims.bounds.evaluate import Interval as Interval

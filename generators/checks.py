@@ -18,7 +18,19 @@ R = TypeVar("R")
 
 
 class InputError(ValueError):
-    """The input is at fault. The message names the cause and the mend."""
+    """The input is at fault. The message names the cause and the mend.
+
+    It is a ``ValueError``. The command prints its message, and exits with the code 2.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> try:
+    ...     mc.calculate(1000, delta=5)
+    ... except mc.InputError as error:
+    ...     print(error)
+    delta must be strictly between 0 and 1, not 5.0
+    """
 
 
 def is_number(value: Any) -> bool:

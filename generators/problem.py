@@ -19,19 +19,35 @@ _MOST_NUMBERS = 10_000  # of one replicate, that stand for it in a digest
 
 @dataclass(frozen=True)
 class Problem(Source):
-    """Replicates from ``simulate(n, rng)``, and the ``truth`` that intervals should hold.
+    """Your own simulation, with the truth that its intervals should hold.
 
-    A replicate may be of any type. A bound gets it as ``data``, and returns ``(low, high)``.
-    ``truth`` is a number, or a function of a replicate if it varies between them. ``estimate`` is
-    a function of a replicate too; without it, the middle of each interval is the estimate.
+    Give it to ``coverage`` in place of a process. A bound is then a function that takes one
+    replicate as ``data``, and ``delta`` if it needs it, and returns ``(low, high)``.
 
-    >>> from mixcover import coverage
+    Parameters
+    ----------
+    simulate : callable
+        ``simulate(n, rng)`` returns one replicate of n rows, of any type. It must draw from
+        ``rng``, a ``numpy.random.Generator``.
+    truth : float or callable
+        The value to cover, or a function of a replicate if it varies between them.
+    estimate : callable, optional
+        The point estimate, as a function of a replicate. By default it is each interval's middle.
+    name : str, optional
+        Its label in results. By default that is the name of ``simulate``.
+
+    Examples
+    --------
+    The least and greatest of three values hold their median with probability 3/4.
+
+    >>> import mixcover as mc
     >>> def simulate(n, rng):
     ...     return rng.random(n)
     >>> def extremes(data):
     ...     return data.min(), data.max()
-    >>> round(coverage(Problem(simulate, truth=0.5), extremes, n=3, reps=4000).coverage.item(), 1)
-    0.8
+    >>> result = mc.coverage(mc.Problem(simulate, truth=0.5), extremes, n=3, reps=1000)
+    >>> abs(result.coverage.item() - 0.75) < 0.05
+    True
     """
 
     kind = "problem"
@@ -40,7 +56,6 @@ class Problem(Source):
     truth: float | Callable[[Any], float]
     estimate: Callable[[Any], float] | None = None
     name: str | None = None
-    """Its label in results. By default that is the name of ``simulate``."""
 
     def __post_init__(self) -> None:
         if not callable(self.simulate):

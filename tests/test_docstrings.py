@@ -16,7 +16,10 @@ MODULES = [
 
 
 def test_docstring_examples_run():
-    results = [doctest.testmod(importlib.import_module(name)) for name in MODULES]
+    results = [
+        doctest.testmod(importlib.import_module(name), optionflags=doctest.ELLIPSIS)
+        for name in MODULES
+    ]
     assert sum(result.attempted for result in results) > 20
     assert sum(result.failed for result in results) == 0
 

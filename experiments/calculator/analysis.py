@@ -75,12 +75,60 @@ def calculate(
     block_length: int | None = None,
     bounds: Any = (),
 ) -> Calculation:
-    """Every built-in bound that the ``given`` facts allow, and any further ``bounds``.
+    """Work out every bound that the given facts allow, for the mean of losses in [0, 1].
 
-    With ``mean``, the mean loss of all n rows, it also gives intervals. A theorem that reads a fact
-    named in ``estimated`` is reported as a heuristic.
+    It needs no data. With no fact on dependence, only bounds for independent rows apply.
 
-    >>> round(calculate(2000, beta="exp:0.35").bounds["blocking"].half_width, 6)
+    Parameters
+    ----------
+    n : int
+        The number of rows, from 1 to 10^12.
+    delta : float, default 0.05
+        The two-sided miss probability, strictly between 0 and 1.
+    beta : str or callable, optional
+        Your assertion of an upper bound on the beta-mixing coefficient at lag a. It is a function
+        of the lag, or text: "exp:0.35" is exp(-0.35 a), "poly:2" is a^-2, and "exp:0.35,4" is 4
+        exp(-0.35 a).
+    window : int, optional
+        Your assertion that rows this far apart are independent. It implies a beta, a horizon, and
+        that tau is at most the window.
+    tau : float, optional
+        The integrated autocorrelation time of the loss: 1 plus twice the sum of its
+        autocorrelations.
+    spectral : float, optional
+        The norm of the Markov operator on functions of mean zero, from 0 to 1.
+    horizon : int, optional
+        Each loss is known this many rows after its prediction. This gives "martingale".
+    candidates : int, default 1
+        The bounds hold for this many models at once.
+    vc_dimension : int, optional
+        The bounds hold over an infinite class of models with this VC dimension.
+    gap : int, optional
+        The models were trained on this series, and this many rows were then dropped. That costs
+        beta(gap + 1) of delta, so it needs ``beta`` or ``window``.
+    estimated : sequence of str, optional
+        The facts that are estimates, such as ``["beta"]``. A theorem that reads one is reported as
+        a heuristic.
+    mean : float, optional
+        The mean loss of all the rows. It gives each interval its ends, and adds the bounds whose
+        width depends on it.
+    block_length : int, optional
+        The block length for the bounds that have one. By default each takes its best.
+    bounds : str, callable, dict or list of these, default ()
+        Further bounds, given as to ``coverage``.
+
+    Returns
+    -------
+    Calculation
+        Its ``bounds`` maps each name to an ``Interval``. Print it for a table.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> found = mc.calculate(1250, window=5, mean=0.54)
+    >>> round(found.bounds["naive"].half_width, 3), round(found.bounds["window"].half_width, 3)
+    (0.038, 0.086)
+    >>> round(mc.calculate(2000, beta="exp:0.35").bounds["blocking"].half_width, 6)
     0.222846
     """
     facts = _facts(
@@ -124,10 +172,55 @@ def rows_needed(
     block_length: int | None = None,
     bounds: Any = (),
 ) -> RowsNeeded:
-    """How many rows each bound needs for this half-width. The arguments are ``calculate``'s.
+    """Find how many rows each bound needs to reach a half-width, for losses in [0, 1].
 
-    >>> rows_needed(0.05).rows["naive"]
-    738
+    Each count is enough while one row fewer is not. Blocking and thinning widen a little before
+    each change of block length, so check the n that you end up with by ``calculate``.
+
+    Parameters
+    ----------
+    half_width : float
+        The half-width that you want, strictly between 0 and 1.
+    delta : float, default 0.05
+        The two-sided miss probability, strictly between 0 and 1.
+    beta : str or callable, optional
+        Your assertion of an upper bound on the beta-mixing coefficient at lag a. It is a function
+        of the lag, or text: "exp:0.35" is exp(-0.35 a), "poly:2" is a^-2, and "exp:0.35,4" is 4
+        exp(-0.35 a).
+    window : int, optional
+        Your assertion that rows this far apart are independent. For independent rows it is 1.
+    tau : float, optional
+        The integrated autocorrelation time of the loss.
+    spectral : float, optional
+        The norm of the Markov operator on functions of mean zero, from 0 to 1.
+    horizon : int, optional
+        Each loss is known this many rows after its prediction.
+    candidates : int, default 1
+        The bounds hold for this many models at once.
+    vc_dimension : int, optional
+        The bounds hold over an infinite class of models with this VC dimension.
+    gap : int, optional
+        The rows dropped after training on this series. It needs ``beta`` or ``window``.
+    estimated : sequence of str, optional
+        The facts that are estimates. A theorem that reads one is reported as a heuristic.
+    mean : float, optional
+        The mean loss that you expect. It adds the bounds whose width depends on it.
+    block_length : int, optional
+        The block length for the bounds that have one. By default each takes its best.
+    bounds : str, callable, dict or list of these, default ()
+        Further bounds, given as to ``coverage``.
+
+    Returns
+    -------
+    RowsNeeded
+        Its ``rows`` maps each bound's name to a count. Print it for a table.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> rows = mc.rows_needed(0.05, window=5).rows
+    >>> rows["naive"], rows["window"]
+    (738, 3689)
     """
     half_width = number("half_width", half_width, 0, 1, strict=True)
     mean = None if mean is None else number("mean", mean, 0, 1)

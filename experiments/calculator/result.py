@@ -13,19 +13,54 @@ from ..output.printable import Printable, plain_data
 
 @dataclass(frozen=True, repr=False)
 class Calculation(Printable):
-    """``bounds`` maps each name to its ``Interval``. ``trade_off`` is blocking's."""
+    """The bounds that ``calculate`` worked out. Print it for the answer and a table.
+
+    Attributes
+    ----------
+    bounds : dict of str to Interval
+        Every bound that applies, by name.
+    narrowest : str or None
+        The narrowest fixed-width theorem for dependent rows, if any is not vacuous.
+    has_theorem : bool
+        Whether the facts allow any such theorem, even a vacuous one.
+    mean : float or None
+        The mean that was given.
+    trade_off : list of dict
+        The blocking bound at several block lengths. Each has ``block_length``, ``blocks``,
+        ``surcharge``, ``budget`` and ``half_width``.
+    remarks : list of str
+        What else a reader should know.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> found = mc.calculate(1250, window=5)
+    >>> found.narrowest, found.bounds[found.narrowest].standing
+    ('best', 'theorem')
+    """
 
     facts: Facts
     mean: float | None
     bounds: dict[str, Interval]
     narrowest: str | None
-    """Of the fixed-width theorems for dependent rows."""
     has_theorem: bool
-    """Whether the facts allow any such theorem, even a vacuous one."""
     trade_off: list[dict[str, Any]]
     remarks: list[str]
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the findings under the keys of ``mixcover bound --json``.
+
+        Returns
+        -------
+        dict
+            The settings, and under "bounds" each bound's half-width, ends and standing.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> round(mc.calculate(1000).to_dict()["bounds"]["naive"]["half_width"], 4)
+        0.0429
+        """
         bounds = {}
         for name, each in self.bounds.items():
             fields = {"excess_risk": excess_risk(each), "block_length": None} | plain_data(each)
@@ -116,7 +151,23 @@ def excess_risk(found: Interval) -> float | None:
 
 @dataclass(frozen=True, repr=False)
 class RowsNeeded(Printable):
-    """``rows`` maps each bound to an n that reaches the half-width, or None if none up to 10^12."""
+    """The counts that ``rows_needed`` found. Print it for a table.
+
+    Attributes
+    ----------
+    rows : dict of str to int or None
+        For each bound, a number of rows that reaches the half-width, or None if 10^12 do not.
+    half_width, delta : float
+        What was asked for.
+    remarks : list of str
+        What else a reader should know.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> mc.rows_needed(0.05).rows["naive"]
+    738
+    """
 
     half_width: float
     delta: float
@@ -125,6 +176,19 @@ class RowsNeeded(Printable):
     remarks: list[str]
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the findings under the keys of ``mixcover bound --half-width H --json``.
+
+        Returns
+        -------
+        dict
+            The settings, and under "bounds" each bound's rows, standing and assumption.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> mc.rows_needed(0.05).to_dict()["bounds"]["naive"]["rows_needed"]
+        738
+        """
         bounds = {}
         for name, each in self.bounds.items():
             said = {"standing": each.standing, "assumption": each.bound.declaration.assumption}

@@ -27,22 +27,49 @@ _SHARES = 2000  # values that stand for all the rows, when other numbers of rows
 
 @dataclass(frozen=True)
 class Comparison:
-    """Counts of rows are totals, and suppose that the mean and the memory stay as they are."""
+    """How a calibration's estimate compares with a value.
+
+    Counts of rows are totals. They suppose that the mean and the memory stay as they are, so that
+    many rows succeed about half the time. Whatever does not apply is None.
+
+    Attributes
+    ----------
+    value : float
+        The value that was given as ``against``.
+    differs : bool or None
+        Whether the recommended interval leaves the value out. None if there is no such interval.
+    p_value : float or None
+        The least delta at which it does so. It has that interval's standing.
+    exact_test : ExactTest or None
+        The binomial test, for rare events.
+    rows_needed : int or None
+        The rows for the recommended interval to leave the value out, if it does not yet.
+    slowest_rate : float or None
+        The least r for which a theorem leaves it out when beta(a) = exp(-r a).
+    longest_window : int or None
+        The longest window for which a theorem leaves it out.
+    theorem, theorem_standing : str or None
+        The theorem for these losses and this value, given the asserted or else the fitted memory,
+        and its standing.
+    theorem_rows_needed : int or None
+        The rows that this theorem needs to leave the value out.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> found = mc.calibrate([0] * 250, against=0.1, window=1).against
+    >>> found.value, found.differs
+    (0.1, True)
+    """
 
     value: float
     differs: bool | None
-    """Whether the recommended interval leaves the value out. None if there is no such interval."""
     p_value: float | None = None
-    """The least delta at which it does so. It has that interval's standing."""
     exact_test: ExactTest | None = None
     rows_needed: int | None = None
-    """For the recommended interval to leave it out, if it does not yet."""
     slowest_rate: float | None = None
-    """The least r for which a theorem leaves it out when beta(a) = exp(-r a)."""
     longest_window: int | None = None
-    """The longest window for which a theorem leaves it out."""
     theorem: str | None = None
-    """The theorem for these losses and this value, given the asserted or else the fitted memory."""
     theorem_standing: str | None = None
     theorem_rows_needed: int | None = None
 

@@ -63,25 +63,73 @@ def calibrate(
     bounds: Any = (),
     seed: int = 0,
 ) -> Calibration:
-    """How much memory a series has, and which interval for its mean can be reported.
+    """Find how much memory a series has, and which interval for its mean can be reported.
 
-    ``data`` is an array, a Series, a DataArray, a table or a path. The rows are its ``column``,
-    less the column ``minus`` if one is named. ``by`` names the column that tells apart the series
-    of a panel, or chains. ``header`` says whether a file's table opens with names.
+    It fits twins, which are processes that resemble the series, and tries each interval on them. It
+    usually recommends the asymptotic interval "auto", widened if that falls short on a twin. A
+    series that is too short or not stationary may get no interval, and you are told why.
 
-    ``statistic`` may also be "sharpe" (annualised at ``periods`` rows a year), "variance" or
-    "quantile:0.05". A ``side`` of "upper" or "lower" spends all of ``delta`` on that limit.
-    ``against`` is a value to compare it with, which gives a p-value.
+    Parameters
+    ----------
+    data : array_like, Series, DataFrame, DataArray, dict, Table, str or path-like
+        The series, or anything else that ``read_table`` reads. Missing values are skipped.
+    column : str, optional
+        The column to use. It is needed if several are numeric.
+    minus : str, optional
+        A column to subtract row by row, to compare two models that were fixed in advance.
+    by : str or sequence of str, optional
+        The columns that tell apart several series, such as a panel or MCMC chains. These take no
+        ``window``, ``beta`` or ``bounds``.
+    header : bool, optional
+        Whether the table in a text file or sheet opens with names. By default this is guessed.
+    statistic : str, default "mean"
+        What the interval is for: "mean", "sharpe", "variance", or such as "quantile:0.05".
+    periods : float, optional
+        The rows in a year. A Sharpe ratio is multiplied by its square root.
+    delta : float, default 0.05
+        The miss probability, from 1e-9 to 0.5.
+    side : {"both", "upper", "lower"}, default "both"
+        With "upper", all of delta goes to a value that the truth is at most, and with "lower" to
+        one that it is at least.
+    horizon : int, str or timedelta, optional
+        How far each label reaches, in rows (at most 10,000) or as a time such as "5D". This does
+        not assert independence.
+    window : int, optional
+        Your assertion that rows this far apart are independent. For independent rows it is 1.
+    beta : str or callable, optional
+        Your assertion of an upper bound on the beta-mixing coefficient at lag a. It is a function
+        of the lag, or text: "exp:0.35" is exp(-0.35 a), "poly:2" is a^-2, and "exp:0.35,4" is 4
+        exp(-0.35 a).
+    range : (float, float), optional
+        Your assertion of the least and most that a value can be, which theorems for a mean need. An
+        end may be infinite. By default a sample within [0, 1] is taken to have that range.
+    against : float, optional
+        A value to compare the result with, which gives a p-value. For the mean of a difference it
+        is 0 by default.
+    bounds : str, callable, dict or list of these, default ()
+        Further intervals to list and try, given as to ``coverage``.
+    seed : int, default 0
+        The seed of the twins and the bootstrap. One seed gives one result.
 
-    Each label spans ``horizon`` rows, or a time such as "5D". Theorems rest on what you assert:
-    ``window`` (rows this far apart are independent), ``beta`` ("exp:0.35", or a function of the
-    lag) and ``range`` (the least and most that a value can be). ``bounds`` adds your own.
+    Returns
+    -------
+    Calibration
+        It has ``estimate``, ``recommended``, ``n_eff`` and ``against``. Print it for the answer.
 
-    >>> result = calibrate([0.0] * 250, against=0.01)
-    >>> result.n_eff, result.recommended.low, result.problems[0].kind
-    (None, None, 'constant')
-    >>> round(result.against.exact_test.p_value, 3)
-    0.189
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> from numpy.random import default_rng
+    >>> hits = default_rng(0).random(400) < 0.6
+    >>> result = mc.calibrate(hits, against=0.5)
+    >>> round(result.estimate, 2), result.recommended.name, result.against.differs
+    (0.56, 'auto', True)
+
+    A year without one exceedance gets no interval, but a rate of 1% can still be tested.
+
+    >>> result = mc.calibrate([0] * 250, against=0.01)
+    >>> result.recommended.low, round(result.against.exact_test.p_value, 3)
+    (None, 0.189)
     """
     delta, seed = number("delta", delta, *DELTAS), whole("seed", seed, 0, 2**63 - 1)
     with one_blas_thread:

@@ -27,15 +27,41 @@ class BetaEstimate:
 
 @dataclass(frozen=True)
 class Memory:
-    """``estimates`` and ``beta`` are empty for a constant series, and it has no ``kind``."""
+    """What a calibration estimated of a series' dependence.
+
+    Attributes
+    ----------
+    kind : {"seasonal", "long", "volatility", "short", "none"} or None
+        The first of these kinds of memory that the series shows, or None if it is constant.
+    n_eff : float or None
+        How many independent rows the series is worth. It is Geyer's estimate, or that of "auto" for
+        long or seasonal memory.
+    n_eff_range : (float, float) or None
+        The least and greatest of the estimates of that.
+    estimates : dict
+        For each estimator, a record of ``tau``, the integrated autocorrelation time, and ``n_eff``.
+    beta : list
+        Records of a ``lag``, the estimated ``beta`` there, and the ``noise_floor`` that independent
+        rows would give.
+    hurst : float or None
+        The Hurst exponent, for long memory.
+    period : int or None
+        The length of a season, in rows.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> from numpy.random import default_rng
+    >>> result = mc.calibrate(default_rng(0).random(100) < 0.6)
+    >>> result.memory.kind
+    'none'
+    """
 
     estimates: dict[str, TauEstimate]
     beta: list[BetaEstimate]
     kind: Kind | None = None
     hurst: float | None = None
-    """Of long memory."""
     period: int | None = None
-    """Of a season, in rows."""
 
     @property
     def n_eff(self) -> float | None:

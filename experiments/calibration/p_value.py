@@ -82,7 +82,30 @@ def _quantile_test(
 
 @dataclass(frozen=True)
 class ExactTest:
-    """The binomial test. If it rejects, the rate differs or else the rows are dependent."""
+    """The exact binomial test, for 0/1 values with at most 10 of one kind.
+
+    If it rejects, the rate differs or else the rows are dependent.
+
+    Attributes
+    ----------
+    events : int
+        The number of ones.
+    expected : float
+        Their expected number at the rate that was asked about.
+    p_value : float
+        The p-value, on the side that was asked for.
+    rejects : bool
+        Whether the p-value is at most delta.
+    null : str
+        What the test assumes besides the rate.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> test = mc.calibrate([0] * 250, against=0.02).against.exact_test
+    >>> test.events, test.expected, test.rejects
+    (0, 5.0, True)
+    """
 
     events: int
     expected: float

@@ -24,8 +24,23 @@ _MEMORY_KEYS = {"kind": "memory"}
 
 @dataclass(frozen=True, kw_only=True)
 class TriedInterval(Interval):
+    """An ``Interval`` of a calibration, with how it fared on the twins.
+
+    Attributes
+    ----------
+    coverage : dict of str to float
+        How often it covered on each twin that passed, and to which it applies.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> from numpy.random import default_rng
+    >>> result = mc.calibrate(default_rng(0).random(100) < 0.6)
+    >>> result.intervals["auto"].coverage["AR"] > 0.9
+    True
+    """
+
     coverage: dict[str, float]
-    """How often it covered on each twin that passed, and to which it applies."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -78,7 +93,24 @@ class CalibrationRecord:
         return self.facts.delta
 
     def save_twins(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the twins that passed as a study, which ``mixcover run`` runs."""
+        """Write the twins that passed as a study file, which ``run`` runs.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The TOML file to write.
+        overwrite : bool, default False
+            Whether to replace a file that is not mixcover's own unedited output.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> import tempfile
+        >>> from numpy.random import default_rng
+        >>> result = mc.calibrate(default_rng(0).random(100) < 0.6)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     result.save_twins(f"{folder}/twins.toml")
+        """
         if not self.trial.study:
             why = "none resembles the series" if self.twins else "none was fitted to this series"
             raise InputError(f"there are no twins to save in {path}: {why}")
@@ -86,6 +118,19 @@ class CalibrationRecord:
         write_output(path, text, ".toml", overwrite=overwrite)
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the findings under the keys of ``mixcover calibrate --json``.
+
+        Returns
+        -------
+        dict
+            The attributes as nested dicts and lists, and under "read" what was read.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> mc.calibrate([0, 1, 1, 0, 1]).to_dict()["estimate"]
+        0.6
+        """
         series, table, within = self.series, self.series.table, self.series.within
         dates = None if table.dates is None else [series.place(0), series.place(-1)]
         twins = {

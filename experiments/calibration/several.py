@@ -25,7 +25,27 @@ DISAGREE = 1.05
 
 @dataclass(frozen=True)
 class OneSeries:
-    """A series by itself, with ``auto``'s interval if it passes the checks."""
+    """One series of several, by itself.
+
+    Attributes
+    ----------
+    name : str
+        Its label.
+    n : int
+        Its number of rows.
+    estimate : float
+        Its own value of the statistic.
+    low, high : float or None
+        The ends of its "auto" interval, or None if it fails the checks. Each series' interval holds
+        by itself, not all at once.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> rows = {"site": ["a"] * 4 + ["b"] * 4, "loss": [1, 3, 2, 2, 4, 6, 5, 5]}
+    >>> [(each.name, each.estimate) for each in mc.calibrate(rows, by="site").by.series]
+    [('a', 2.0), ('b', 5.0)]
+    """
 
     name: str
     n: int
@@ -36,15 +56,41 @@ class OneSeries:
 
 @dataclass(frozen=True)
 class SeveralSeries:
+    """What a calibration says of the series of a panel, or of several chains.
+
+    Attributes
+    ----------
+    count : int
+        The number of series.
+    times : int
+        The number of distinct times.
+    n_eff : float or None
+        How many independent rows all the rows together are worth.
+    r_hat : float
+        The R-hat statistic, which is near 1 if the series have one law.
+    disagree : bool
+        Whether R-hat is above 1.05.
+    apart : bool
+        Whether the interval rests on the spread of the series alone.
+    series : list of OneSeries
+        Each series by itself. It is empty if there are more than 20.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> rows = {"site": ["a"] * 4 + ["b"] * 4, "loss": [1, 3, 2, 2, 4, 6, 5, 5]}
+    >>> found = mc.calibrate(rows, by="site").by
+    >>> found.count, found.times
+    (2, 4)
+    """
+
     count: int
     times: int
     n_eff: float | None
     r_hat: float
     disagree: bool
     apart: bool
-    """Whether the interval rests on the spread of the series alone."""
     series: list[OneSeries]
-    """Empty if they are too many to list."""
 
 
 def describe_several(question: Question, panel: Panel, facts: Facts) -> SeveralSeries:

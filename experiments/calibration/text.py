@@ -14,7 +14,46 @@ from .twin_study import twin_rows
 
 
 class Calibration(CalibrationRecord, Printable):
-    """What ``calibrate`` returns. Print it for the answer in words. ``save_html`` adds figures."""
+    """What ``calibrate`` found. Print it for the answer in words; ``save_html`` adds figures.
+
+    Attributes
+    ----------
+    estimate : float
+        The statistic that the intervals are for.
+    recommended : Interval
+        The interval to report. Its name and ends are None if there is no confident one.
+    problems : list of Obstacle
+        Why the data alone give no confident interval. It is empty if they do.
+    against : Comparison or None
+        The comparison with the value that was asked about.
+    n : int
+        The number of rows that were used.
+    mean : float
+        Their mean.
+    n_eff : float or None
+        How many independent rows they are worth, or None if they are constant.
+    memory : Memory
+        The estimates of the dependence.
+    intervals : dict of str to TriedInterval
+        Every interval that applies, by name.
+    twins : list of Twin
+        The processes that were fitted to the series.
+    fitted_from : Twin or None
+        The twin whose memory was fed to theorems, which makes them heuristics.
+    by : SeveralSeries or None
+        What is said of each series, if there are several.
+    delta : float
+        The miss probability.
+    remarks : list of str
+        What else a reader should know.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.calibrate([0, 1, 1, 0, 1, 1, 1, 0, 0, 1], against=0.5)
+    >>> result.n, result.estimate, result.recommended.name
+    (10, 0.6, None)
+    """
 
     def document(self) -> Document:
         table = self.series.table

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...generators.checks import Floats, InputError, number, whole
+from ...generators.checks import Floats, InputError, number, suggesting_keywords, whole
 from ...sims.bounds.catalogue import built_in
 from ...sims.bounds.evaluate import Applied, Range, explained, facts_about
 from ...sims.bounds.facts import MAX_ROWS, Beta, Facts
@@ -37,6 +37,7 @@ _ONE_SERIES = (
 )
 
 
+@suggesting_keywords
 def monitor(
     data: Any,
     *,
@@ -53,17 +54,59 @@ def monitor(
     range: tuple[float, float] | None = None,
     bound: Any = None,
 ) -> Monitoring:
-    """A band for the mean of a series that may be checked after every row.
+    """Give a band for the mean of a series that may be checked after every row.
 
-    Except with probability ``delta``, it never leaves out the true mean. ``first_crossing`` is the
-    first row after which it leaves out ``against``. It is tuned for ``planned`` rows: fix that
-    before you look, and keep it as the series grows. The other options are those of ``calibrate``,
-    but ``by`` only lets ``column`` and ``minus`` name series of a long table.
+    Except with probability ``delta``, the band never leaves out the true mean, so you may stop at
+    the first crossing. Choose the options before you look, and keep them as the series grows.
 
-    With a range and a ``window``, ``beta`` or ``horizon`` it is a theorem, ``anytime-betting``, and
-    else the asymptotic ``anytime-auto``. ``bound`` names another sequence.
+    With a range and a ``window``, ``beta`` or ``horizon``, the band is the theorem
+    "anytime-betting". With less it is "anytime-auto", which is asymptotic.
 
-    >>> result = monitor([0, 0, 1, 0] * 100, against=0.5, window=1, range=(0, 1))
+    Parameters
+    ----------
+    data : array_like, Series, DataFrame, DataArray, dict, Table, str or path-like
+        The series so far, or anything else that ``read_table`` reads. Missing values are skipped.
+    column : str, optional
+        The column to watch. It is needed if several are numeric.
+    minus : str, optional
+        A column to subtract row by row, to compare two models.
+    by : str or sequence of str, optional
+        The columns that label the series of a long table, so that ``column`` and ``minus`` can name
+        them. Only one series, or one difference, is watched.
+    header : bool, optional
+        Whether the table in a text file or sheet opens with names. By default this is guessed.
+    against : float, optional
+        A value to watch for the band to leave out. With ``minus`` it is 0 by default.
+    planned : int, default 1000
+        The row for which the band is tuned. It holds before that row and after it too.
+    delta : float, default 0.05
+        The chance that the band ever misses, from 1e-9 to 0.5.
+    horizon : int, str or timedelta, optional
+        How far each label reaches, in rows or as a time such as "5D". By itself it gives a theorem
+        about the mean conditional risk of the rows so far.
+    window : int, optional
+        Your assertion that rows this far apart are independent. For independent rows it is 1.
+    beta : str or callable, optional
+        Your assertion of an upper bound on the beta-mixing coefficient at lag a. It is a function
+        of the lag, or text: "exp:0.35" is exp(-0.35 a), "poly:2" is a^-2, and "exp:0.35,4" is 4
+        exp(-0.35 a).
+    range : (float, float), optional
+        Your assertion of the least and most that a value can be. By default a sample within [0, 1]
+        is taken to have that range.
+    bound : str, callable or dict, optional
+        Another band, which must hold at every look: "anytime", "anytime-betting", "anytime-auto",
+        or your own, declared with ``every_look=True``.
+
+    Returns
+    -------
+    Monitoring
+        It has ``low``, ``high``, ``first_crossing`` and the whole ``band``. Print it for the
+        answer.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.monitor([0, 0, 1, 0] * 100, against=0.5, window=1, range=(0, 1))
     >>> result.standing, result.first_crossing, round(result.high, 2)
     ('theorem', 45, 0.33)
     """

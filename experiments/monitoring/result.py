@@ -92,7 +92,21 @@ class MonitoringRecord:
         return np.union1d(_MILESTONES[self.n > _MILESTONES][-9:], list(found))
 
     def to_dict(self) -> dict[str, Any]:
-        """The result as plain data, with the band at its ``milestones``."""
+        """Give the findings under the keys of ``mixcover monitor --json``.
+
+        Returns
+        -------
+        dict
+            The attributes. The "band" has only round numbers of rows, the rows at which something
+            was first shown, and the last.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> result = mc.monitor([0, 0, 1, 0] * 100, against=0.5, window=1, range=(0, 1))
+        >>> [each["row"] for each in result.to_dict()["band"]]
+        [10, 20, 45, 50, 100, 200, 400]
+        """
         names = ["n", "low", "high", "bound", "standing", "assumption", "target", "delta"]
         names += ["planned", "against", "first_crossing", "first_change", "problems"]
         names += ["contradictions", "remarks"]

@@ -22,7 +22,43 @@ _FIGURES = (".pdf", ".png", ".svg")
 
 
 class Monitoring(MonitoringRecord, Printable):
-    """What ``monitor`` returns. Print it for the answer in words. ``band`` has every row."""
+    """What ``monitor`` found. Print it for the answer in words.
+
+    Rows count from 1, in time order, and leave out those with a missing value.
+
+    Attributes
+    ----------
+    low, high : float
+        The band after the last row. An end is infinite where there is none.
+    first_crossing : int or None
+        The first row after which the band leaves out ``against``.
+    first_change : int or None
+        The first row after which no one value has been in the band all along. The mean has then
+        changed, or the assumption is wrong.
+    band : pandas.DataFrame
+        The ``row``, any ``date``, the ``mean`` so far, ``low`` and ``high``, after each row.
+    n : int
+        The number of rows.
+    bound, standing, assumption : str
+        The name of the band, whether it is a theorem, and what it rests on.
+    target : {"risk", "conditional"}
+        Whether it is about the true mean, or the mean conditional risk of the rows so far.
+    delta, planned, against : float, int, float or None
+        The settings.
+    problems : list of Obstacle
+        What the checks find against stationarity. Unlike the band, they are single looks.
+    contradictions : dict of str to int
+        The asserted facts that the data plainly contradict, each with a lag that shows it.
+    remarks : list of str
+        What else a reader should know.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.monitor([0, 0, 1, 0] * 100, against=0.5, window=1, range=(0, 1))
+    >>> result.band.iloc[-1].round(2).to_dict()
+    {'row': 400.0, 'mean': 0.25, 'low': 0.18, 'high': 0.33}
+    """
 
     def document(self) -> Document:
         table = self.series.table
@@ -39,11 +75,43 @@ class Monitoring(MonitoringRecord, Printable):
         ]
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the band over time."""
+        """Draw the mean so far and its band, after each row.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default a new figure is made.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> ax = mc.monitor([0, 0, 1, 0] * 100, window=1).plot()
+        """
         return plot_band(self, ax)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the page (.html), the figure (.pdf, .png, .svg) or the band at every row (.csv)."""
+        """Write the page, the figure or the band.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Its extension chooses the page (.html), the figure (.pdf, .png or .svg) or the band at
+            every row (.csv).
+        overwrite : bool, default False
+            Whether to replace a file that is not mixcover's own unedited output.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     mc.monitor([0, 0, 1, 0] * 100, window=1).save(f"{folder}/band.csv")
+        """
         if (form := Path(path).suffix.lower()) in (".html", ".htm"):
             self.save_html(path, overwrite=overwrite)
         elif form == ".csv":

@@ -28,7 +28,22 @@ class Printable(ABC):
         return fragment(self.document())
 
     def save_html(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write one page that needs no other file, no script and no network."""
+        """Write one page that needs no other file, no script and no network.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. Its name ends in .html.
+        overwrite : bool, default False
+            Whether to replace a file that is not mixcover's own unedited output.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     mc.calculate(1000, window=5).save_html(f"{folder}/bounds.html")
+        """
         from .html import page
 
         if not os.fspath(path).lower().endswith((".html", ".htm")):

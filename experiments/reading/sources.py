@@ -92,15 +92,39 @@ def _file(path: str, header: bool | None) -> Columns:
 def read_table(
     source: Any, *, by: str | Sequence[str] | None = None, header: bool | None = None
 ) -> Table:
-    """Read the numeric columns of ``source``, oldest row first.
+    """Read the numeric columns of your data, oldest row first.
 
-    ``source`` is a path, "-" for standard input, or an array, list, or pandas or xarray object.
-    ``by`` names the column, or columns, that label stacked series; without it they raise
-    ``StackedError``. ``header`` says whether the table in a text file or sheet opens with names.
+    This is the reader of ``calibrate``, ``select`` and ``monitor``, so it shows what they will see.
+    Dates or steps put the rows in order, and the table's ``remarks`` say what was skipped or
+    converted.
 
-    >>> rows = {"step": [1, 1, 0], "model": ["a", "b", "a"], "loss": ["50%", "25%", "10%"]}
-    >>> read_table(rows, by="model").wide("loss").values.tolist()
-    [[0.1, nan], [0.5, 0.25]]
+    Parameters
+    ----------
+    source : str, path-like, array_like, dict, Series, DataFrame or DataArray
+        The data, a path, or "-" for standard input. A file may be delimited text, JSON, Parquet,
+        .npy or an Excel workbook, and may be compressed. "book.xlsx#Sheet" names a sheet.
+    by : str or sequence of str, optional
+        The columns that label stacked series.
+    header : bool, optional
+        Whether the table in a text file or sheet opens with names. By default this is guessed.
+
+    Returns
+    -------
+    Table
+        The values, with their names, dates and groups.
+
+    Raises
+    ------
+    StackedError
+        If the table stacks several series, and ``by`` is not given.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> rows = {"date": ["2024-01-03", "2024-01-02"], "loss": ["50%", "25%"]}
+    >>> table = mc.read_table(rows)
+    >>> table.columns, table.values.tolist(), table.order
+    (('loss',), [[0.25], [0.5]], 'reversed')
     """
     if isinstance(source, Table):
         if by and source.groups is None:

@@ -21,7 +21,22 @@ class NoRowsError(InputError):
 
 
 class StackedError(InputError):
-    """The table stacks several series. ``columns`` is what to give as ``by``, most likely."""
+    """The ``InputError`` for a table that stacks several series, read without ``by``.
+
+    Attributes
+    ----------
+    columns : tuple of str
+        What to give as ``by``, most likely.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> try:
+    ...     mc.read_table({"step": [0, 0, 1, 1], "model": list("abab"), "loss": [1, 2, 3, 4]})
+    ... except mc.StackedError as error:
+    ...     error.columns
+    ('model',)
+    """
 
     columns: tuple[str, ...] = ()
 
@@ -55,12 +70,38 @@ def position(names: Sequence[str], name: str, kind: str, source: str = "it") -> 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """The numeric columns of a user's data, oldest row first.
+    """The numeric columns of your data, oldest row first, as ``read_table`` returns them.
 
-    ``values`` is rows by columns, read-only, with NaN where one is missing; ``dropped`` counts the
-    rows left out for that. ``remarks`` tell what was skipped or converted, and ``order`` how the
-    rows were moved. ``groups`` has each row's label, as text, if ``by`` was given. ``cutoffs`` has
-    the origin of each forecast in a cross-validation frame, and orders the rows before the times.
+    Attributes
+    ----------
+    source : str
+        The name of what was read.
+    columns : tuple of str
+        The names of the numeric columns.
+    values : ndarray
+        The values as rows by columns. It is read-only, with NaN where one is missing.
+    dates : ndarray of datetime64 or None
+        Each row's date.
+    steps : ndarray or None
+        Each row's step or draw.
+    groups : ndarray or None
+        Each row's label as text, if ``by`` was given.
+    cutoffs : ndarray or None
+        The origin of each forecast in a cross-validation frame. It orders the rows before the times
+        do.
+    order : {"as given", "reversed", "sorted"}
+        How the rows were moved into time order.
+    remarks : tuple of str
+        What was skipped or converted.
+    dropped : int
+        The rows that were left out for a missing value.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> table = mc.read_table({"old": [1, 0, 1], "new": [0, 0, 1]})
+    >>> table.columns, table.values.shape
+    (('old', 'new'), (3, 2))
     """
 
     source: str
@@ -90,7 +131,24 @@ class Table:
         return position(self.columns, name, "numeric columns", self.source)
 
     def column(self, name: str | None = None) -> "Table":
-        """One column, without its missing values. A lone column needs no ``name``."""
+        """Take one column, without its missing values.
+
+        Parameters
+        ----------
+        name : str, optional
+            Its name, in which letter case counts only if it has to. A lone column needs none.
+
+        Returns
+        -------
+        Table
+            A table of that column.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> mc.read_table({"old": [1, 0, 1], "new": [0, None, 1]}).column("new").values.tolist()
+        [[0.0], [1.0]]
+        """
         if name is None and len(self.columns) > 1:
             mend = "Choose one with --column (column= in Python)"
             if len(self.values) == 1:
@@ -101,7 +159,19 @@ class Table:
         return replace(self, columns=(self.columns[at],), values=self.values[:, [at]]).complete()
 
     def complete(self) -> "Table":
-        """The rows that have a value in every column."""
+        """Keep the rows that have a value in every column.
+
+        Returns
+        -------
+        Table
+            A table of those rows, whose ``dropped`` counts the others.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> mc.read_table({"old": [1, 0, 1], "new": [0, None, 1]}).complete().dropped
+        1
+        """
         missing = np.isnan(self.values)
         if not (lost := int((gaps := missing.any(axis=1)).sum())):
             return self
@@ -113,7 +183,25 @@ class Table:
         return replace(self.take(~gaps), remarks=(*self.remarks, note), dropped=self.dropped + lost)
 
     def wide(self, column: str | None = None) -> "Table":
-        """One column for each group, and a row for each time, with NaN where a group lacks it."""
+        """Turn stacked series into a column for each group, and a row for each time.
+
+        Parameters
+        ----------
+        column : str, optional
+            The column of values. A lone column needs no name.
+
+        Returns
+        -------
+        Table
+            The wide table, with NaN where a group lacks a time.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> rows = {"step": [1, 1, 0], "model": ["a", "b", "a"], "loss": [0.5, 0.25, 0.1]}
+        >>> mc.read_table(rows, by="model").wide("loss").values.tolist()
+        [[0.1, nan], [0.5, 0.25]]
+        """
         if (long := self.column(column)).groups is None:
             return long
         group, names = pd.factorize(long.groups)
@@ -128,7 +216,19 @@ class Table:
         return replace(long.take(new), columns=tuple(names), values=values, groups=None)
 
     def describe(self) -> str:
-        """One sentence on what was read."""
+        """Say what was read.
+
+        Returns
+        -------
+        str
+            One sentence on the rows, the columns, the dates and the order.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> mc.read_table({"loss": [1, 0, 1]}).describe()
+        "Read 3 rows of column 'loss' from the data, undated, taken to be in time order."
+        """
         what = "column" if len(self.columns) == 1 else counted(len(self.columns), "column") + ":"
         read = f"Read {counted(len(self.values), 'row')} of {what} {listing(self.columns, 5)}"
         dated, order = "undated", "taken to be in"

@@ -74,16 +74,30 @@ def _like(
 
 
 def power(result: Result, shifts: float | Sequence[float]) -> xr.Dataset:
-    """How often each bound's interval leaves out the truth plus each of ``shifts``.
+    """Find how often each bound's interval leaves out a false value.
 
-    ``result`` is a study that was run with ``keep=True``, a selection from one, or its file. The
-    answer has ``power``, ``power_se`` and ``adjusted_power``, on its dimensions and ``shift``. The
-    adjusted power first scales a bound's intervals about their estimates until they miss exactly
-    delta of the time, so that a bound gains nothing by being too narrow.
+    A bound that is too narrow gains power unfairly. So the adjusted power first scales a bound's
+    intervals about their estimates, until they miss the truth exactly delta of the time.
 
-    >>> from mixcover import AR, Values, coverage
-    >>> result = coverage(Values(AR(0.5)), "normal", n=300, keep=True, exact=False)
-    >>> found = power(result, [0, 0.3]).squeeze()
+    Parameters
+    ----------
+    result : xarray.Dataset, str or path-like
+        The result of a study that was run with ``keep=True``, a selection from one, or its file.
+    shifts : float or sequence of float
+        The false values are the truth plus each of these. There may be 1,000.
+
+    Returns
+    -------
+    xarray.Dataset
+        It has ``power``, its standard error ``power_se``, and ``adjusted_power``, on the result's
+        dimensions and ``shift``. The last is NaN under repeated looks, or if too few misses are
+        expected to find the scale.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.coverage(mc.Values(mc.AR(0.5)), "normal", n=300, keep=True, exact=False)
+    >>> found = mc.power(result, [0, 0.3]).squeeze()
     >>> found.power.values.round(1), found.adjusted_power.values.round(2)[0].item()
     (array([0.3, 1. ]), 0.05)
     """
@@ -103,16 +117,30 @@ def power(result: Result, shifts: float | Sequence[float]) -> xr.Dataset:
 
 
 def contrast(result: Result, first: str, second: str) -> xr.Dataset:
-    """The bound ``first`` minus the bound ``second``, replicate by replicate.
+    """Compare two bounds replicate by replicate, in coverage and in width.
 
-    ``result`` is a study that was run with ``keep=True``, a selection from one, or its file. The
-    answer has the differences in ``coverage`` and ``half_width``, and their simulation errors
-    ``coverage_se`` and ``half_width_se``. Both bounds saw the same paths, so those errors are far
-    smaller than the two bounds' own.
+    Both bounds saw the same paths, so a difference is usually known better than their own
+    simulation errors suggest.
 
-    >>> from mixcover import AR, Values, coverage
-    >>> result = coverage(Values(AR(0.5)), ["ewc", "normal"], n=300, keep=True, exact=False)
-    >>> contrast(result, "ewc", "normal").coverage.round(1).item()
+    Parameters
+    ----------
+    result : xarray.Dataset, str or path-like
+        The result of a study that was run with ``keep=True``, a selection from one, or its file.
+    first, second : str
+        Two names along the result's ``bound``. The differences are first minus second.
+
+    Returns
+    -------
+    xarray.Dataset
+        It has the differences ``coverage`` and ``half_width``, their standard errors
+        ``coverage_se`` and ``half_width_se``, and ``reps``, on the result's other dimensions.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> values = mc.Values(mc.AR(0.5))
+    >>> result = mc.coverage(values, ["ewc", "normal"], n=300, keep=True, exact=False)
+    >>> mc.contrast(result, "ewc", "normal").coverage.round(1).item()
     0.2
     """
     dataset = with_intervals(result)

@@ -28,10 +28,22 @@ _MOST_ENTRIES = 100_000
 
 @dataclass(frozen=True, repr=False, eq=False)
 class PivotTable(Printable):
-    """What ``Report.table`` returns. It prints, and ``save`` writes LaTeX, Markdown or CSV."""
+    """A table of methods by designs, as ``Report.table`` returns it. Print it to see it.
+
+    Attributes
+    ----------
+    frame : pandas.DataFrame
+        The numbers at full precision. The first level of its index names the panel.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.coverage(mc.Overlap(5), ["naive", "window"], n=[100, 400], reps=1000)
+    >>> mc.report(result).table().frame.index.tolist()
+    [('coverage', 'naive'), ('coverage', 'window')]
+    """
 
     frame: Any
-    """The numbers, as a pandas DataFrame."""
     listing: Listing
     levels: Sequence[Sequence[str]]
     """The header as a row for each dimension across."""
@@ -40,18 +52,75 @@ class PivotTable(Printable):
         return [self.listing]
 
     def to_latex(self) -> str:
+        """Give the table as LaTeX.
+
+        Returns
+        -------
+        str
+            Its source, with the digits that the simulation supports.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> result = mc.coverage(mc.Overlap(5), ["naive", "window"], n=[100, 400], reps=1000)
+        >>> "tabular" in mc.report(result).table().to_latex()
+        True
+        """
         return as_latex(self.listing, self.levels)
 
     def to_markdown(self) -> str:
+        """Give the table as Markdown.
+
+        Returns
+        -------
+        str
+            Its source, with the digits that the simulation supports.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> result = mc.coverage(mc.Overlap(5), ["naive", "window"], n=[100, 400], reps=1000)
+        >>> mc.report(result).table().to_markdown().startswith("| bound")
+        True
+        """
         return as_markdown(self.listing)
 
     def to_csv(self) -> str:
-        """Every number at full precision."""
+        """Give the table as CSV.
+
+        Returns
+        -------
+        str
+            Its text, with every number at full precision.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> result = mc.coverage(mc.Overlap(5), ["naive", "window"], n=[100, 400], reps=1000)
+        >>> mc.report(result).table().to_csv().splitlines()[0]
+        'quantity,bound,n = 100,n = 400'
+        """
         names = self.listing.columns[-self.frame.shape[1] :]
         return as_csv(self.frame.set_axis(names, axis=1).reset_index(allow_duplicates=True))
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write what the extension names: .tex, .md, .csv or .html."""
+        """Write the table to a file.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Its extension chooses the form: .tex, .md, .csv or .html.
+        overwrite : bool, default False
+            Whether to replace a file that is not mixcover's own unedited output.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> import tempfile
+        >>> result = mc.coverage(mc.Overlap(5), ["naive", "window"], n=[100, 400], reps=1000)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     mc.report(result).table().save(f"{folder}/table.tex")
+        """
         forms = {".tex": self.to_latex, ".md": self.to_markdown, ".csv": self.to_csv}
         if (extension := Path(path).suffix.lower()) == ".html":
             return self.save_html(path, overwrite=overwrite)

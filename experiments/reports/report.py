@@ -48,9 +48,25 @@ _BLOCKING = (
 
 
 def report(result: Result) -> "Report":
-    """The findings, figures and tables of a result, a selection from one, or its file.
+    """Gather the findings, figures and tables of a study.
 
-    It shows itself in a notebook, and ``save`` writes it.
+    Parameters
+    ----------
+    result : xarray.Dataset, str or path-like
+        The result of a study, a selection from one, or its file.
+
+    Returns
+    -------
+    Report
+        It shows itself in a notebook. ``save`` writes it as a page, ``save_figures`` writes its
+        figures, and ``table`` makes a table for a paper.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.coverage(mc.Overlap(5), ["naive", "window"], n=[100, 400], reps=1000)
+    >>> mc.report(result).table().frame.shape
+    (2, 2)
     """
     source = None if isinstance(result, xr.Dataset) else resolved(result)
     return Report(whole_grid(result), source)
@@ -58,9 +74,25 @@ def report(result: Result) -> "Report":
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Report(Printable):
+    """The findings, figures and tables of a study, as ``report`` returns them.
+
+    Attributes
+    ----------
+    dataset : xarray.Dataset
+        The result of the study.
+    source : pathlib.Path or None
+        The file of the result, which is never written over.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.coverage(mc.Overlap(5), ["naive", "window"], n=[100, 400], reps=1000)
+    >>> mc.report(result).dataset.sizes["bound"]
+    2
+    """
+
     dataset: xr.Dataset
     source: Path | None = None
-    """The file of the result, which is never written over."""
 
     def document(self) -> Document:
         dataset, pictures = self.dataset, self.pictures.values()
@@ -113,21 +145,61 @@ class Report(Printable):
         *,
         shifts: float | Sequence[float] | None = None,
     ) -> PivotTable:
-        """A table of methods by designs, to print or to ``save`` as LaTeX, Markdown or CSV.
+        """Make a table of methods by designs, to print or to save as LaTeX, Markdown or CSV.
 
-        ``rows`` and ``columns`` name dimensions. ``values`` are "coverage", "size" (the miss
-        probability), "power" or "adjusted_power" at ``shifts``, or numeric variables of the result,
-        such as "half_width". Each gets a panel, as does each value of a dimension that is left.
+        Each of ``values`` gets a panel, as does each value of a dimension that is not placed.
+
+        Parameters
+        ----------
+        rows : str or sequence of str, default "bound"
+            The dimensions that run down: any of "process", "n", "delta", "bound" and "shift".
+        columns : str or sequence of str, default ("process", "n")
+            The dimensions that run across.
+        values : str or sequence of str, default "coverage"
+            What to show: "coverage", "size" (the miss probability), "power", "adjusted_power", or
+            numeric variables of the result, such as "half_width". Coverage and size are exact where
+            their law is known.
+        shifts : float or sequence of float, optional
+            The distances from the truth at which to measure power. The study needs ``keep=True``.
+
+        Returns
+        -------
+        PivotTable
+            The table, whose ``frame`` has the numbers.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> result = mc.coverage(mc.Overlap(5), ["naive", "window"], n=[100, 400], reps=1000)
+        >>> table = mc.report(result).table(rows="bound", columns="n", values="half_width")
+        >>> table.frame.round(3).values.tolist()
+        [[0.136, 0.068], [0.304, 0.152]]
         """
         return pivot(self.dataset, rows, columns, values, shifts)
 
     def save(
         self, path: str | os.PathLike[str], *, table: str = "results", overwrite: bool = False
     ) -> None:
-        """Write what the extension names: the page (.html), the study file (.toml), or a table.
+        """Write the page, the study file or a whole table.
 
-        The table, "results" or "measures", is written whole: as .csv, with every variable at full
-        precision, or as .md or .tex, with the digits that the simulation supports.
+        Parameters
+        ----------
+        path : str or path-like
+            Its extension chooses the page (.html), the study file (.toml) or a table. A .csv table
+            has every variable at full precision, and a .md or .tex one has the digits that the
+            simulation supports.
+        table : {"results", "measures"}, default "results"
+            Which table to write.
+        overwrite : bool, default False
+            Whether to replace a file that is not mixcover's own unedited output.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> import tempfile
+        >>> result = mc.coverage(mc.Overlap(5), ["naive", "window"], n=[100, 400], reps=1000)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     mc.report(result).save(f"{folder}/results.csv")
         """
         extension = Path(path).suffix.lower()
         spare([self.source], path)
@@ -153,7 +225,31 @@ class Report(Printable):
     def save_figures(
         self, folder: str | os.PathLike[str], format: str = "pdf", *, overwrite: bool = False
     ) -> list[Path]:
-        """Write each figure of the page into ``folder``, as "pdf", "svg" or "png"."""
+        """Write each figure of the page as a file of its own.
+
+        Parameters
+        ----------
+        folder : str or path-like
+            Where to write them. It is made if need be.
+        format : {"pdf", "svg", "png"}, default "pdf"
+            The kind of file.
+        overwrite : bool, default False
+            Whether to replace a file that is not mixcover's own unedited output.
+
+        Returns
+        -------
+        list of pathlib.Path
+            The files that were written.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> import tempfile
+        >>> result = mc.coverage(mc.Overlap(5), "naive", n=100, reps=100)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     mc.report(result).save_figures(folder, "svg")[0].name
+        'coverage.svg'
+        """
         from ..output.style import rendered
 
         if (kind := format.lower()) not in FIGURE_FORMATS:

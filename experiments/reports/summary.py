@@ -42,6 +42,21 @@ _COLUMNS = (
 
 @dataclass(frozen=True, repr=False)
 class StudySummary(Printable):
+    """The findings of a study, as ``summary`` returns them. Print it, or show it in a notebook.
+
+    Attributes
+    ----------
+    dataset : xarray.Dataset
+        The result of the study.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.coverage(mc.Overlap(5), ["naive", "window"], n=[100, 400], reps=1000)
+    >>> "refuted" in str(mc.summary(result))
+    True
+    """
+
     dataset: xr.Dataset
     most_rows: int | None
 
@@ -52,6 +67,21 @@ class StudySummary(Printable):
         return [*elements, *tables(dataset, most_rows), *notes(dataset)]
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the findings under the keys of ``mixcover run --json``.
+
+        Returns
+        -------
+        dict
+            The "seed", the share that was "reused" from an earlier run, and a record for each of
+            the "results" and of any "measures".
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> result = mc.coverage(mc.Overlap(5), ["naive", "window"], n=[100, 400], reps=1000)
+        >>> len(mc.summary(result).to_dict()["results"])
+        4
+        """
         names = [name for name, dims in TABLES.items() if dims[-1] in self.dataset.dims]
         found = {name: frame(self.dataset, name).to_dict("records") for name in names}
         reused = self.dataset.encoding.get("reused", 0.0)
@@ -69,9 +99,27 @@ def _reuse(dataset: xr.Dataset) -> list[Element]:
 
 
 def summary(result: Result, *, most_rows: int | None = MOST_ROWS) -> StudySummary:
-    """The findings of a study, or of a selection from it, to print or show in a notebook.
+    """Put the findings of a study in words and a table.
 
-    Past ``most_rows`` results, only each bound's worst cells are listed.
+    Parameters
+    ----------
+    result : xarray.Dataset, str or path-like
+        The result of a study, a selection from one, or its file.
+    most_rows : int or None, default 120
+        Past this many results, only each bound's worst cells are listed. None lists them all.
+
+    Returns
+    -------
+    StudySummary
+        Print it, or show it in a notebook.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.coverage(mc.Overlap(5), ["naive", "window"], n=[100, 400], reps=1000)
+    >>> first = mc.summary(result).to_dict()["results"][0]
+    >>> first["bound"], first["verdict"]
+    ('naive', 'refuted')
     """
     return StudySummary(whole_grid(result), most_rows)
 

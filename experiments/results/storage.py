@@ -128,7 +128,29 @@ def _read(path: str | os.PathLike[str], data: bytes, **options: Any) -> xr.Datas
 
 
 def load(path: str | os.PathLike[str]) -> xr.Dataset:
-    """Open a saved result, whole. No file stays open, and no code is run."""
+    """Open a saved result, of this version of mixcover or an earlier one.
+
+    The file is read whole and its checksum is checked. It does not stay open, and no code is run.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A file of at most 2 GiB from ``coverage``, ``run`` or ``Selection.save``.
+
+    Returns
+    -------
+    xarray.Dataset
+        The result of the study, or the record of the selection, which ``Selection`` opens.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     made = mc.coverage(mc.AR(0.5), n=100, reps=100, output=f"{folder}/ar.nc")
+    ...     mc.load(f"{folder}/ar.nc").coverage.equals(made.coverage)
+    True
+    """
     return _result(path, _verified(path))
 
 

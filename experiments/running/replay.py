@@ -63,12 +63,35 @@ def _same_stream(sources: list[Source], n: int, seed: int, draws: Any) -> Stream
 
 
 def replay(result: Result, process: str | int, n: int, replicate: int, *, code: Any = None) -> Any:
-    """One replicate (counting from 0), without running the study again.
+    """Make one replicate of a study again, without running the study.
 
-    It is a DataArray of losses or values, or for a ``Problem`` whatever its function made.
-    ``process`` is a label or a position, and the result's ``first_miss`` names a replicate that
-    missed. A result holds no code, so for your own process or loss pass it, or its study file, as
-    ``code``.
+    Parameters
+    ----------
+    result : xarray.Dataset, str or path-like
+        The result of a study, a selection from one, or its file.
+    process : str or int
+        A label along the result's ``process``, or its position from 0.
+    n : int
+        One of the study's numbers of rows.
+    replicate : int
+        The number of the replicate, from 0. The result's ``first_miss`` names one that missed.
+    code : process, str or path-like, optional
+        A result holds no code. If the process or the loss is your own, give it here, or give its
+        study file. It is refused if it has changed.
+
+    Returns
+    -------
+    xarray.DataArray or object
+        The losses or values along ``row``, with the truth in ``attrs["risk"]``. For a ``Problem``
+        it is whatever ``simulate`` made.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.coverage(mc.AR(0.9), "naive", n=200, reps=100, exact=False)
+    >>> path = mc.replay(result, 0, 200, result.first_miss.item())
+    >>> path.shape, abs(path.mean().item() - path.risk) > result.half_width.item()
+    ((200,), True)
     """
     dataset = as_dataset(result)
     study, label = saved_study(dataset), process_label(dataset, process)

@@ -28,7 +28,22 @@ _PATH_MEMORY = 640 * 2**20  # what the paths of all local threads may take toget
 
 
 class StudyWarning(UserWarning):
-    """A study finished, but a bound failed in some cells or a declared risk is wrong."""
+    """A study finished, but a bound failed in some cells or a declared truth is wrong.
+
+    The result is returned all the same. Its ``status``, ``note`` and ``off_target`` say which cells
+    are at fault. To stop instead, turn the warning into an error, as here.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> import warnings
+    >>> def fragile(n):
+    ...     return 1 / (n - 10)
+    >>> with warnings.catch_warnings(action="error", category=mc.StudyWarning):
+    ...     mc.coverage(mc.Bernoulli(0.5), fragile, n=[10, 20], reps=100)
+    Traceback (most recent call last):
+    mixcover.experiments.running.runner.StudyWarning: ...
+    """
 
 
 @suggesting_keywords
@@ -54,26 +69,87 @@ def coverage(
     wait: float = 20.0,
     progress: bool | None = None,
 ) -> xr.Dataset:
-    """How often each bound covers the true risk, on ``(process, n, delta, bound)``.
+    """Find how often each bound's interval covers the truth, on processes where that is known.
 
-    A bound is a built-in name, a function, or ``{"name": ..., option: value}``. ``exact=False``
-    skips the exact laws, a number is the seconds that one law may cost, and ``reps=0`` gives the
-    laws alone. ``assume`` tells bounds other facts than the true ones; a list of them is a sweep.
-    ``measures`` are estimators to average.
+    A cell is one process at one ``n``. All the bounds in a cell see the same simulated paths. Where
+    the exact law of the estimate is known, the miss probability is computed from it too.
 
-    With ``side="upper"`` an interval claims only that the truth is at most its high end, and
-    likewise for "lower". With ``looks``, numbers of rows or "all", a replicate misses if the
-    interval on any of those prefixes does. ``keep`` stores every interval, as ``power`` and
-    ``contrast`` need. With ``precision`` a cell stops once its coverage is known to within that,
-    and ``reps`` is the most.
+    Parameters
+    ----------
+    processes : process or list of processes
+        What to simulate: a process such as ``AR(0.5)``, ``Losses``, ``Values``, a ``Problem`` or a
+        scenario such as ``Candidates``. A bare process whose values are not losses is scored by
+        whether each is above 0; wrap it in ``Values`` to study the values themselves.
+    bounds : str, callable, dict or list of these, default ("naive", "ess", "blocking")
+        The intervals to try. Each is a built-in name, your own function (see ``declare``),
+        "FILE.py:FUNCTION", or a dict with options, such as
+        ``{"name": "blocking", "block_length": 25}``.
+    n : int or sequence of int
+        The rows in a path: at most 10^8, or 10^12 if ``reps`` is 0.
+    delta : float or sequence of float, default 0.05
+        The nominal miss probabilities, strictly between 0 and 1. A 95% interval has 0.05.
+    reps : int, default 10000
+        The replicates in each cell. With 0, only the exact laws are used.
+    seed : int, default 0
+        A replicate depends only on this seed, its process, ``n`` and its own number.
+    exact : bool or float, default True
+        Whether to use exact laws. A number is the estimated seconds that one may cost; True is 3.
+    assume : dict or list of dict, optional
+        Facts that bounds are told in place of the true ones, such as ``{"tau": 2}``. The keys are
+        beta, tau, window, spectral, eigenvalue, mixing_time, variance, reversible, horizon,
+        candidates, gap and bounded. With a list, each process is run under each entry.
+    measures : str, callable or list of these, default ()
+        Estimators to average over the replicates: "tau-geyer", "tau-newey-west", "tau-cosine",
+        "tau-batch-means", "tau-auto", "beta-histogram", "beta-noise-floor", or your own function
+        of ``losses``.
+    side : {"both", "upper", "lower"}, default "both"
+        With "upper" an interval claims only that the truth is at most its high end, and with
+        "lower" that it is at least its low end.
+    looks : sequence of int or "all", optional
+        Numbers of rows at which to look. A replicate misses if the interval on any of these
+        prefixes misses. By default there is one look, at ``n``.
+    keep : bool, default False
+        Whether to store every replicate's interval, as ``power`` and ``contrast`` need.
+    precision : float, optional
+        A cell stops once each coverage is known to within this, by its 95% limits. It lies strictly
+        between 0 and 0.5, and ``reps`` is then the most that are drawn.
+    output : str or path-like, optional
+        A netCDF file to save the result in. The run is then checkpointed, and goes on from what is
+        already stored there.
+    overwrite : bool, default False
+        Whether to start afresh and replace ``output``, whatever it holds.
+    workers : int, optional
+        How many cores of this machine to use. By default all are used. The numbers are the same.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to run on. By default the active ``Client`` is used if there is one, and
+        otherwise this machine.
+    wait : float, default 20.0
+        How many seconds to wait for a cluster that has no workers.
+    progress : bool, optional
+        Whether to show a progress bar. By default it is shown on a terminal and in a notebook.
 
-    ``options`` are ``output``, ``overwrite``, ``workers``,
-    ``scheduler``, ``wait`` and ``progress``, as in ``run``.
+    Returns
+    -------
+    xarray.Dataset
+        The result, on the dimensions ``(process, n, delta, bound)``. Its main variables are
+        ``coverage``, with its 95% limits ``coverage_low`` and ``coverage_high``; ``exact_miss``;
+        ``half_width``; ``slack``, the half-width over the tightest fixed one that would cover; and
+        ``verdict``, which is "covers", "refuted", "vacuous", "inconclusive" or "not applicable".
+        Each variable explains itself in its ``long_name``.
 
-    >>> from mixcover import AR
-    >>> result = coverage(AR(0.9), n=2000, reps=1000, exact=False)
-    >>> result.verdict.values.ravel().tolist()
-    ['refuted', 'covers', 'covers']
+    Warns
+    -----
+    StudyWarning
+        If a bound failed in some cells, or the simulation contradicts a declared truth.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.coverage(mc.AR(0.9), n=2000, reps=1000, exact=False).squeeze()
+    >>> result.verdict.to_series().to_dict()
+    {'naive': 'refuted', 'ess': 'covers', 'blocking': 'covers'}
+    >>> round(result.coverage.sel(bound="naive").item(), 1)
+    0.5
     """
     with one_blas_thread:
         study = Study(
@@ -101,13 +177,52 @@ def run(
     wait: float = 20.0,
     progress: bool | None = None,
 ) -> xr.Dataset:
-    """Run a study file or a built-in study (by default the quick one).
+    """Run a study file, or a built-in study.
 
-    With ``output`` the run is checkpointed and saved, and goes on from what is stored there;
-    ``overwrite=True`` starts afresh, and replaces it. It uses the Dask cluster at ``scheduler``
-    (waiting up to ``wait`` seconds for workers), else the active ``Client``, else ``workers``
-    threads. ``progress`` shows a bar; by default, on a terminal or in a notebook.
-    ``reps``, ``seed`` and ``exact`` replace those of the file.
+    A study file is TOML with the keywords of ``coverage``. If it names a ``.py`` file, that file is
+    run, so read such a study first.
+
+    Parameters
+    ----------
+    study : str or path-like, optional
+        The file, or a name that ``mixcover studies`` lists. By default it is "quick".
+    output : str or path-like, optional
+        A netCDF file to save the result in. The run is then checkpointed, and goes on from what is
+        already stored there. By default nothing is saved.
+    reps : int, optional
+        The replicates in each cell, in place of the file's.
+    seed : int, optional
+        The seed, in place of the file's.
+    exact : bool or float, optional
+        Whether to use exact laws, or the seconds that one may cost, in place of the file's.
+    overwrite : bool, default False
+        Whether to start afresh and replace ``output``, whatever it holds.
+    workers : int, optional
+        How many cores of this machine to use. By default all are used. The numbers are the same.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to run on. By default the active ``Client`` is used if there is one, and
+        otherwise this machine.
+    wait : float, default 20.0
+        How many seconds to wait for a cluster that has no workers.
+    progress : bool, optional
+        Whether to show a progress bar. By default it is shown on a terminal and in a notebook.
+
+    Returns
+    -------
+    xarray.Dataset
+        The result, as from ``coverage``.
+
+    Warns
+    -----
+    StudyWarning
+        If a bound failed in some cells, or the simulation contradicts a declared truth.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.run("quick", reps=100, exact=False)
+    >>> result.coverage.dims
+    ('process', 'n', 'delta', 'bound')
     """
     with one_blas_thread:
         read = read_study(study, reps=reps, seed=seed, exact=exact)

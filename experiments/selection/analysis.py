@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...generators.checks import InputError, number, whole
+from ...generators.checks import InputError, number, suggesting_keywords, whole
 from ...sims.bounds.catalogue import built_in, remarks_on_defaults
 from ...sims.bounds.facts import Beta, Facts, as_beta
 from ...sims.selection.levels import ROTATIONS
@@ -24,6 +24,7 @@ from .result import Candidate, Challenger, Closest, HeldOutRows, Rows, Selection
 from .scores import Scorer
 
 
+@suggesting_keywords
 def select(
     losses: Any,
     baseline: str,
@@ -48,39 +49,78 @@ def select(
     seed: int = 0,
     provenance: Mapping[str, Any] | None = None,
 ) -> Selection:
-    """Pick the candidate with the lowest mean loss, and compare it with ``baseline``.
+    """Pick the candidate with the lowest mean loss, and compare it with a baseline.
+
+    It also finds the candidates that cannot be told from the best. With ``test`` the comparison is
+    made on those rows. Without it the winner's loss is in-sample, so it is optimistic, and the
+    intervals hold for all candidates at once. The intervals and p-values are asymptotic.
 
     Parameters
     ----------
-    losses, test
-        The rows to choose on, and later rows to test on: anything that ``read_table`` reads, with
-        a column for each candidate, or long, with ``baseline`` among its labels.
-    by, header, ignore
-        The column that names a panel's series, whether a file opens with names, and columns that
-        are no candidates.
-    higher_is_better
-        The values are scores. They are reported on their own scale.
-    actual, loss
-        The column of outcomes, of which the others are forecasts, and "absolute" (the default),
-        "squared", or a function ``loss(actual, forecast)`` of two arrays.
-    split, horizon, gap
-        A ``nested_split``, or else how far labels reach, in rows or as a time such as "5D", and
-        the rows dropped after training.
-    window, beta, tau, range
-        Your assertions about the rows of all candidates together.
-    delta, seed, bounds
-        The chance that any interval misses, the seed of the rotations that share it out, and
-        further bounds, each for all candidates at once.
-    units, provenance
-        Your notes, for the record.
+    losses : DataFrame, dict, Table, str or path-like
+        The rows to choose on, as anything that ``read_table`` reads. The table has a column for
+        each of 2 to 2,000 candidates, or is long, with ``baseline`` among its labels.
+    baseline : str
+        The candidate to beat. It competes too, and wins a tie.
+    test : DataFrame, dict, Table, str or path-like, optional
+        Later rows, laid out alike. Only the baseline and the best other candidate are read.
+    by : str or sequence of str, optional
+        The columns that tell apart the series of a panel.
+    higher_is_better : bool, default False
+        Whether the values are scores, such as accuracy. They are reported on their own scale.
+    actual : str, optional
+        The column of outcomes. The other columns are then forecasts of it.
+    loss : {"absolute", "squared"}, str or callable, optional
+        How to score those forecasts; "absolute" by default. Your own is a function
+        ``loss(actual, forecast)`` of two arrays, or "FILE.py:FUNCTION".
+    header : bool, optional
+        Whether the table in a text file or sheet opens with names. By default this is guessed.
+    split : NestedSplit, optional
+        The split that made the blocks. It gives the horizon, the gap and the dates.
+    horizon : int, str or timedelta, optional
+        How far each label reaches, in rows or as a time such as "5D". Test rows that start too soon
+        are purged. This does not assert independence.
+    gap : int, optional
+        The rows dropped after training on this series. It costs theorems beta(gap + 1) of delta.
+    delta : float, default 0.05
+        The miss probability, from 1e-12 to 0.5.
+    window : int, optional
+        Your assertion that rows this far apart are independent. For independent rows it is 1.
+    beta : str or callable, optional
+        Your assertion of an upper bound on the beta-mixing coefficient at lag a. It is a function
+        of the lag, or text: "exp:0.35" is exp(-0.35 a), "poly:2" is a^-2, and "exp:0.35,4" is 4
+        exp(-0.35 a).
+    tau : float, optional
+        Your assertion of the integrated autocorrelation time. Like ``window`` and ``beta``, it is
+        about the losses of all candidates together.
+    range : (float, float), optional
+        The least and most that a loss can be. An end may be infinite. By default it is from 0 to
+        infinity for an absolute or squared error, else [0, 1] if every loss lies there.
+    bounds : str, callable, dict or list of these, default ()
+        Further bounds, given as to ``coverage``. Each must hold for all candidates at once.
+    units : str, optional
+        The units of the loss, for the record.
+    ignore : sequence of str, optional
+        Numeric columns that are no candidates.
+    seed : int, default 0
+        The seed of the random rotations that share delta among the comparisons.
+    provenance : dict, optional
+        Your own notes for the record: JSON values, dates, arrays, Series and DataFrames.
 
     Returns
     -------
     Selection
-        With ``selected``, ``confidence_set``, ``loss``, ``difference`` and ``p_value``.
+        It has ``selected``, ``confidence_set``, ``loss``, ``difference`` and ``p_value``. Print it
+        for the answer.
 
-    >>> select({"old": [1, 1, 0, 1], "new": [0, 1, 0, 1]}, "old").selected
-    'new'
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> from numpy.random import default_rng
+    >>> old, new, poor = default_rng(0).normal([[2.0], [1.5], [2.5]], 1, size=(3, 300))
+    >>> result = mc.select({"old": old, "new": new, "poor": poor}, baseline="old")
+    >>> result.selected, result.confidence_set, result.difference.high < 0
+    ('new', ['new'], True)
     """
     if split is not None and not isinstance(split, NestedSplit):
         raise InputError(f"split must come from mc.nested_split, not be a {type(split).__name__}")

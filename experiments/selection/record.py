@@ -60,7 +60,24 @@ def _lasting(dates: Dates) -> Any:
 
 
 class Score(NamedTuple):
-    """The three numbers of an ``Interval``. An end that nothing bounds is infinite."""
+    """A mean with the ends of its interval, as a named tuple.
+
+    Attributes
+    ----------
+    mean : float or None
+        The mean of the rows.
+    low, high : float
+        The ends. One that nothing bounds is infinite.
+
+    Examples
+    --------
+    Four rows are too few to rule out any loss.
+
+    >>> import mixcover as mc
+    >>> result = mc.select({"old": [1, 1, 0, 1], "new": [0, 1, 0, 1]}, "old")
+    >>> result.loss
+    Score(mean=0.5, low=0.0, high=1.0)
+    """
 
     mean: float | None
     low: float
@@ -73,7 +90,41 @@ class Score(NamedTuple):
 
 
 class Selection(Printable):
-    """What ``select`` found. ``Selection(mc.load(path))`` opens a saved one."""
+    """What ``select`` found. Print it for the answer in words.
+
+    ``Selection(mc.load(path))`` opens a saved one.
+
+    Parameters
+    ----------
+    record : xarray.Dataset
+        The record of a selection, which stays in the attribute ``record``. It has the ``losses``,
+        any ``test_losses``, and each candidate's ``p_value`` in the confidence set.
+    found : optional
+        The findings, if they need not be read from the record. Leave it out.
+
+    Attributes
+    ----------
+    selected : str
+        The winner.
+    confidence_set : list of str
+        The candidates that cannot be told from the best, the winner included.
+    loss : Score
+        The winner's loss: on the test block, or else in sample with a simultaneous interval.
+    difference : Score
+        The winner's loss minus the baseline's, on the same rows as ``loss``.
+    p_value : float or None
+        The two-sided p-value for no difference, adjusted for the search if these rows chose the
+        winner.
+    provenance : dict
+        The notes that you gave.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.select({"old": [1, 1, 0, 1], "new": [0, 1, 0, 1]}, "old")
+    >>> result.selected, result.difference.mean, result.record.losses.shape
+    ('new', -0.25, (4, 2))
+    """
 
     def __init__(self, record: xr.Dataset, found: SelectionRecord | None = None) -> None:
         if "selection" not in getattr(record, "attrs", {}):
@@ -91,7 +142,21 @@ class Selection(Printable):
         """Two-sided, for no difference, and adjusted for the search where the rows chose it."""
 
     def to_dict(self) -> dict[str, Any]:
-        """Every finding and setting, in types that JSON holds."""
+        """Give every finding and setting, under the keys of ``mixcover select --json``.
+
+        Returns
+        -------
+        dict
+            It has only the types of JSON, so an infinite end is None. Each candidate is under
+            "candidates", and the distribution-free guarantees are under "bounds".
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> result = mc.select({"old": [1, 1, 0, 1], "new": [0, 1, 0, 1]}, "old")
+        >>> result.to_dict()["candidates"]["old"]["loss"]["mean"]
+        0.75
+        """
         return dict(plain_data(self.found))
 
     @property
@@ -102,7 +167,25 @@ class Selection(Printable):
         return explain(self.found)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the record as netCDF. A file that holds anything else needs ``overwrite``."""
+        """Write the record as netCDF, with the losses and your provenance.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        overwrite : bool, default False
+            Whether to replace a file that holds anything but this same record.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> import tempfile
+        >>> result = mc.select({"old": [1, 1, 0, 1], "new": [0, 1, 0, 1]}, "old")
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     result.save(f"{folder}/choice.nc")
+        ...     mc.Selection(mc.load(f"{folder}/choice.nc")).selected
+        'new'
+        """
         claim(path, lambda target: load(target).identical(self.record), overwrite)
         save(self.record, path)
 

@@ -22,6 +22,24 @@ _STRAY = 10  # standard deviations of the other rows
 
 @dataclass(frozen=True)
 class Obstacle:
+    """A reason why a series carries no confident interval.
+
+    Attributes
+    ----------
+    kind : {"constant", "not stationary", "repeats", "outlier", "too short", "auto fails"}
+        The reason, for a program to read.
+    message : str
+        The reason in words.
+    rows_needed : int or None
+        The least length that is advised, where more rows would help.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> mc.calibrate([0, 1, 1, 0, 1]).problems[0].kind
+    'too short'
+    """
+
     kind: Literal["constant", "not stationary", "repeats", "outlier", "too short", "auto fails"]
     message: str
     rows_needed: int | None = None

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ...generators.checks import InputError, listed, number, whole
+from ...generators.checks import InputError, listed, number, suggesting_keywords, whole
 from ...generators.numerics.scratch import Scratch
 from ...generators.processes.ar import AR
 from ...generators.source import Losses
@@ -53,6 +53,7 @@ LOOKS_SECONDS = 12.0
 """What all the trials may take under repeated looks, whose laws can cost more than the bound."""
 
 
+@suggesting_keywords
 def verify(
     bound: Any,
     output: str | os.PathLike[str] | None = None,
@@ -68,17 +69,57 @@ def verify(
     seed: int = 0,
     overwrite: bool = False,
 ) -> Verification:
-    """Try to refute a bound: a function, ``FILE.py:FUNCTION``, a built-in name or a table.
+    """Try to refute a bound, by searching for a process on which it misses too often.
 
-    The standard suite runs at each ``n`` and ``delta``, and the search ranges from the least of
-    each to the greatest. ``independent`` keeps both to independent rows, and ``effort`` multiplies
-    the trials. A counterexample is saved as a study if ``output`` is given, or later by ``save``.
+    It runs a standard suite, searches families of hard cases, and confirms the worst by an exact
+    law or on fresh replicates. The bound is told the true facts of each process. One that survives
+    is not refuted, which is less than proved.
 
-    ``processes`` are tried as well, or ``only`` they are. They, ``side`` and ``looks`` are given as
-    to a study. By default n is 5 to 5,000; with ``looks="all"`` it stops at 200, and with a list of
-    looks it is the last of them.
+    Parameters
+    ----------
+    bound : callable, str or dict
+        Your function (see ``declare``), "FILE.py:FUNCTION", a built-in name, or a dict with a
+        "name" and options.
+    output : str or path-like, optional
+        A TOML file in which to save any counterexample as a study.
+    independent : bool, default False
+        Whether to keep the suite and the search to independent rows.
+    processes : process or list of processes, default ()
+        Processes to try as well, given as to ``coverage``.
+    only : bool, default False
+        Whether to try those processes alone.
+    side : {"both", "upper", "lower"}, default "both"
+        With "upper" the bound claims only that the truth is at most its high end, and with "lower"
+        that it is at least its low end.
+    looks : int, sequence of int or "all", optional
+        Numbers of rows at which to look. A miss at any of them counts.
+    n : int or sequence of int, optional
+        The suite runs at each of these sizes, and the search from the least to the greatest, which
+        is at most 100,000. By default they are 5, 50, 500 and 5,000; with ``looks="all"`` they are
+        5, 30 and 200; and with a list of looks n is the last of them.
+    delta : float or sequence of float, default (0.05, 0.01, 0.001, 0.0001)
+        The miss probabilities, used as ``n`` is. There may be 100 pairs of the two.
+    effort : float, default 1.0
+        A factor on the number of trials, from 0.1 to 1,000.
+    seed : int, default 0
+        The seed of the search and the simulations.
+    overwrite : bool, default False
+        Whether ``output`` may replace a file that is not an earlier counterexample to this bound.
 
-    >>> verify("ess", n=1000, delta=0.01, effort=0.2).refuted
+    Returns
+    -------
+    Verification
+        It has ``refuted`` and ``counterexample``. Print it for the verdict.
+
+    Examples
+    --------
+    Hoeffding's half-width for independent rows fails on a chain with memory.
+
+    >>> import mixcover as mc
+    >>> import math
+    >>> def hoeffding(n, delta):
+    ...     return math.sqrt(math.log(2 / delta) / (2 * n))
+    >>> mc.verify(hoeffding, n=100, delta=0.05, effort=0.1).refuted
     True
     """
     files = Files()

@@ -29,21 +29,46 @@ MOST_CONFIRMED = 10**8
 
 @dataclass(frozen=True)
 class Counterexample:
-    """A case on which a bound misses too often, and the study that shows it."""
+    """A case on which ``verify`` showed that a bound misses too often.
+
+    Attributes
+    ----------
+    case : Case
+        The process, the size and the delta.
+    miss : float
+        The probability that the bound misses there.
+    exact : bool
+        Whether ``miss`` comes from the exact law, or else from fresh replicates.
+    half_width, tightest : float
+        The bound's half-width, and the smallest fixed one that would cover.
+    reps, seed : int
+        The replicates and the seed of the study that shows it.
+    p_value : float
+        The chance of so many failures if the bound were right. It is 0 for an exact law.
+    undefined : int
+        The fresh replicates that got no interval.
+    undefined_at : float or None
+        For an exact law, the mean nearest the risk that gets no interval, if any does.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.verify("naive", processes=mc.Overlap(5), only=True, n=50, effort=0.1)
+    >>> found = result.counterexample
+    >>> found.exact, found.miss > found.case.delta
+    (False, True)
+    """
 
     case: Case
     miss: float
     exact: bool
-    """Whether ``miss`` comes from the exact law, or from the study's fresh replicates."""
     half_width: float
     tightest: float
     reps: int
     seed: int
     undefined: int = 0
-    """The fresh replicates that got no interval."""
     p_value: float = 0.0
     undefined_at: float | None = None
-    """Of an exact counterexample: the mean nearest the risk that gets no interval, if any does."""
 
 
 def study_of(bound: Bound, case: Case, **settings: Any) -> Study:

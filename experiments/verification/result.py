@@ -66,7 +66,30 @@ class VerificationRecord:
         return bool(found and self.bound.independent and found.case.facts.window != 1)
 
     def save(self, path: str | os.PathLike[str] | None = None, *, overwrite: bool = False) -> Path:
-        """Save the counterexample as a study, by default as NAME-counterexample.toml."""
+        """Save the counterexample as a study file, which ``run`` runs.
+
+        Parameters
+        ----------
+        path : str or path-like, optional
+            The TOML file to write. By default it is NAME-counterexample.toml in the current folder,
+            with a number added if that name is taken.
+        overwrite : bool, default False
+            Whether to replace a file that is not an earlier counterexample to this bound.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> import tempfile
+        >>> result = mc.verify("naive", processes=mc.Overlap(5), only=True, n=50, effort=0.1)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     result.save(f"{folder}/naive.toml").name
+        'naive.toml'
+        """
         if self.counterexample is None:
             raise InputError(f"{self.bound.name} is not refuted, so there is nothing to save")
         found, name = self.counterexample, self.bound.name

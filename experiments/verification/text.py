@@ -20,7 +20,37 @@ _SIDES = {"both": "", "upper": " as an upper bound", "lower": " as a lower bound
 
 
 class Verification(VerificationRecord, Printable):
-    """What ``verify`` returns."""
+    """What ``verify`` found. Print it for the verdict in words.
+
+    Attributes
+    ----------
+    refuted : bool
+        Whether a counterexample was found and confirmed.
+    counterexample : Counterexample or None
+        That counterexample.
+    outside_assumption : bool
+        Whether the bound assumes independent rows, and the counterexample has dependent ones.
+    inconclusive : bool
+        Whether it is not refuted, but has ``failures``, any of which could hide a fault.
+    failures : list of Trial
+        The cases in which the bound raised an error, or gave a half-width of NaN.
+    trials : dict of str to list of Trial
+        Every case, under the user's processes, the standard suite or the name of its family.
+    slack : xarray.DataArray or None
+        If the bound is not refuted, its half-width over the tightest that would cover, beside that
+        of built-in bounds, on ``(process, delta, bound)``.
+    cut_short : bool
+        Whether the bound was too slow for all the trials.
+    saved : pathlib.Path or None
+        Where ``verify`` saved the counterexample.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.verify("naive", processes=mc.Overlap(5), only=True, n=50, effort=0.1)
+    >>> result.refuted, result.outside_assumption
+    (True, True)
+    """
 
     def document(self) -> Document:
         found = self.counterexample
@@ -154,6 +184,20 @@ class Verification(VerificationRecord, Printable):
         return notes
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the findings under the keys of ``mixcover verify --json``.
+
+        Returns
+        -------
+        dict
+            The verdict, the settings, any counterexample, and what was tried.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> result = mc.verify("naive", processes=mc.Overlap(5), only=True, n=50, effort=0.1)
+        >>> result.to_dict()["refuted"]
+        True
+        """
         found, slack = self.counterexample, self.slack
         return {
             "bound": self.bound.name,

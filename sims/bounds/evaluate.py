@@ -61,21 +61,53 @@ def facts_about(summary: Summary, delta: float) -> Facts:
 
 @dataclass(frozen=True, kw_only=True)
 class Interval:
-    """One interval, on the data's own scale. Its ends are None where there are none."""
+    """One interval, on the data's own scale, with what it rests on.
+
+    Attributes
+    ----------
+    name : str or None
+        The bound that gave it.
+    low, high : float or None
+        Its ends, or None where there are none.
+    mean : float or None
+        The mean of the rows that it averages.
+    half_width : float or None
+        Its half-width before the ends are clipped to the range. It is None if the interval is
+        vacuous or undefined.
+    standing : {"theorem", "asymptotic", "heuristic", "none"}
+        Whether it holds at every n under its assumption, holds in the limit, or is a rule of thumb.
+        It is "none" where there is no interval.
+    assumption : str
+        What it assumes.
+    target : {"risk", "conditional"}
+        Whether it is about the true value, or the mean conditional risk of these rows.
+    rows : int
+        How many rows it averages.
+    fixed : bool
+        Whether the width is the same whatever the data.
+    block_length : int or None
+        The block length, if the bound has one.
+    details : dict
+        Whatever else the bound reported.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> interval = mc.calculate(1250, window=5, mean=0.54).bounds["window"]
+    >>> round(interval.low, 3), round(interval.high, 3), interval.standing
+    (0.454, 0.626, 'theorem')
+    """
 
     name: str | None = None
     mean: float | None = None
-    """The mean of the ``rows`` that it averages."""
     low: float | None = None
     high: float | None = None
     half_width: float | None = None
-    """Before the ends are clipped to the range. None if the interval is vacuous or undefined."""
     standing: Standing | Literal["none"] = "none"
     assumption: str = ""
     target: Target = "risk"
     rows: int = 0
     fixed: bool = False
-    """Whether the width is the same whatever the data."""
     details: dict[str, Any] = field(default_factory=dict)
 
     @property

@@ -45,14 +45,34 @@ NO_INTERVAL = "it returned NaN. Where it has nothing to say, return math.inf"
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """One cell: a process with its loss, a size and a level, and what is claimed there."""
+    """One setting in which ``verify`` tries a bound.
+
+    Attributes
+    ----------
+    process : Losses or Values
+        What is simulated. ``coverage`` takes it.
+    n : int
+        The number of rows.
+    delta : float
+        The nominal miss probability.
+    side : {"both", "upper", "lower"}
+        The ends of the interval that count.
+    looks : sequence of int, "all" or None
+        The numbers of rows at which it is looked at. Those beyond n are not used.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.verify("naive", processes=mc.Overlap(5), only=True, n=50, effort=0.1)
+    >>> result.counterexample.case.n
+    50
+    """
 
     process: Source
     n: int
     delta: float
     side: Side = "both"
     looks: Looks = None
-    """As a study has them. Those beyond n are not used."""
 
     @property
     def sizes(self) -> Sequence[int]:
@@ -87,11 +107,33 @@ class Case:
 
 @dataclass(frozen=True)
 class Trial:
-    """What came of a case."""
+    """What came of one case that ``verify`` tried.
+
+    Attributes
+    ----------
+    case : Case
+        The process, the size and the delta.
+    miss : float
+        The miss probability: exact, or the share of ``reps`` replicates. It is NaN if unknown.
+    ratio : float
+        That probability over delta.
+    reps : int
+        The number of replicates, which is 0 for an exact law.
+    outcome : {"done", "not applicable", "failed", "undecided"}
+        Whether a miss probability was found.
+    reason : str
+        Why none was.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.verify("naive", processes=mc.Overlap(5), only=True, n=50, effort=0.1)
+    >>> max(trial.ratio for trials in result.trials.values() for trial in trials) > 1
+    True
+    """
 
     case: Case
     miss: float = math.nan
-    """The miss probability: exact, or the share of ``reps`` replicates."""
     reps: int = 0
     outcome: Status | Literal["undecided"] = "done"
     reason: str = ""

@@ -28,7 +28,30 @@ _MAYBE_LONG = 0.3
 
 @dataclass(frozen=True)
 class Twin:
-    """The fit of one family to a series."""
+    """A built-in process that ``calibrate`` fitted to a series, to try intervals on.
+
+    Attributes
+    ----------
+    name : str
+        Its family: "AR", "overlap", "Markov", "regimes", "seasonal", "fractional" or "GARCH".
+    description : str
+        The fit in words.
+    stream : Losses
+        The fitted process, which ``coverage`` takes.
+    passed : bool
+        Whether it resembles the series, by a test at 1%.
+    resemblance : tuple
+        That test's ``p_value``, the ``feature`` in which the series stands furthest from the twin,
+        and by how many standard deviations it has more of it (``deviation``).
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> from numpy.random import default_rng
+    >>> result = mc.calibrate(default_rng(0).random(100) < 0.6)
+    >>> result.twins[0].name, result.twins[0].passed
+    ('AR', True)
+    """
 
     name: str
     description: str
