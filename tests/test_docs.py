@@ -1,10 +1,16 @@
 """Every example in the README and the manual runs, and prints what its page shows."""
 
 import pytest
-from manual import PAGES, ROOT, ExampleError, links, outdated, with_mends
+from manual import PAGES, ROOT, ExampleError, empty_folder, links, outdated, with_mends
 from shown_output import agrees, refreshed
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_clone():
+    with empty_folder():
+        yield
 
 
 @each_page

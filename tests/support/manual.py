@@ -53,26 +53,39 @@ def links(page):
     return [(page.parent / target.partition("#")[0]).resolve() for target in local]
 
 
+@contextlib.contextmanager
+def empty_folder():
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.chdir(folder),
+        mock.patch.object(sys, "path", [folder, *sys.path]),
+        mock.patch.dict(os.environ, COLUMNS="100"),
+    ):
+        try:
+            yield
+        finally:
+            plt.close("all")
+
+
 def outdated(page):
-    """Run a page in an empty folder. Gives each ``text`` block that is wrong, and its mend."""
+    """Run a page in the current folder. Gives each ``text`` block that is wrong, and its mend."""
     blocks = [
         Block(token.info.strip(), token.content, token.map[0] + 1)
         for token in _parsed(page)
         if token.type in ("fence", "code_block")
     ]
-    wrong, printed, scope = {}, None, {"__name__": "__main__"}
-    with _empty_folder() as folder:
-        for block in blocks:
-            try:
-                if block.language != "text":
-                    printed = _run(block, scope)
-                elif not printed:
-                    raise ExampleError("A text block must follow a python or sh block that prints.")
-                elif not agrees(block.content, output := printed.replace(folder, ".")):
-                    wrong[block] = refreshed(block.content, output)
-            except Exception as error:
-                error.add_note(f"In the block at {page}:{block.fence}")
-                raise
+    wrong, printed, scope = {}, "", {"__name__": "__main__"}
+    for block in blocks:
+        try:
+            if block.language != "text":
+                printed = _run(block, scope).replace(str(Path.cwd()), ".")
+            elif not printed:
+                raise ExampleError("A text block must follow a python or sh block that prints.")
+            elif not agrees(block.content, printed):
+                wrong[block] = refreshed(block.content, printed)
+        except Exception as error:
+            error.add_note(f"In the block at {page}:{block.fence}")
+            raise
     return wrong
 
 
@@ -92,22 +105,8 @@ def _parsed(page):
     return MarkdownIt().enable("table").parse(page.read_text(encoding="utf-8"))
 
 
-@contextlib.contextmanager
-def _empty_folder():
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        contextlib.chdir(folder),
-        mock.patch.object(sys, "path", [folder, *sys.path]),
-        mock.patch.dict(os.environ, COLUMNS="100"),
-    ):
-        try:
-            yield str(Path.cwd())
-        finally:
-            plt.close("all")
-
-
 def _run(block, scope):
-    """Run or check a block, and give what it printed. One that is only checked gives None."""
+    """Run or check a block, and give what it printed."""
     if named := re.match(r"# ([\w-]+\.(py|toml))\n", block.content):
         Path(named[1]).write_text(block.content, encoding="utf-8")
     lines = block.content.replace("\\\n", " ").splitlines()
@@ -127,7 +126,7 @@ def _run(block, scope):
             tomllib.loads(block.content)
         case language if language not in NOT_EXAMPLES:
             raise ExampleError(f"Nothing checks a block in the language {language!r}.")
-    return None
+    return ""
 
 
 def _split(line):
@@ -178,6 +177,8 @@ def _check_options(line):
 if __name__ == "__main__":
     plt.switch_backend("Agg")
     for path in [Path(name).resolve() for name in sys.argv[1:]] or PAGES:
-        if found := outdated(path):
+        with empty_folder():
+            found = outdated(path)
+        if found:
             path.write_text(with_mends(path, found), encoding="utf-8")
             print(f"{path}: rewrote the output at lines {[block.fence for block in found]}")
