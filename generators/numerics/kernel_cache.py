@@ -18,6 +18,7 @@ from typing import Any
 import numba
 import platformdirs
 from numba.core import caching, compiler, serialize
+from numba.core.runtime.nrt import rtsys
 
 _CHECKSUM = 32
 
@@ -47,7 +48,8 @@ class KernelCache(caching.NullCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         with contextlib.suppress(Exception):
-            target_context.refresh()
+            # numba's own cache loads the whole compiler here. Compiled code needs only this part.
+            rtsys.initialize(target_context)
             file = self._file(sig, target_context.codegen())
             data = file.read_bytes()
             if data[:_CHECKSUM] == _checksum(file, body := data[_CHECKSUM:]):

@@ -96,3 +96,15 @@ def test_numba_disable_jit_changes_no_count():
     )
     expected = eval(study, {"mc": mc})
     assert (printed.strip(), np.min(expected) > 0) == (str(expected), True)
+
+
+def test_a_cached_kernel_runs_without_the_compiler(cache, tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        "import sys, numpy as np\n"
+        "from mixcover.generators.numerics.jit import kernel\n"
+        "@kernel\n"
+        "def ones(n): return np.ones(n)\n"
+        "print(ones(3).sum(), 'numba.np.polynomial.polynomial_core' in sys.modules)"
+    )
+    runs = [subprocess.check_output([sys.executable, script], text=True) for _ in range(2)]
+    assert runs == ["3.0 True\n", "3.0 False\n"]
