@@ -93,18 +93,20 @@ def _unevenness(dates: Dates) -> float:
 
 def read_dates(cells: pa.Array, blame: Blame) -> tuple[Dates, list[str]]:
     """The dates of a column, and remarks. Rival readings must agree on the order of the rows."""
+    encoded = cells.dictionary_encode()  # stacked series repeat their dates, so each is read once
+    cells, rows = encoded.dictionary, np.asarray(encoded.indices)
     if "q" in cells[0].as_py().lower():
         for quarter in range(4):
             month = f"-{3 * quarter + 1:02}"
             cells = pc.replace_substring_regex(cells, f"[- ]?[qQ]{quarter + 1}$", month)
-    if not (shaped := matches(cells, DATE)).all():
+    if not (shaped := matches(cells, DATE)[rows]).all():
         raise blame(int(shaped.argmin()), f"is not a date. {_MEND}, or remove the row")
     if pc.max(cells).as_py()[0].isalpha():  # letters sort after digits
         cells = pc.replace_substring_regex(cells, f"(?i)^{_WEEKDAY}", "")
     text = pc.ascii_upper(cells).to_pandas()
-    sample = text.iloc[:: 1 + len(text) // 500]
+    sample = text.iloc[rows[:: 1 + len(rows) // 500]]
     orders = [order for order in _ORDERS if not np.isnat(_parse(sample, order)).any()]
-    tried = {order: _parse(text, order) for order in orders or _ORDERS}
+    tried = {order: _parse(text, order)[rows] for order in orders or _ORDERS}
     readings = {order: dates for order, dates in tried.items() if not np.isnat(dates).any()}
     if not readings:
         best = min(map(np.isnat, tried.values()), key=np.count_nonzero)
@@ -122,7 +124,7 @@ def read_dates(cells: pa.Array, blame: Blame) -> tuple[Dates, list[str]]:
             fault = f"could be {ways}, and the two order the rows differently. {_MEND}"
             raise blame(int((moved & (dates != rival)).argmax()), fault)
         remarks = [f"The dates could be {ways}; both give one order, and the former is shown."]
-    if (zoned := matches(cells, _ZONE)).any():
+    if (zoned := matches(cells, _ZONE)[rows]).any():
         if not zoned.all():
             raise blame(int(zoned.argmin()), "lacks the time zone of other rows. Add it")
         remarks.append("Converted the times to UTC.")

@@ -43,13 +43,14 @@ class Grid:
             batches.append(pa.array(batch, kind))
             check_size(size := size + len(batches[-1].values))
         ends, raw = np.asarray((table := pa.concat_arrays(batches)).offsets, int), table.values
+        batches.clear()
         cells = pc.utf8_trim_whitespace(raw)
-        letters = np.r_[0, np.cumsum(pc.binary_length(cells))][ends]
-        if not (filled := np.flatnonzero(np.diff(letters))).size:
+        if not (filled := np.flatnonzero(np.diff(_offsets(cells)[ends]))).size:
             raise NoRowsError("it is empty. Give a column of numbers, one to a line")
         starts, widths = ends[filled], np.diff(ends)[filled]
         check_size(len(widths), int(widths.max()))
-        breaks = np.r_[0, np.cumsum(pc.count_substring(raw, "\n"))][starts] if separator else 0
+        newlines = np.flatnonzero(np.frombuffer(raw.buffers()[2], np.uint8) == ord("\n"))
+        breaks = newlines.searchsorted(_offsets(raw)[starts]) if separator else 0
         return cls(cells, starts, widths, 1 + filled + breaks, separator)
 
     def __len__(self) -> int:
@@ -62,6 +63,11 @@ class Grid:
         """One column of ``rows``, with an empty cell where a row is too short."""
         at = pa.array(self.starts[rows] + column, mask=self.widths[rows] <= column)
         return self.cells.take(at).fill_null("")
+
+
+def _offsets(cells: pa.Array) -> Integers:
+    """How many bytes of text lie before each cell, and in all. The array must not be a slice."""
+    return np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1)
 
 
 def _kind(cell: str) -> str:

@@ -101,7 +101,7 @@ def read_numbers(cells: pa.Array, blame: Blame, commas: bool) -> tuple[Floats, l
     if decimal_comma:
         cells = pc.replace_substring(cells, ",", ".")
         spellings.append("decimal commas")
-    if matches(cells, "[^-+.0-9]").any():
+    if matches(cells, "[^-+.0-9e]").any():
         cells = _undress(cells, blame, spellings)
     return np.where(missing, np.nan, np.asarray(pc.cast(cells, pa.float64()))), spellings
 

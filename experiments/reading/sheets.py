@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from dataclasses import replace
 from zipfile import ZipFile
 
@@ -30,7 +31,9 @@ def read_workbook(data: bytes, archive: ZipFile, sheet: str | None, header: bool
     names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
     filled, numeric = {}, []
     for name in names if sheet is None else [names[position(names, sheet, "sheets")]]:
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        # calamine warns that it will stop listing merged cells, which are not used here.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
         if any(isinstance(cell, int | float) for row in rows for cell in row):
             numeric.append(name)
         if rows and len(numeric) < 2:

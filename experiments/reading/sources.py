@@ -1,20 +1,22 @@
 """Open the input, whose first bytes tell its format."""
 
 import bz2
+import contextlib
+import functools
 import gzip
 import io
+import json
 import lzma
 import os
 import re
 import sys
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet
-from bs4.dammit import UnicodeDammit
+import pyarrow as pa
 
 from ...generators.checks import InputError, listed
 from .columns import Columns, make_table
@@ -59,7 +61,9 @@ def _decoded(data: bytes, sheet: str | None, header: bool | None) -> Columns | s
             raise InputError(f"it is an archive of {len(files)} files. Give the table alone")
         data = _limited(archive.open(files[0]))
     if data.startswith(b"PAR1") and b"\0" in data:
-        about = (file := pyarrow.parquet.ParquetFile(io.BytesIO(data))).metadata
+        from pyarrow.parquet import ParquetFile
+
+        about = (file := ParquetFile(io.BytesIO(data))).metadata
         size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
         check_size(about.num_rows, about.num_columns, size=size)
         return read_frame(file.read(use_threads=False).to_pandas(date_as_object=False))
@@ -67,14 +71,17 @@ def _decoded(data: bytes, sheet: str | None, header: bool | None) -> Columns | s
         if b"'|O'" in data.partition(b"\n")[0]:
             raise InputError("it holds pickled objects, which could run code. Save plain floats")
         return read_frame(np.load(io.BytesIO(data), allow_pickle=False))
+    from bs4.dammit import UnicodeDammit
+
     text = UnicodeDammit(data or b" ", user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
     text = (text or "").replace("\r\n", "\n").replace("\r", "\n")
     if not (opening := re.match(r'(?:\s*(?:#|//).*\n)*\s*(\[?)\s*\{\s*"', text)):
         return text
     text = re.sub(r"(?m)^[ \t]*(#|//).*", "", text)  # no string of JSON spans lines
     check_size(text.count("{"), len(set(re.findall(r'"([^"]*)"\s*:', text))))
-    exact = {"convert_dates": False, "dtype": False, "precise_float": True}
-    return read_frame(pd.read_json(io.StringIO(text), lines=not opening[1], **exact))
+    if not opening[1]:  # a record on each line
+        text = "[" + ",".join(filter(str.strip, text.split("\n"))) + "]"
+    return read_frame(pd.DataFrame(json.loads(text)))
 
 
 def _file(path: str, header: bool | None) -> Columns:
@@ -87,6 +94,31 @@ def _file(path: str, header: bool | None) -> Columns:
     except Exception as error:  # the libraries raise errors of every class on a damaged file
         raise InputError(f"it is not a sound file ({error!s:.100}). Save it again") from None
     return find_table(read_text(found), header) if isinstance(found, str) else found
+
+
+@contextlib.contextmanager
+def opened(source: Any, header: bool | None) -> Iterator[Callable[[Any], Table]]:
+    """Gives the table for any ``by``. The input is read only once, as a pipe must be."""
+    if isinstance(source, Table):
+        yield functools.partial(_as_it_was_read, source)
+        return
+    path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+    name = "the data" if path is None else "standard input" if path == "-" else path
+    try:
+        found = [read_frame(source) if path is None else _file(path, header)]
+        pa.default_memory_pool().release_unused()
+        yield lambda by: make_table(name, found[0], [] if by is None else listed(by))
+    except InputError as error:
+        error.args = (f"{name}: {error}",)
+        raise
+    found.clear()
+    pa.default_memory_pool().release_unused()  # or Arrow keeps the text's room from NumPy
+
+
+def _as_it_was_read(table: Table, by: Any) -> Table:
+    if by and table.groups is None:
+        raise InputError(f"{table.source} was read without groups. Give by= to read_table")
+    return table
 
 
 def read_table(
@@ -126,15 +158,5 @@ def read_table(
     >>> table.columns, table.values.tolist(), table.order
     (('loss',), [[0.25], [0.5]], 'reversed')
     """
-    if isinstance(source, Table):
-        if by and source.groups is None:
-            raise InputError(f"{source.source} was read without groups. Give by= to read_table")
-        return source
-    path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-    name = "the data" if path is None else "standard input" if path == "-" else path
-    try:
-        columns = read_frame(source) if path is None else _file(path, header)
-        return make_table(name, columns, [] if by is None else listed(by))
-    except InputError as error:
-        error.args = (f"{name}: {error}",)
-        raise
+    with opened(source, header) as table_by:
+        return table_by(by)

@@ -76,7 +76,7 @@ def _read(source: Any, layout: Layout, role: str, split: NestedSplit | None) -> 
     if split is not None:
         _check_against(table, getattr(source, "index", None), split, _BLOCK_OF[role])
     lone = table.groups is None and table.cutoffs is None
-    if lone and 2 * (times := len(np.unique(table.times))) <= len(table.values):
+    if lone and 2 * (times := len(pd.unique(table.times))) <= len(table.values):
         raise InputError(
             f"{table.source} has {len(table.values):,} rows for {counted(times, 'time')}, so it "
             "may stack several series, which must not be pooled. Add a column that names them, "
@@ -220,7 +220,7 @@ def _rows_between(early: Table, late: Table) -> int:
 
     Where the blocks have a night, a holiday or any uneven step, the pause may be one too.
     """
-    first, second = np.unique(early.times), np.unique(late.times)
+    first, second = np.sort(pd.unique(early.times)), np.sort(pd.unique(late.times))
     ticks = np.concatenate([first, second])
     ticks = ticks if early.dates is None else _ticks(ticks)
     steps, cut = np.diff(ticks), len(first) - 1

@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from ...generators.checks import Floats, InputError
-from ..reading import StackedError, Table, read_table
+from ..reading import StackedError, Table
 from ..reading.order import joint
+from ..reading.sources import opened
 from ..reading.table import listing
 from ..study.user_code import Files, is_reference
 
@@ -35,6 +36,8 @@ _BAND = re.compile(r".+-(lo|hi)-\d+(\.\d+)?")  # as statsforecast names a predic
 
 def columns_of(table: Table, names: Sequence[str]) -> Table:
     """These columns of a table, in this order."""
+    if tuple(names) == table.columns:
+        return table
     positions = [table.position(name) for name in names]
     return replace(table, columns=tuple(names), values=table.values[:, positions])
 
@@ -124,10 +127,11 @@ class Layout:
     def _read(self, source: Any) -> tuple[Table, pd.DataFrame]:
         """The table, and each row's labels."""
         by = self.by
-        try:
-            table = read_table(source, by=by or None, header=self.header)
-        except StackedError as stacked:
-            table = read_table(source, by=(by := stacked.columns), header=self.header)
+        with opened(source, self.header) as table_by:
+            try:
+                table = table_by(by or None)
+            except StackedError as stacked:
+                table = table_by(by := stacked.columns)
         if table.groups is None:
             return table, pd.DataFrame()
         codes, kinds = pd.factorize(table.groups)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -52,7 +52,7 @@ class Scorer:
         judge = replace(self.judge, panel=rows, unfit=_unfit)
         return replace(self, table=table, judge=judge)
 
-    @property
+    @cached_property
     def values(self) -> Floats:
         """A row for each candidate."""
         return np.ascontiguousarray(self.table.values.T)

@@ -34,7 +34,8 @@ def in_rows(name: str, span: Any, table: Table) -> tuple[Any, list[str]]:
 
 
 def spacing_remarks(table: Table) -> list[str]:
-    gaps = np.diff(np.unique(table.dates)) if table.dates is not None else np.empty(0)
+    gaps = np.diff(np.sort(table.dates, stable=True)) if table.dates is not None else np.empty(0)
+    gaps = gaps[gaps.nonzero()]
     if not gaps.size or gaps.max() <= _UNEVEN * gaps.min():
         return []
     return [

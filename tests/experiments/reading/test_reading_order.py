@@ -49,7 +49,7 @@ def test_stacked_series_are_refused_and_then_told_apart(tmp_path, labels, clock,
     "extra",
     [
         {"weekday": DAYS.day_name()},
-        {"weekday": DAYS.dayofweek},
+        {"weekday": DAYS.day_of_week},
         {"fold": np.repeat(range(4), 30)},
         {"state": np.repeat(["calm", "wild", "calm"], 40)},
         {"flag": RNG.integers(2, size=120)},

@@ -1,5 +1,6 @@
 """What ``select`` takes: scores, forecasts, long tables, panels, and tables with gaps."""
 
+import io
 import json
 
 import numpy as np
@@ -55,6 +56,14 @@ def test_scores_mirror_losses(wide):
     assert ours.difference["low"] == pytest.approx(-theirs.difference["high"])
     for said in ("highest mean score", "so it beats the baseline", "higher is better"):
         assert said in words(scores)
+
+
+def test_a_long_table_may_be_piped_in(wide, monkeypatch):
+    long = wide.rename_axis("step").reset_index().melt("step", var_name="model", value_name="loss")
+    monkeypatch.setattr(
+        "sys.stdin", io.TextIOWrapper(io.BytesIO(long.to_csv(index=False).encode()))
+    )
+    assert findings(mc.select("-", "old")) == findings(mc.select(wide, "old"))
 
 
 def test_a_long_table_is_the_wide_one(wide):
