@@ -22,15 +22,38 @@ MAX_THRESHOLD = 20.0
 
 @dataclass(frozen=True, eq=False)
 class LossChain:
-    """A stationary chain whose state i gives a loss of 1 with probability ``loss_rates[i]``.
+    """A stationary finite Markov chain of losses, for ``exact_law``.
 
-    Losses are independent given the states. ``exact`` is False for a chain that approximates
-    a process with a continuous state. ``clear_rates`` are the probabilities of no loss: give them
-    where a loss rate is so near 1 that rounding has taken the digits of its complement.
+    The losses are independent given the states.
 
-    With ``levels``, state i gives the loss ``levels[j]`` with probability ``loss_rates[i][j]``, and
-    else 0. They rise, and lie on a grid.
+    Parameters
+    ----------
+    stationary : array_like
+        The stationary probability of each state.
+    transition : array_like
+        A square matrix, whose entry [i][j] is the probability of going from state i to state j.
+    loss_rates : array_like
+        Each state's probability of a loss of 1. With ``levels``, entry [i][j] is the probability
+        that state i gives the loss ``levels[j]``. What is left goes to a loss of 0.
+    exact : bool, default True
+        It is False for a chain that approximates a process with a continuous state.
+    clear_rates : array_like, optional
+        Each state's probability of no loss. Give it where a loss rate is so near 1 that rounding
+        has taken the digits of its complement.
+    levels : array_like, optional
+        The positive losses, rising to at most 1. All are multiples of 1 / k, for one k up to 1,000.
+        By default there is only the loss 1.
 
+    Attributes
+    ----------
+    risk : float
+        The mean loss.
+    grid : int
+        The least k for which every loss is a multiple of 1 / k. It is 1 for 0/1 losses.
+
+    Examples
+    --------
+    >>> from mixcover.generators.chains import LossChain
     >>> chain = LossChain([1], [[1]], [[0.5, 0.25]], levels=[0.2, 0.5])
     >>> chain.grid, chain.risk
     (10, 0.225)
@@ -43,7 +66,6 @@ class LossChain:
     clear_rates: Floats = field(default_factory=lambda: np.empty(0))
     levels: Floats = field(default_factory=lambda: np.ones(1))
     grid: int = field(init=False)
-    """The least k for which every loss is a multiple of 1 / k. It is 1 for 0/1 losses."""
     steps: Integers = field(init=False)
     """``levels`` times ``grid``."""
 

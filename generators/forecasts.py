@@ -17,12 +17,18 @@ def _beta(lags: Any) -> Any:
 
 @dataclass(frozen=True)
 class EqualForecasts(Source):
-    """The differences e1^2 - e2^2 of two forecasts' errors, all independent and standard normal.
+    """The differences in squared error of two forecasts that are equally good.
 
-    Their mean is 0, so a miss is a false claim that one forecast is the better.
+    Each row is ``e1 ** 2 - e2 ** 2``, for errors that are all independent and standard normal. The
+    mean is 0, so a miss is a false claim that one forecast is the better. Give it to ``coverage``
+    as it is, with no loss or statistic.
 
-    >>> EqualForecasts().draw(8, 3, np.random.default_rng(0), Scratch()).values.shape
-    (3, 8)
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.coverage(mc.EqualForecasts(), "diebold-mariano", n=32, reps=1000)
+    >>> result.risk.item(), result.coverage.item() > 0.9
+    (0.0, True)
     """
 
     kind = "equal-forecasts"

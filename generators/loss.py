@@ -114,7 +114,21 @@ class Identity(Loss):
 
 @dataclass(frozen=True)
 class Above(Loss):
-    """1 if the value exceeds ``threshold``, else 0."""
+    """The loss that is 1 if the value exceeds a threshold, and else 0. Give it to ``Losses``.
+
+    Parameters
+    ----------
+    threshold : float, default 0.0
+        The threshold, on the scale of the values.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> mc.Above(1.0)([0.5, 1.0, 1.5]).tolist()
+    [0.0, 0.0, 1.0]
+    >>> round(mc.Losses(mc.AR(0.5), mc.Above(1.0)).risk, 4)
+    0.1587
+    """
 
     kind: ClassVar[str] = "above"
     threshold: float = 0.0
@@ -155,7 +169,17 @@ class Above(Loss):
 
 @dataclass(frozen=True)
 class NormalCdf(Loss):
-    """Phi(value): a continuous loss, uniform on [0, 1] when the value is standard normal."""
+    """The loss that is the standard normal distribution function of the value.
+
+    It is continuous, and is uniform on [0, 1] when the value is standard normal. Give it to
+    ``Losses``.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> mc.NormalCdf()([0.0, 1.96]).round(3).tolist()
+    [0.5, 0.975]
+    """
 
     kind: ClassVar[str] = "normal-cdf"
     invertible = True
@@ -246,9 +270,21 @@ _DEGREE = 192
 
 @dataclass(frozen=True)
 class Steps(Loss):
-    """``levels[k]``, where k is the number of ``thresholds`` that the value exceeds.
+    """The loss that is a staircase in the value. Give it to ``Losses``.
 
-    >>> Steps([-1, 1], [0, 0.25, 1])([-2, 0, 1, 2]).tolist()
+    The loss is ``levels[k]``, where k is the number of thresholds that the value exceeds.
+
+    Parameters
+    ----------
+    thresholds : sequence of float
+        Up to 200 values, in rising order.
+    levels : sequence of float
+        The losses, in [0, 1]. There is one more than there are thresholds.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> mc.Steps([-1, 1], [0, 0.25, 1])([-2, 0, 1, 2]).tolist()
     [0.0, 0.25, 0.25, 1.0]
     """
 

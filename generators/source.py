@@ -71,7 +71,28 @@ class Source(ABC):
         """The facts that bounds may know, other than n and delta."""
 
     def sample(self, n: int, reps: int = 1, rng: np.random.Generator | int | None = None) -> Floats:
-        """Independent paths of losses or values, of shape (reps, n)."""
+        """Draw independent paths of the losses or values. A ``Problem`` has none.
+
+        Parameters
+        ----------
+        n : int
+            The rows in each path.
+        reps : int, default 1
+            The number of paths. There may be 2^31 values in all.
+        rng : numpy.random.Generator or int, optional
+            A generator or a seed. By default the paths differ on every call.
+
+        Returns
+        -------
+        ndarray
+            The paths, of shape (reps, n).
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> mc.Losses(mc.AR(0.5), mc.Above(1.0)).sample(100, reps=3, rng=0).shape
+        (3, 100)
+        """
         if not self.estimand.of_paths:
             raise InputError(f"{self.label} has no paths. Call its own function for a replicate")
         draw = self.draw(*checked_shape(n, reps), np.random.default_rng(rng), Scratch())
@@ -151,14 +172,38 @@ class OfProcess(Source):
 
 @dataclass(frozen=True, init=False)
 class Losses(OfProcess):
-    """A process of losses in [0, 1].
+    """Losses in [0, 1] that are a function of each row of a process. The target is their mean.
 
-    ``loss`` is ``Above(c)``, ``NormalCdf()`` or a function on arrays. By default it is the value
-    itself if that is a loss, else ``Above(0.0)``. On a built-in process ``risk`` and ``tau`` are
-    computed. On a user's process declare ``risk``, and ``tau`` if it is known.
+    Parameters
+    ----------
+    process : Process
+        A bare process, such as ``AR(0.5)`` or your own.
+    loss : Above, NormalCdf, Steps or callable, optional
+        The loss of a value. Your function must work on an array, element by element. By default the
+        loss is the value itself if that is a loss, and else ``Above(0.0)``.
+    risk : float, optional
+        The true mean loss. Declare it where it cannot be computed, as on your own process. One that
+        a built-in process contradicts is refused.
+    tau : float, optional
+        The integrated autocorrelation time of the losses, if you know it.
 
-    >>> from mixcover import AR
-    >>> stream = Losses(AR(0.9), Above(0.0))
+    Attributes
+    ----------
+    risk : float
+        The true mean loss, computed or declared.
+    tau : float or None
+        1 plus twice the sum of the autocorrelations of the losses, if that is known and finite.
+    variance : float or None
+        The variance of one loss, if it is known.
+    window : int or None
+        Rows this far apart are independent.
+    beta_is_exact : bool
+        Whether ``beta`` is that of the losses themselves, and not an upper bound.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> stream = mc.Losses(mc.AR(0.9), mc.Above(0.0))
     >>> stream.risk, round(stream.tau, 6)
     (0.5, 13.278869)
     """
@@ -230,7 +275,29 @@ class Losses(OfProcess):
         return name if isinstance(self.loss, Identity) else f"{name}, {self.loss.label}"
 
     def beta(self, lags: ArrayLike) -> Any:
-        """The process's beta, which a function of one row cannot exceed."""
+        """Give the beta-mixing coefficient of the process, which that of its losses cannot exceed.
+
+        Parameters
+        ----------
+        lags : int or array_like of int
+            One lag or many, from 0 up. beta(0) is 1.
+
+        Returns
+        -------
+        float or ndarray
+            The coefficient at each lag. It is an upper bound unless ``beta_is_exact`` is true.
+
+        Raises
+        ------
+        InputError
+            If the beta of this process is not known.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> mc.Losses(mc.Refresh(0.5), mc.Above(0.9)).beta(2)
+        0.25
+        """
         return self.base.beta(lags)
 
     @property

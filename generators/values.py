@@ -18,14 +18,34 @@ from .source import Draw, OfProcess, Source
 
 @dataclass(frozen=True, init=False)
 class Values(OfProcess):
-    """The values of ``process`` themselves. The target is their ``statistic``.
+    """The values of a process on their own scale, with a statistic of them as the target.
 
-    That is "mean", "sharpe" (the mean over the standard deviation), "variance" or a quantile such
-    as "quantile:0.05". Its ``truth`` is computed where the process allows it, and else declared.
+    Parameters
+    ----------
+    process : Process
+        A bare process, such as ``AR(0.5)`` or your own.
+    statistic : str, default "mean"
+        The target: "mean", "variance", "sharpe" (the mean over the standard deviation, not
+        annualised), or a quantile such as "quantile:0.05".
+    truth : float, optional
+        The true value of the statistic. Declare it where it cannot be computed, as on your own
+        process. One that a built-in process contradicts is refused.
 
-    >>> from mixcover import AR
-    >>> round(Values(AR(0.7), "quantile:0.05").truth, 4), round(Values(AR(0.7)).tau, 4)
-    (-1.6449, 5.6667)
+    Attributes
+    ----------
+    truth : float
+        The true value, computed or declared.
+    tau : float or None
+        The integrated autocorrelation time of the values, if the target is their mean and it is
+        known and finite.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> round(mc.Values(mc.AR(0.7), "quantile:0.05").truth, 4)
+    -1.6449
+    >>> round(mc.Values(mc.AR(0.7)).tau, 4)
+    5.6667
     """
 
     process: Process

@@ -18,13 +18,17 @@ MAX_FORECAST = 8
 
 @dataclass(frozen=True)
 class Andrews(BaseProcess):
-    """X_t = (X_{t-1} + a fair bit) / 2, uniform on [0, 1].
+    """Andrews' autoregression, whose correlations fade fast although it does not mix.
 
-    A value's binary digits are the whole past, so beta is 1 at every lag. Yet tau is 3.
-    A simulated value holds the latest 53 digits.
+    The values follow ``X[t] = (X[t-1] + a fair bit) / 2``, and are losses that are uniform on [0,
+    1]. A value's binary digits are the whole past, so beta is 1 at every lag. Yet tau is 3. A
+    simulated value holds the latest 53 digits.
 
-    >>> Andrews().beta(1000)
-    1.0
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> mc.Andrews().beta(1000), mc.Losses(mc.Andrews()).tau
+    (1.0, 3.0)
     """
 
     kind = "andrews"

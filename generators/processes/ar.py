@@ -21,10 +21,22 @@ from .base import BaseProcess, Moments, Paths, ValueLaw, spelled
 
 @dataclass(frozen=True)
 class AR(BaseProcess):
-    """X_t = phi_1 X_{t-1} + ... + phi_p X_{t-p} + Gaussian noise, with mean 0 and variance 1.
+    """A Gaussian autoregression, with mean 0 and variance 1.
 
-    >>> round(AR(0.9).beta(10), 8), round(AR([0.5, 0.3]).beta(5), 6)
-    (0.11955564, 0.145595)
+    The values follow ``X[t] = phi[1] X[t-1] + ... + phi[p] X[t-p] + noise``. Their beta is exact at
+    order 1. At higher orders it errs upward at far lags.
+
+    Parameters
+    ----------
+    phi : float or sequence of float
+        The coefficient, or up to 200 of them from lag 1 on. They must give a stationary process,
+        with no root of modulus above 0.99999.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> round(mc.AR(0.9).beta(10), 6), round(mc.AR([0.5, 0.3]).beta(5), 6)
+    (0.119556, 0.145595)
     """
 
     kind = "ar"

@@ -26,13 +26,34 @@ _ALMOST_ONE = 0.99  # above this, rounding in the roots of ``ma`` could leave be
 
 @dataclass(frozen=True)
 class ARMA(ScaledProcess):
-    """X_t = ar_1 X_{t-1} + ... + e_t + ma_1 e_{t-1} + ..., scaled to ``mean`` and ``variance``.
+    """An autoregression with a moving average, shifted and scaled to a mean and a variance.
 
-    The ``innovations`` e are "gaussian", or such as "t:5", "skew-t:5,-0.3" and "chi2:3". beta is
-    computed for Gaussian ones. With others it is not known, beyond the window of a pure MA.
+    The values follow ``X[t] = ar[1] X[t-1] + ... + e[t] + ma[1] e[t-1] + ...``. Their beta is
+    computed for Gaussian innovations. With others it is not known, beyond the window of a pure
+    moving average.
 
-    >>> round(ARMA(ar=[0.5], ma=[0.4]).value_law().tau, 6), ARMA(ma=[0.4, 0.2]).window
-    (3.769231, 3)
+    Parameters
+    ----------
+    ar : float or sequence of float, default ()
+        Up to 200 autoregressive coefficients, from lag 1 on. They must give a stationary process.
+    ma : float or sequence of float, default ()
+        Up to 200 moving-average coefficients, from lag 1 on. They need not be invertible.
+    innovations : str, default "gaussian"
+        The law of e, at mean 0 and variance 1: "gaussian"; Student's t, such as "t:5"; Hansen's
+        skewed t, such as "skew-t:5,-0.3"; or a centred chi-squared, such as "chi2:3". A t law has
+        2.1 to 1,000 degrees of freedom and a skew from -0.95 to 0.95.
+    mean : float, default 0.0
+        The mean of the values.
+    variance : float, default 1.0
+        The variance of the values, which is positive.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> round(mc.Values(mc.ARMA(ar=[0.5], ma=[0.4], innovations="t:5")).tau, 6)
+    3.769231
+    >>> mc.ARMA(ma=[0.4, 0.2]).window
+    3
     """
 
     kind = "arma"

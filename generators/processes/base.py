@@ -20,15 +20,66 @@ _BATCH_VALUES = 2**15
 
 @runtime_checkable
 class Process(Protocol):
-    """A stationary process. Only ``sample`` is required.
+    """What a process of your own must offer. Any object with ``sample`` is one.
 
-    It may also have ``beta(lags)``, ``beta_is_exact``, ``window``, ``spectral``, ``reversible``,
-    ``eigenvalue``, ``mixing_time``, ``label`` and ``remarks``. If its values are losses in [0, 1],
-    it has their ``risk``, and perhaps their ``tau``, ``loss_variance`` and ``chains()``.
+    Its other members are optional. They are taken on trust, and each lets more bounds apply. The
+    built-in processes, such as ``AR``, have whichever of them are known.
+
+    Notes
+    -----
+    These are the optional members.
+
+    ``risk``, ``tau``, ``loss_variance``
+        If the values are losses in [0, 1]: their mean, integrated autocorrelation time and
+        variance. Without a ``risk``, declare the truth in ``Losses`` or ``Values``.
+    ``beta(lags)``, ``beta_is_exact``
+        The beta-mixing coefficient or an upper bound that never rises, and which of the two it is.
+    ``window``
+        Rows this far apart are independent.
+    ``spectral``, ``reversible``, ``eigenvalue``, ``mixing_time``
+        Facts about a Markov chain whose output the rows are: its norm on functions of mean zero,
+        whether it is in detailed balance, its spectral radius there, and the steps that take it
+        within 1/4 of its stationary law.
+    ``chains()``
+        It yields a ``LossChain`` for the losses, which gives them an exact law.
+    ``label``, ``remarks``
+        Its name in results, and a tuple of notes to show with them.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> class Uniform:
+    ...     risk, window = 0.5, 1
+    ...     def sample(self, n, reps, rng):
+    ...         return rng.random((reps, n))
+    >>> mc.coverage(Uniform(), "window", n=100, reps=1000).verdict.item()
+    'covers'
     """
 
     def sample(self, n: int, reps: int, rng: np.random.Generator) -> Floats:
-        """Independent paths, of shape (reps, n), each stationary from its first row."""
+        """Draw independent paths, each stationary from its first row.
+
+        Parameters
+        ----------
+        n : int
+            The rows in each path.
+        reps : int
+            The number of paths.
+        rng : numpy.random.Generator
+            The only source of randomness that it may use.
+
+        Returns
+        -------
+        ndarray
+            The paths, of shape (reps, n).
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> from numpy.random import default_rng
+        >>> mc.AR(0.5).sample(100, 3, default_rng(0)).shape
+        (3, 100)
+        """
 
 
 class Paths(NamedTuple):
@@ -152,14 +203,60 @@ class BaseProcess(ABC):
         return None
 
     def sample(self, n: int, reps: int = 1, rng: np.random.Generator | int | None = None) -> Floats:
-        """Independent paths, of shape (reps, n), each stationary from its first row."""
+        """Draw independent paths of the values, each stationary from its first row.
+
+        Parameters
+        ----------
+        n : int
+            The rows in each path.
+        reps : int, default 1
+            The number of paths. There may be 2^31 values in all.
+        rng : numpy.random.Generator or int, optional
+            A generator or a seed. By default the paths differ on every call.
+
+        Returns
+        -------
+        ndarray
+            The paths, of shape (reps, n).
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> mc.AR(0.5).sample(100, reps=3, rng=0).shape
+        (3, 100)
+        """
         paths = self.simulate(
             *checked_shape(n, reps), np.random.default_rng(rng), Identity(), Scratch()
         )
         return paths.losses.astype(float, copy=False)
 
     def beta(self, lags: ArrayLike) -> Any:
-        """The beta-mixing coefficient at one lag, or at an array of lags. beta(0) is 1."""
+        """Give the beta-mixing coefficient, which says how far rows are from independent.
+
+        beta(a) is the total-variation distance between the joint law of the rows up to 0 and the
+        rows from a on, and the product of their laws.
+
+        Parameters
+        ----------
+        lags : int or array_like of int
+            One lag or many, from 0 up. beta(0) is 1.
+
+        Returns
+        -------
+        float or ndarray
+            The coefficient at each lag. It is an upper bound unless ``beta_is_exact`` is true.
+
+        Raises
+        ------
+        InputError
+            If the beta of this process is not known.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> mc.Refresh(0.5).beta([0, 1, 3])
+        array([1.   , 0.5  , 0.125])
+        """
         given = np.asarray(lags)
         integral = given.dtype.kind in "iu" or (given.dtype.kind == "f" and not (given % 1).any())
         if not integral or (given < 0).any() or (given > 2**62).any():

@@ -17,10 +17,18 @@ from .base import BaseProcess, Moments, Paths, ValueLaw, spelled
 
 @dataclass(frozen=True)
 class Bernoulli(BaseProcess):
-    """Independent rows, each 1 with probability ``p`` and else 0.
+    """Independent losses that are 0 or 1.
 
-    >>> Bernoulli(0.05).value_law().variance
-    0.0475
+    Parameters
+    ----------
+    p : float
+        The probability of a 1, from 0 to 1.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> mc.Losses(mc.Bernoulli(0.05)).risk, mc.Bernoulli(0.05).window
+    (0.05, 1)
     """
 
     kind = "bernoulli"

@@ -22,12 +22,25 @@ _BATCH_VALUES = 2**15
 
 @dataclass(frozen=True)
 class Fractional(ScaledProcess):
-    """The increments of fractional Brownian motion: the mean of n rows has variance n^(2H - 2).
+    """Fractional Gaussian noise: the increments of fractional Brownian motion.
 
-    Above ``hurst`` = 1/2 the memory is long, and at 1/2 the rows are independent. At any other
-    value it does not mix: beta is 1 at every lag.
+    The mean of n rows has the variance ``variance * n ** (2 * hurst - 2)``. Above a Hurst exponent
+    of 1/2 the memory is long, and at 1/2 the rows are independent. At any other value the process
+    does not mix: beta is 1 at every lag.
 
-    >>> Fractional(hurst=0.8).gaussian_covariances(3).round(4)
+    Parameters
+    ----------
+    hurst : float
+        The Hurst exponent, from 0.01 to 0.99.
+    mean : float, default 0.0
+        The mean of the values.
+    variance : float, default 1.0
+        The variance of the values, which is positive.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> mc.Fractional(hurst=0.8).gaussian_covariances(3).round(4)
     array([1.    , 0.5157, 0.3683])
     """
 

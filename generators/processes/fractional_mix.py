@@ -13,9 +13,27 @@ LEAST_HURST, LEAST_SHARE, MAX_PHI = 0.51, 0.001, 0.99
 
 @dataclass(frozen=True, kw_only=True)
 class FractionalMix(Fractional):
-    """Fractional noise with this ``share`` of the variance, plus an independent AR(1) with ``phi``.
+    """The sum of fractional Gaussian noise and an independent Gaussian AR(1).
 
-    >>> FractionalMix(0.8, share=0.5).gaussian_covariances(3).round(4)
+    Its memory is long, but that may show only at far lags. beta is 1 at every lag.
+
+    Parameters
+    ----------
+    hurst : float
+        The Hurst exponent of the fractional noise, from 0.51 to 0.99.
+    mean : float, default 0.0
+        The mean of the values.
+    variance : float, default 1.0
+        The variance of the values, which is positive.
+    share : float
+        The share of the variance that the fractional noise has, from 0.001 to 1.
+    phi : float, default 0.0
+        The coefficient of the AR(1), from 0 to 0.99.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> mc.FractionalMix(0.8, share=0.5).gaussian_covariances(3).round(4)
     array([1.    , 0.2579, 0.1842])
     """
 

@@ -17,13 +17,37 @@ from .scaled import START_ERROR, ScaledProcess
 
 @dataclass(frozen=True)
 class GARCH(ScaledProcess):
-    """X_t = mean + s_t e_t, with s_t^2 = omega + arch (X_{t-1} - mean)^2 + garch s_{t-1}^2.
+    """A GARCH(1, 1) process, whose rows are uncorrelated but whose volatility clusters.
 
-    omega is set to give the ``variance``. The ``innovations`` e are as in ``ARMA``. The rows are
-    uncorrelated but not independent, and their beta is not known.
+    The values follow::
 
-    >>> returns = GARCH(arch=0.08, garch=0.9, mean=0.06)
-    >>> returns.burn_in, round(returns.value_law().quantile(0.05), 3)
+        X[t] = mean + s[t] e[t]
+        s[t]^2 = omega + arch (X[t-1] - mean)^2 + garch s[t-1]^2
+
+    where omega is ``variance * (1 - arch - garch)``. Their beta is not known. Each path follows
+    ``burn_in`` rows that are dropped.
+
+    Parameters
+    ----------
+    arch : float
+        The weight of the last squared deviation, which is at least 0.
+    garch : float
+        The weight of the last conditional variance, which is at least 0. The two weights must sum
+        to less than 1; up to 0.9999 is allowed.
+    innovations : str, default "gaussian"
+        The law of e, at mean 0 and variance 1: "gaussian"; Student's t, such as "t:5"; Hansen's
+        skewed t, such as "skew-t:5,-0.3"; or a centred chi-squared, such as "chi2:3". A t law has
+        2.1 to 1,000 degrees of freedom and a skew from -0.95 to 0.95.
+    mean : float, default 0.0
+        The mean of the values.
+    variance : float, default 1.0
+        The variance of the values, which is positive.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> returns = mc.GARCH(arch=0.08, garch=0.9, mean=0.06)
+    >>> returns.burn_in, round(mc.Values(returns, "quantile:0.05").truth, 3)
     (719, -1.549)
     """
 

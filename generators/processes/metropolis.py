@@ -24,11 +24,20 @@ _MAX_JUMPS = 50
 
 @dataclass(frozen=True)
 class Metropolis(BaseProcess):
-    """Propose X + ``step`` Z for a standard normal Z, and accept by the ratio of normal densities.
+    """The random-walk Metropolis sampler of the standard normal law, started from that law.
 
-    The chain starts from its target, the standard normal law. Its beta is not known.
+    It proposes ``X + step * Z`` for a standard normal Z, and accepts by the ratio of the normal
+    densities. Its beta is not known.
 
-    >>> round(Metropolis(step=2.4).value_law().tau, 3)
+    Parameters
+    ----------
+    step : float, default 2.4
+        The standard deviation of a proposal, from 0.01 to 100.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> round(mc.Values(mc.Metropolis(step=2.4)).tau, 3)
     4.397
     """
 

@@ -26,9 +26,22 @@ _CHUNK = 2**15  # Gaussian increments drawn at a time
 
 @dataclass(frozen=True)
 class Overlap(BaseProcess):
-    """Sums of ``horizon`` consecutive increments, "gaussian" or "coin", scaled to variance 1.
+    """Overlapping sums of independent increments, such as a 5-day return taken every day.
 
-    >>> Overlap(5).beta([4, 5])
+    The values have mean 0 and variance 1. Rows k apart have the correlation ``1 - k / horizon``,
+    and from the horizon on they are independent.
+
+    Parameters
+    ----------
+    horizon : int
+        How many consecutive increments each row sums, from 1 to 10,000.
+    increments : {"gaussian", "coin"}, default "gaussian"
+        Whether the increments are normal, or are fair signs.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> mc.Overlap(5).beta([4, 5])
     array([1., 0.])
     """
 

@@ -19,11 +19,19 @@ MAX_HOLD = 0.999999
 
 @dataclass(frozen=True)
 class Refresh(BaseProcess):
-    """Keep the value with probability ``r``, else draw a new one, uniform on [0, 1].
+    """Losses that keep their value for a random time, and are then drawn anew, uniform on [0, 1].
 
-    beta(a) = r^a, and so is the autocorrelation of every loss.
+    beta(a) is exactly ``r ** a``, and so is the autocorrelation of every loss.
 
-    >>> Refresh(0.5).beta([1, 3])
+    Parameters
+    ----------
+    r : float
+        The probability that a row keeps the last value, from 0 to 0.999999.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> mc.Refresh(0.5).beta([1, 3])
     array([0.5  , 0.125])
     """
 

@@ -21,12 +21,29 @@ from .base import BaseProcess, Moments, Paths, ValueLaw, spelled
 
 @dataclass(frozen=True)
 class Regime(BaseProcess):
-    """A hidden chain, with ``transition[i][j]`` = P(i -> j).
+    """The output of a hidden Markov chain, which starts from its stationary law.
 
-    Each state gives a 0/1 loss with its ``loss_rates``, or its own one of the ``losses``, or a
-    Gaussian value with its ``means`` and ``sds`` (1 by default).
+    Give either ``loss_rates``, or ``losses``, or ``means`` and ``sds``. beta is that of the hidden
+    chain, which is an upper bound unless the output reveals the state.
 
-    >>> chain = Regime([[0.95, 0.05], [0.05, 0.95]], loss_rates=[0, 1])
+    Parameters
+    ----------
+    transition : array_like
+        A square matrix, whose entry [i][j] is the probability of going from state i to state j.
+        There may be 256 states, which must all lead to each other.
+    loss_rates : sequence of float, optional
+        Each state's probability of a loss of 1. Otherwise the loss is 0.
+    means : sequence of float, optional
+        Each state's mean, for normal values. With ``sds`` alone they are 0.
+    sds : sequence of float, optional
+        Each state's standard deviation, for normal values. With ``means`` alone they are 1.
+    losses : sequence of float, optional
+        Each state's own fixed loss, in [0, 1].
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> chain = mc.Regime([[0.95, 0.05], [0.05, 0.95]], loss_rates=[0, 1])
     >>> round(chain.beta(10), 6), chain.beta_is_exact
     (0.174339, True)
     """

@@ -21,12 +21,22 @@ _PER_OCTAVE = 256  # lags that are computed beyond those
 
 @dataclass(frozen=True)
 class Renewal(BaseProcess):
-    """A uniform mark on [0, 1], held for a duration T with P(T > k) = 1 / C(k + shape, k).
+    """Uniform losses on [0, 1] that are each held for a heavy-tailed time, and so mix slowly.
 
-    Every loss has the autocorrelation q(k) = 1 / C(k + shape - 1, k), and beta falls as
-    a^(1 - shape). It is the beta of the mark with the time left to hold it: an upper bound.
+    A value is held for a duration T with ``P(T > k) = 1 / C(k + shape, k)``, where C is the
+    binomial coefficient. Every loss has the autocorrelation ``1 / C(k + shape - 1, k)``, and
+    beta(a) falls as ``a ** (1 - shape)``. That beta is of the value together with the time left to
+    hold it, so it is an upper bound.
 
-    >>> round(Renewal(3).beta(10), 5)
+    Parameters
+    ----------
+    shape : float, default 3.0
+        The tail index of the durations, from 1.1 to 15. At 2 or less, tau is infinite.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> round(mc.Renewal(3).beta(10), 5)
     0.02369
     """
 
