@@ -12,9 +12,37 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Summary:
-    """The paths ``losses``, of shape (reps, n), and what has been asked about them so far.
+    """Paths, with what has been worked out about them so far.
 
-    What it says of a path never depends on the other paths, nor on what was asked before.
+    The estimators take one, and so does a bound that asks for ``summary``. They share their work
+    through it. What it says of a path never depends on the other paths, nor on what was asked
+    before.
+
+    Parameters
+    ----------
+    losses : ndarray
+        The paths, as floats of shape (reps, n). They must not change afterwards.
+    estimand : optional
+        What is estimated from them. Leave it out for their mean.
+
+    Attributes
+    ----------
+    n : int
+        The rows in each path.
+    mean : ndarray
+        The mean of each path.
+    sd : ndarray
+        The standard deviation of each path, with the divisor n. It is exactly 0 for a constant one.
+    standard : ndarray
+        The paths moved to mean 0 and variance 1. A constant path becomes zeros.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mixcover.sims.summary import Summary
+    >>> paths = Summary(np.array([[0.0, 1.0, 0.0, 1.0], [1.0, 1.0, 1.0, 1.0]]))
+    >>> paths.n, paths.mean.tolist(), paths.sd.tolist()
+    (4, [0.5, 1.0], [0.5, 0.0])
     """
 
     def __init__(self, losses: Floats, estimand: Estimand = RISK) -> None:

@@ -122,12 +122,46 @@ class Table:
         return np.arange(len(self.values)) if known is None else known
 
     def take(self, rows: Any) -> "Table":
-        """Some rows (a slice, a mask or positions), with their times, groups and cutoffs."""
+        """Take some rows, with their times, groups and cutoffs.
+
+        Parameters
+        ----------
+        rows : slice or array_like
+            A slice, a mask or positions.
+
+        Returns
+        -------
+        Table
+            A table of those rows.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> mc.read_table({"loss": [1, 0, 0, 1]}).take(slice(2, None)).values.tolist()
+        [[0.0], [1.0]]
+        """
         arrays = {name: v for name, v in vars(self).items() if isinstance(v, np.ndarray)}
         return replace(self, **{name: array[rows] for name, array in arrays.items()})
 
     def position(self, name: str) -> int:
-        """Where the column ``name`` stands. Letter case counts only if it has to."""
+        """Find where a column stands.
+
+        Parameters
+        ----------
+        name : str
+            Its name, in which letter case counts only if it has to.
+
+        Returns
+        -------
+        int
+            Its position in ``columns`` and ``values``, from 0.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> mc.read_table({"old": [1, 0, 1], "new": [0, 0, 1]}).position("NEW")
+        1
+        """
         return position(self.columns, name, "numeric columns", self.source)
 
     def column(self, name: str | None = None) -> "Table":

@@ -48,21 +48,63 @@ def declare(
     band: Callable[..., Ends] | None = None,
     on_coins: Callable[..., Rule] | None = None,
 ) -> Callable[[F], F]:
-    """Declare a bound's standing. A bound that declares nothing is a heuristic.
+    """Say what your own bound claims, as a decorator. One that declares nothing is a heuristic.
 
-    ``assumption`` is for the reader, and decides nothing. ``target="conditional"`` scores it
-    against the mean of E[L_t | all up to t - horizon]. ``independent`` says that it assumes
-    independent rows: by default, a theorem about the risk does if it asks for no fact on
-    dependence. ``bounded`` says that it needs values in [0, 1]: by default, a theorem does.
-    ``equal_tails`` says that each end misses at most delta / 2, so one side alone gets 2 delta.
-    ``for_mean`` says that a function of ``losses`` is about their mean, as one of ``summary`` is,
-    and so can be carried over to other statistics. ``binary`` says that it needs 0/1 losses.
+    A bound is a plain function, and the names of its parameters say what it is given. It may ask
+    for ``n`` and ``delta``; for facts on dependence, such as ``beta``, ``tau``, ``window`` and
+    ``spectral``; and for data, as ``mean`` (an array of means), ``losses`` (paths of shape (reps,
+    n)) or ``data`` (one replicate). It returns a half-width, a ``Width``, a ``Limits`` or
+    ``(low, high)``, with one value for each path if it asks for ``mean`` or ``losses``.
 
-    ``every_look`` says that it holds at all n at once. A bound with ``forms`` returns the one of
-    those declared functions that suits its facts, which then stands in for it. Two companions take
-    the bound's own facts and options. ``band`` takes ``losses`` and rising ``looks`` in place of
-    ``n``, and gives the ends at every look. ``on_coins`` takes no data, and gives the ``Limits``
-    that a data-driven bound equals on 0/1 losses, so that it has exact laws.
+    Parameters
+    ----------
+    standing : {"theorem", "asymptotic", "heuristic"}
+        Whether it holds at every n under its assumption, holds in the limit, or is a rule of thumb.
+    assumption : str, default ""
+        What it assumes, which a theorem must state. This is for the reader, and decides nothing.
+    name : str, optional
+        Its name in results. By default that is the name of the function.
+    target : {"risk", "conditional"}, default "risk"
+        With "conditional" it is scored against each path's mean of E[L_t | all up to t - horizon].
+    independent : bool, optional
+        Whether it assumes independent rows. By default a theorem about the risk does, if it asks
+        for no fact on dependence.
+    bounded : bool, optional
+        Whether it needs values in [0, 1]. By default a theorem does, and so does a ``binary``
+        bound.
+    equal_tails : bool, default False
+        Whether each end misses at most delta / 2. On one side alone it is then given 2 delta.
+    for_mean : bool, default False
+        Whether a function of ``losses`` is about their mean, and so can be carried over to other
+        statistics.
+    binary : bool, default False
+        Whether it needs losses that are 0 or 1.
+    every_look : bool, default False
+        Whether it holds at all n at once, as ``monitor`` needs.
+    forms : tuple of callable, default ()
+        Declared functions, of which the bound returns the one that suits its facts. That one then
+        stands in for it.
+    band : callable, optional
+        A companion with the bound's facts and options, which takes ``losses`` and rising ``looks``
+        in place of ``n``, and gives the ends at every look.
+    on_coins : callable, optional
+        A companion with the bound's facts and options, which takes no data. It gives the ``Limits``
+        that a data-driven bound equals on 0/1 losses, so that the bound has exact laws.
+
+    Returns
+    -------
+    callable
+        A decorator, which marks the function and returns it.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> @mc.declare("theorem", "stationary rows with this tau")
+    ... def chebyshev(n, delta, tau):
+    ...     return (tau / (4 * n * delta)) ** 0.5
+    >>> result = mc.coverage(mc.AR(0.5), chebyshev, n=500, reps=0)
+    >>> result.standing.item(), result.verdict.item()
+    ('theorem', 'covers')
     """
     if standing not in get_args(Standing):
         raise unknown("standing", standing, get_args(Standing))

@@ -19,16 +19,34 @@ ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class Width:
-    """An interval of fixed half-width around the mean of ``rows`` (all rows by default).
+    """An interval of fixed half-width around the mean of some rows, for a bound to return.
 
-    An infinite half-width is a vacuous bound. ``details`` are shown beside it.
+    Parameters
+    ----------
+    half_width : float
+        The half-width. An infinite one says nothing.
+    rows : range, optional
+        The rows that are averaged. By default all are.
+    details : dict, optional
+        Figures to show beside it, such as ``{"block_length": 25}``.
+    assumption : str, default ""
+        What it rests on, if that is more exact than what the bound declares.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> import math
+    >>> def every_window(n, delta, window):
+    ...     rows = range(0, n, window)
+    ...     return mc.Width(math.sqrt(math.log(2 / delta) / (2 * len(rows))), rows)
+    >>> mc.calculate(1000, window=5, bounds=every_window).bounds["every_window"].rows
+    200
     """
 
     half_width: float
     rows: range | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
     assumption: str = ""
-    """What it rests on, if that is more exact than what the bound declares."""
 
     def limits(self, mean: Floats) -> Ends:
         return mean - self.half_width, mean + self.half_width
@@ -39,9 +57,29 @@ class Width:
 
 @dataclass(frozen=True)
 class Limits:
-    """An interval whose ends are ``function(mean)``, for an array of means of ``rows``.
+    """An interval whose ends are a function of the mean of some rows, for a bound to return.
 
-    It is ``rising`` if neither end ever falls as the mean rises.
+    Parameters
+    ----------
+    function : callable
+        It takes an array of means, and returns ``(low, high)`` as two arrays like it.
+    rows : range, optional
+        The rows that are averaged. By default all are.
+    details : dict, optional
+        Figures to show beside it.
+    estimand : optional
+        What the interval is for. Leave it out for the mean of losses in [0, 1].
+    rising : bool, default False
+        Whether neither end ever falls as the mean rises.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> def wald(mean):
+    ...     half_width = 1.96 * (mean * (1 - mean) / 100) ** 0.5
+    ...     return mean - half_width, mean + half_width
+    >>> round(mc.exact_law(mc.Bernoulli(0.05), 100).miss(mc.Limits(wald)), 4)
+    0.1225
     """
 
     function: Callable[[Floats], Any]

@@ -35,11 +35,29 @@ class _Limit(NamedTuple):
 
 
 def fixed_b_critical(kernel: str, b: Floats | float, delta: float) -> Any:
-    """The c with P(Z^2 > c^2 Q) = delta, at one b or at each of an array.
+    """Give Kiefer and Vogelsang's critical value for a t statistic with a kernel variance.
 
-    A negative Q counts as a miss. Where that alone is as likely as delta, which takes the truncated
-    kernel, c is infinite.
+    It is the c with ``P(Z^2 > c^2 Q) = delta``, where the statistic tends to ``Z / sqrt(Q)``. A
+    negative Q counts as a miss.
 
+    Parameters
+    ----------
+    kernel : {"bartlett", "parzen", "qs", "truncated"}
+        The kernel.
+    b : float or ndarray
+        The bandwidth, as a share of the rows.
+    delta : float
+        The two-sided miss probability.
+
+    Returns
+    -------
+    float or ndarray
+        The critical value at each b. It is infinite where a negative Q is as likely as delta, which
+        takes the truncated kernel.
+
+    Examples
+    --------
+    >>> from mixcover.sims.bounds.fixed_b import fixed_b_critical
     >>> round(float(fixed_b_critical("bartlett", 1.0, 0.05)), 3)
     4.771
     """

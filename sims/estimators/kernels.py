@@ -129,10 +129,29 @@ def _bartlett(paths: Floats, widths: Floats) -> Floats:
 def kernel_tau(
     summary: Summary, kernel: str = "bartlett", bandwidth: Bandwidth = "andrews"
 ) -> Floats:
-    """The kernel estimate of tau. That of the truncated kernel can be negative.
+    """Estimate tau as ``1 + 2 sum k(j / M) rho(j)``, for a kernel k and a bandwidth M.
 
+    Parameters
+    ----------
+    summary : Summary
+        The paths.
+    kernel : {"bartlett", "parzen", "qs", "truncated"}, default "bartlett"
+        The kernel. "qs" is the quadratic spectral one. The truncated one can give a negative tau.
+    bandwidth : float, "andrews" or "newey-west", default "andrews"
+        M, or the rule that picks it for each path. The truncated kernel has no "newey-west" rule.
+
+    Returns
+    -------
+    ndarray
+        The estimate for each path, or NaN for a constant one.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mixcover.sims import estimators
+    >>> from mixcover.sims.summary import Summary
     >>> pairs = Summary(np.array([[1.0, 1.0, 0.0, 0.0] * 5]))
-    >>> kernel_tau(pairs, "truncated", 2).round(6)
+    >>> estimators.kernel_tau(pairs, "truncated", 2).round(6)
     array([-0.7])
     """
     kernel, bandwidth = checked_window(kernel, bandwidth)

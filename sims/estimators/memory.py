@@ -23,11 +23,28 @@ WHOLE_DCT = 2**20
 
 
 def n_eff(summary: Summary, tau: Floats) -> Floats:
-    """The effective sample size n / tau, kept between 1 and n.
+    """Give the effective sample size n / tau, kept between 1 and n.
 
-    >>> alternating = Summary(np.array([[0.0, 1.0] * 50]))
-    >>> n_eff(alternating, geyer_tau(alternating))
-    array([100.])
+    Parameters
+    ----------
+    summary : Summary
+        The paths.
+    tau : ndarray
+        An estimate of the integrated autocorrelation time of each path.
+
+    Returns
+    -------
+    ndarray
+        The estimate for each path, or NaN for a constant one.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> from mixcover.sims import estimators
+    >>> from mixcover.sims.summary import Summary
+    >>> paths = Summary(mc.AR(0.5).sample(2000, reps=50, rng=0))  # tau is 3
+    >>> print(estimators.n_eff(paths, estimators.geyer_tau(paths)).mean().round(-2))
+    700.0
     """
     return summary.n / np.clip(tau, 1, summary.n)
 
@@ -46,15 +63,58 @@ def autocorrelations(summary: Summary, lags: int) -> Floats:
 
 @shared
 def geyer_tau(summary: Summary) -> Floats:
-    """Geyer's initial monotone sequence: -1 + 2 sum (rho(2j) + rho(2j + 1)), and at least 0.
+    """Estimate tau by Geyer's initial monotone sequence.
 
-    The pairs are replaced by their running minima, and stop at the first that is not positive.
+    It is ``-1 + 2 sum (rho(2j) + rho(2j + 1))``, and at least 0. The pairs of autocorrelations are
+    replaced by their running minima, and stop at the first that is not positive.
+
+    Parameters
+    ----------
+    summary : Summary
+        The paths.
+
+    Returns
+    -------
+    ndarray
+        The estimate for each path, or NaN for a constant one.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> from mixcover.sims import estimators
+    >>> from mixcover.sims.summary import Summary
+    >>> paths = Summary(mc.AR(0.5).sample(2000, reps=50, rng=0))  # tau is 3
+    >>> print(estimators.geyer_tau(paths).mean().round(1))
+    3.1
     """
     return _where_varying(summary, np.maximum(2 * monotone_pairs(summary.standard) - 1, 0))
 
 
 def newey_west_lags(summary: Summary) -> Floats:
-    """The lags of Newey and West's 1994 rule: floor(1.1447 (n (s1 / s0)^2)^(1/3)), below n."""
+    """Choose the number of lags by Newey and West's rule of 1994.
+
+    It is ``floor(1.1447 (n (s1 / s0)^2)^(1/3))``, and below n. Here s0 and s1 are pilot sums of
+    rho(j) and of abs(j) rho(j).
+
+    Parameters
+    ----------
+    summary : Summary
+        The paths.
+
+    Returns
+    -------
+    ndarray
+        The estimate for each path, or NaN for a constant one.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> from mixcover.sims import estimators
+    >>> from mixcover.sims.summary import Summary
+    >>> paths = Summary(mc.AR(0.5).sample(2000, reps=50, rng=0))  # tau is 3
+    >>> print(estimators.newey_west_lags(paths).mean().round())
+    16.0
+    """
     return _where_varying(summary, bandwidths(summary, "bartlett", "newey-west") - 1)
 
 
@@ -64,11 +124,30 @@ def newey_west_bandwidth(lags: int | None) -> Bandwidth:
 
 
 def newey_west_tau(summary: Summary, lags: int | None = None) -> Floats:
-    """1 + 2 sum (1 - j / (lags + 1)) rho(j) over j <= ``lags`` (default: ``newey_west_lags``).
+    """Estimate tau with Bartlett's weights, as Newey and West do.
 
-    >>> pairs = Summary(np.array([[1.0, 1.0, 0.0, 0.0] * 5]))
-    >>> (newey_west_tau(pairs, lags=2) * pairs.sd**2).round(6)
-    array([0.116667])
+    It is ``1 + 2 sum (1 - j / (lags + 1)) rho(j)``, over j from 1 to ``lags``.
+
+    Parameters
+    ----------
+    summary : Summary
+        The paths.
+    lags : int, optional
+        The number of lags. By default each path has that of ``newey_west_lags``.
+
+    Returns
+    -------
+    ndarray
+        The estimate for each path, or NaN for a constant one.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> from mixcover.sims import estimators
+    >>> from mixcover.sims.summary import Summary
+    >>> paths = Summary(mc.AR(0.5).sample(2000, reps=50, rng=0))  # tau is 3
+    >>> print(estimators.newey_west_tau(paths, lags=20).mean().round(1))
+    2.8
     """
     return kernel_tau(summary, "bartlett", newey_west_bandwidth(lags))
 
@@ -119,7 +198,31 @@ def cosine_powers(summary: Summary, count: int) -> Floats:
 
 @shared
 def cosine_tau(summary: Summary, cosines: int | None = None) -> Floats:
-    """The equal-weighted cosine estimate: the mean of the first ``cosines`` powers."""
+    """Estimate tau by equally weighted cosines.
+
+    It is the mean square of the slowest cosine coefficients after the constant, over the variance.
+
+    Parameters
+    ----------
+    summary : Summary
+        The paths.
+    cosines : int, optional
+        How many coefficients to use, up to n - 1. By default it is ``floor(0.4 n^(2/3))``.
+
+    Returns
+    -------
+    ndarray
+        The estimate for each path, or NaN for a constant one.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> from mixcover.sims import estimators
+    >>> from mixcover.sims.summary import Summary
+    >>> paths = Summary(mc.AR(0.5).sample(2000, reps=50, rng=0))  # tau is 3
+    >>> print(estimators.cosine_tau(paths).mean().round(1))
+    3.0
+    """
     powers = cosine_powers(summary, cosine_count(summary.n, cosines))
     return _where_varying(summary, powers.mean(axis=1))
 
@@ -131,9 +234,29 @@ def batch_count(n: int, batches: int = BATCHES) -> int:
 
 @shared
 def batch_means_tau(summary: Summary, batches: int = BATCHES) -> Floats:
-    """The batch length times the variance of the batch means, over the variance.
+    """Estimate tau as the batch length times the variance of batch means, over the variance.
 
-    Batches are equally long, so the last n mod ``batches`` rows are in none.
+    Parameters
+    ----------
+    summary : Summary
+        The paths.
+    batches : int, default 8
+        The number of batches, at least 2. They are equally long, so the last few rows may be in
+        none.
+
+    Returns
+    -------
+    ndarray
+        The estimate for each path, or NaN for a constant one.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> from mixcover.sims import estimators
+    >>> from mixcover.sims.summary import Summary
+    >>> paths = Summary(mc.AR(0.5).sample(2000, reps=50, rng=0))  # tau is 3
+    >>> print(estimators.batch_means_tau(paths, batches=20).mean().round(1))
+    2.9
     """
     count = batch_count(summary.n, batches)
     length = summary.n // count
@@ -149,10 +272,31 @@ def overlapping_length(n: int, batch_length: int | None = None) -> int:
 
 @shared
 def overlapping_tau(summary: Summary, batch_length: int | None = None) -> Floats:
-    """From the means of all n - b + 1 stretches of b rows, after Meketon and Schmeiser.
+    """Estimate tau from the means of all stretches of b rows, after Meketon and Schmeiser.
 
-    It is n b / ((n - b) (n - b + 1)) times their sum of squares about the mean, over the variance.
-    That is Bartlett's sum without the stretches that hang over an end.
+    It is ``n b / ((n - b) (n - b + 1))`` times their sum of squares about the mean, over the
+    variance. That is Bartlett's sum without the stretches that hang over an end.
+
+    Parameters
+    ----------
+    summary : Summary
+        The paths.
+    batch_length : int, optional
+        The rows b in each stretch, up to n - 1. By default it is ``floor(sqrt(n))``.
+
+    Returns
+    -------
+    ndarray
+        The estimate for each path, or NaN for a constant one.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> from mixcover.sims import estimators
+    >>> from mixcover.sims.summary import Summary
+    >>> paths = Summary(mc.AR(0.5).sample(2000, reps=50, rng=0))  # tau is 3
+    >>> print(estimators.overlapping_tau(paths).mean().round(1))
+    2.9
     """
     n, paths = summary.n, summary.standard
     length = overlapping_length(n, batch_length)
@@ -171,11 +315,30 @@ def skewness(summary: Summary) -> Floats:
 
 @shared
 def politis_white_length(summary: Summary) -> Floats:
-    """The mean block length for the stationary bootstrap (Politis-White, with Patton's mend).
+    """Choose the stationary bootstrap's mean block length (Politis and White, with Patton's mend).
 
-    It is (n (G / S)^2)^(1/3), from 1 to min(3 sqrt(n), n / 3), where S and G sum rho(j) and
-    |j| rho(j) under a flat-top window. The window is twice as long as the lag from which
-    ``run`` autocorrelations in a row are insignificant.
+    It is ``(n (G / S)^2)^(1/3)``, from 1 to ``min(3 sqrt(n), n / 3)``. S and G sum rho(j) and
+    abs(j) rho(j) under a flat-top window. The window is twice as long as the lag from which
+    ``max(5, floor(log10(n)))`` autocorrelations in a row are insignificant.
+
+    Parameters
+    ----------
+    summary : Summary
+        The paths.
+
+    Returns
+    -------
+    ndarray
+        The estimate for each path, or NaN for a constant one.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> from mixcover.sims import estimators
+    >>> from mixcover.sims.summary import Summary
+    >>> paths = Summary(mc.AR(0.5).sample(2000, reps=50, rng=0))  # tau is 3
+    >>> print(estimators.politis_white_length(paths).mean().round())
+    14.0
     """
     n = summary.n
     run = max(5, len(str(n)) - 1)
@@ -222,10 +385,34 @@ def _pair_tables(summary: Summary, lag: int, bins: int) -> Any:
 
 
 def histogram_beta(summary: Summary, lag: int = 1, bins: int = 4) -> Floats:
-    """Half the L1 distance between the table of binned rows ``lag`` apart and independence.
+    """Estimate beta at one lag, from a table of binned pairs of rows.
 
-    It sees single rows, not whole pasts, and never falls below ``beta_noise_floor`` for long:
-    it can reveal memory, but no theorem may be fed with it. NaN if no rows are that far apart.
+    It is half the L1 distance between that table and the product of its margins. It sees single
+    rows, not whole pasts, and never falls below ``beta_noise_floor`` for long. So it can reveal
+    memory, but no theorem may be fed with it.
+
+    Parameters
+    ----------
+    summary : Summary
+        The paths.
+    lag : int, default 1
+        How far apart the rows of a pair are.
+    bins : int, default 4
+        The number of bins, from 2 to 1,000. They are as near equally likely as ties allow.
+
+    Returns
+    -------
+    ndarray
+        The estimate for each path. It is NaN for a constant one, or if no rows are so far apart.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> from mixcover.sims import estimators
+    >>> from mixcover.sims.summary import Summary
+    >>> paths = Summary(mc.AR(0.5).sample(2000, reps=50, rng=0))  # tau is 3
+    >>> print(estimators.histogram_beta(paths, lag=1).mean().round(2))
+    0.17
     """
     tables = _pair_tables(summary, lag, bins)
     found = [np.abs(joint - np.outer(early, late)).sum() / 2 for joint, early, late in tables]
@@ -233,10 +420,33 @@ def histogram_beta(summary: Summary, lag: int = 1, bins: int = 4) -> Floats:
 
 
 def beta_noise_floor(summary: Summary, lag: int = 1, bins: int = 4) -> Floats:
-    """The mean of ``histogram_beta`` on independent rows with each path's own bin frequencies.
+    """Give the mean of ``histogram_beta`` on independent rows with each path's bin frequencies.
 
-    For N pairs it is (sum sqrt(p (1 - p)))^2 / sqrt(2 pi N), or (K - 1) / sqrt(2 pi N) for
-    K equally likely bins. Dependent rows have a higher floor.
+    For N pairs it is ``(sum sqrt(p (1 - p)))^2 / sqrt(2 pi N)``, which is
+    ``(K - 1) / sqrt(2 pi N)`` for K equally likely bins. Dependent rows have a higher floor.
+
+    Parameters
+    ----------
+    summary : Summary
+        The paths.
+    lag : int, default 1
+        How far apart the rows of a pair are.
+    bins : int, default 4
+        The number of bins, from 2 to 1,000.
+
+    Returns
+    -------
+    ndarray
+        The floor for each path. It is NaN for a constant one, or if no rows are so far apart.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> from mixcover.sims import estimators
+    >>> from mixcover.sims.summary import Summary
+    >>> paths = Summary(mc.AR(0.5).sample(2000, reps=50, rng=0))  # tau is 3
+    >>> print(estimators.beta_noise_floor(paths).mean().round(3))
+    0.027
     """
     tables = _pair_tables(summary, lag, bins)
     found = [math.prod(np.sqrt(np.abs(p * (1 - p))).sum() for p in both) for _, *both in tables]

@@ -68,10 +68,30 @@ def _log_tau(summary: Summary) -> Floats:
 
 @shared
 def auto_cosines(summary: Summary) -> Floats:
-    """The degrees of freedom of ``auto``: as many cosines of a flat spectrum would tell as much.
+    """Give the degrees of freedom of the interval "auto".
 
-    It is 1 + 2 / v, where v is the variance of log tau. To v is added skewness^2 / n_eff: for a
-    rare 0/1 loss that is about 1 over the number of clusters. A constant path gets 1.
+    As many cosines of a flat spectrum would tell as much. It is ``1 + 2 / v``, where v is the
+    variance of log tau. To v is added ``skewness^2 / n_eff``, which for a rare 0/1 loss is about 1
+    over the number of clusters.
+
+    Parameters
+    ----------
+    summary : Summary
+        The paths.
+
+    Returns
+    -------
+    ndarray
+        The degrees of freedom for each path. A constant one gets 1.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> from mixcover.sims import estimators
+    >>> from mixcover.sims.summary import Summary
+    >>> paths = Summary(mc.AR(0.5).sample(2000, reps=50, rng=0))  # tau is 3
+    >>> print(estimators.auto_cosines(paths).mean().round(-1))
+    60.0
     """
     rarity = skewness(summary) ** 2 / n_eff(summary, geyer_tau(summary))
     degrees: Floats = 1 + np.nan_to_num(2 / (_log_tau(summary)[1] + rarity))
@@ -80,13 +100,29 @@ def auto_cosines(summary: Summary) -> Floats:
 
 @shared
 def auto_tau(summary: Summary) -> Floats:
-    """n times the variance of the mean, over the sample variance. It errs on the long side.
+    """Estimate tau as the interval "auto" does, erring on the long side.
 
-    Under long memory it grows with n. A constant path gets NaN.
+    It is n times the variance of the mean, over the sample variance. Under long memory it grows
+    with n.
 
-    >>> noise = Summary(np.random.default_rng(0).normal(size=(200, 1000)))
-    >>> print(np.median(auto_tau(noise)).round(1))
-    1.1
+    Parameters
+    ----------
+    summary : Summary
+        The paths.
+
+    Returns
+    -------
+    ndarray
+        The estimate for each path, or NaN for a constant one.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> from mixcover.sims import estimators
+    >>> from mixcover.sims.summary import Summary
+    >>> paths = Summary(mc.AR(0.5).sample(2000, reps=50, rng=0))  # tau is 3
+    >>> print(estimators.auto_tau(paths).mean().round(1))
+    4.4
     """
     from scipy.special import digamma
 

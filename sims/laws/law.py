@@ -29,7 +29,17 @@ _settled: Enough = operator.attrgetter("settled")
 
 
 class NoLawError(InputError):
-    """No exact law is known, or it would cost more than the budget."""
+    """The ``InputError`` for an exact law that is not known, or would cost more than the budget.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> try:
+    ...     mc.exact_law(mc.Renewal(3), 100)
+    ... except mc.NoLawError:
+    ...     print("simulate instead")
+    simulate instead
+    """
 
 
 class TooCostlyError(NoLawError):
@@ -45,12 +55,38 @@ def check_cost(seconds: float, budget: float) -> None:
 
 
 def exact_law(process: Any, n: int, *, rows: range | None = None, budget: float = 30.0) -> "Law":
-    """The law of the mean loss over ``rows`` (all n by default) of a process.
+    """Compute the distribution of the mean loss of a process, with no simulation.
 
-    ``budget`` limits an estimate of the work, in seconds, that is made before the work is done.
+    It is known where the losses come from a finite Markov chain and lie on a grid: for
+    ``Bernoulli``, ``Regime``, an ``Overlap`` of up to 12 coins, and ``Above`` on ``Refresh`` or on
+    an ``AR`` of order 1.
 
-    >>> from mixcover import Overlap
-    >>> law = exact_law(Overlap(5, "coin"), 1250)
+    Parameters
+    ----------
+    process : Process, Losses or LossChain
+        The losses. A process of your own needs a method ``chains()`` that yields a ``LossChain``.
+    n : int
+        The number of rows.
+    rows : range, optional
+        The rows that are averaged, with any step. By default all are. There may be 10^7 of them, or
+        10^7 / k if the losses are multiples of 1 / k.
+    budget : float, default 30.0
+        The most seconds that it may cost, by an estimate that is made before the work is done.
+
+    Returns
+    -------
+    Law
+        It gives tail probabilities, an interval's chance to miss, and the tightest half-width.
+
+    Raises
+    ------
+    NoLawError
+        If no law is known, or it would cost too much.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> law = mc.exact_law(mc.Overlap(5, "coin"), 1250)
     >>> round(law.miss(0.038413), 7), round(law.tightest(0.05), 4)
     (0.1683506, 0.0552)
     """
@@ -88,11 +124,29 @@ def _affordable(chains: Iterable[LossChain], n: int, step: int, budget: float) -
 
 
 class Law:
-    """The law of a mean of ``n`` losses on a grid, made by ``exact_law``.
+    """The exact distribution of a mean of losses on a grid, as ``exact_law`` returns it.
 
     An answer has six significant digits, or it is NaN. A probability is 0 only if the event is
     impossible, and NaN if it is positive but below 1e-300. Answers share their work, yet none
     depends on what was asked before.
+
+    Attributes
+    ----------
+    n : int
+        The number of rows that are averaged.
+    risk : float
+        The true mean loss.
+    means : ndarray
+        The grid of values of the mean, from 0 to 1.
+    pmf : ndarray
+        The probability of each of ``means``. In this array, those below 1e-300 are 0.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> law = mc.exact_law(mc.Bernoulli(0.5), 4)
+    >>> law.means.tolist(), law.pmf.round(4).tolist()
+    ([0.0, 0.25, 0.5, 0.75, 1.0], [0.0625, 0.25, 0.375, 0.25, 0.0625])
     """
 
     def __init__(self, levels: Iterator[Counts], step: int, risk: float | None) -> None:
@@ -124,31 +178,113 @@ class Law:
         return pmf
 
     def at_most(self, mean: float) -> float:
-        """P(the mean loss <= ``mean``)."""
+        """Give the lower tail of the mean loss.
+
+        Parameters
+        ----------
+        mean : float
+            The end of the tail, which is included.
+
+        Returns
+        -------
+        float
+            The probability that the mean loss is at most this.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> round(mc.exact_law(mc.Bernoulli(0.5), 4).at_most(0.25), 4)
+        0.3125
+        """
         stop = math.floor((min(max(number("mean", mean), -1), 1) + ROUNDING) * self.top) + 1
         return self._probability([range(stop)])
 
     def at_least(self, mean: float) -> float:
-        """P(the mean loss >= ``mean``)."""
+        """Give the upper tail of the mean loss.
+
+        Parameters
+        ----------
+        mean : float
+            The end of the tail, which is included.
+
+        Returns
+        -------
+        float
+            The probability that the mean loss is at least this.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> round(mc.exact_law(mc.Bernoulli(0.5), 4).at_least(1), 4)
+        0.0625
+        """
         start = math.ceil((min(max(number("mean", mean), 0), 2) - ROUNDING) * self.top)
         return self._probability([range(start, self.top + 1)])
 
     def miss(self, rule: Rule | float) -> float:
-        """The probability that an interval is undefined or leaves out the risk.
+        """Give the probability that an interval leaves out the risk, or is undefined.
 
-        ``rule`` is a half-width, a ``Width`` or a ``Limits``, around the mean of this law's rows.
+        Parameters
+        ----------
+        rule : float, Width or Limits
+            A half-width or another interval, around the mean of this law's rows.
+
+        Returns
+        -------
+        float
+            The probability. A risk that lies on an end of the interval is covered.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> round(mc.exact_law(mc.Bernoulli(0.5), 4).miss(0.25), 4)
+        0.125
         """
         return self._digits(*self._missing(rule))
 
     def miss_at_most(self, rule: Rule | float) -> float:
-        """An upper bound on ``miss`` that is never NaN, and is within 1e-6 of it if that is not."""
+        """Give an upper bound on ``miss`` that is never NaN.
+
+        Parameters
+        ----------
+        rule : float, Width or Limits
+            A half-width or another interval, around the mean of this law's rows.
+
+        Returns
+        -------
+        float
+            The bound. It agrees with ``miss`` to six digits wherever that is not NaN.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> mc.exact_law(mc.Bernoulli(0.5), 10_000).miss_at_most(0.4) < 1e-299
+        True
+        """
         found, runs = self._missing(rule)
         if self._digits(found, runs) == 0:
             return 0.0
         return min(1.0, max(FLOOR, float(found.value + found.error)))
 
     def tightest(self, delta: float) -> float:
-        """The smallest half-width that misses with probability at most ``delta``."""
+        """Find the smallest fixed half-width that covers.
+
+        Parameters
+        ----------
+        delta : float
+            The most that the miss probability may be, strictly between 0 and 1.
+
+        Returns
+        -------
+        float
+            The half-width.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> round(mc.exact_law(mc.Bernoulli(0.5), 100).tightest(0.05), 4)
+        0.1
+        """
         level = number("delta", delta, 0, 1, strict=True) * (1 + 1e-10)  # An exact tie covers.
 
         def decided(found: Approximation) -> bool:
@@ -177,9 +313,26 @@ class Law:
         return width if covers(width) else math.nan
 
     def mean_half_width(self, rule: Rule | float) -> float:
-        """The mean half-width of the finite intervals, before clipping. Infinite if most are not.
+        """Give the mean half-width of the finite intervals, before clipping.
 
         The rarest means, with a probability of 2e-17 in all, are not looked at.
+
+        Parameters
+        ----------
+        rule : float, Width or Limits
+            A half-width or another interval, around the mean of this law's rows.
+
+        Returns
+        -------
+        float
+            The mean half-width. It is infinite if most intervals are not finite.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> rule = mc.Limits(lambda mean: (0.8 * mean, 1.2 * mean))
+        >>> round(mc.exact_law(mc.Bernoulli(0.5), 100).mean_half_width(rule), 4)
+        0.1
         """
         self._check_rows(rule)
         if not isinstance(rule, Limits):

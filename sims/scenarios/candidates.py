@@ -18,14 +18,39 @@ MAX_CANDIDATES = 100_000
 
 @dataclass(frozen=True)
 class Candidates(Source):
-    """``count`` candidates, each with its own independent copy L of the losses of ``process``.
+    """A scenario for ``coverage``, in which the best of several candidates is selected.
 
-    A candidate loses (1 - spread) L + handicap, and the handicaps run evenly from 0 to ``spread``.
-    Independent candidates are the hardest case for a union bound.
+    Each candidate has its own independent copy L of a process's losses, and loses
+    ``(1 - spread) * L + handicap``. The handicaps run evenly from 0 to ``spread``. Independent
+    candidates are the hardest case for a union bound. The result has the measures "excess risk",
+    "optimism" and "largest deviation".
 
-    >>> from mixcover import AR
-    >>> Candidates(AR(0.9), 3, spread=0.2).risks
+    Parameters
+    ----------
+    process : Process or Losses
+        The losses that are copied.
+    count : int, default 10
+        The number of candidates, from 1 to 100,000.
+    spread : float, default 0.2
+        The highest risk less the lowest, from 0 to 1.
+    event : {"uniform", "oracle", "selected"}, default "uniform"
+        What counts as covering: every candidate's mean is within the half-width of its risk; the
+        winner's excess risk is at most twice the half-width; or the winner's interval holds its own
+        risk.
+
+    Attributes
+    ----------
+    risks : ndarray
+        The true risk of each candidate.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> best_of_3 = mc.Candidates(mc.AR(0.9), count=3, spread=0.2)
+    >>> best_of_3.risks
     array([0.4, 0.5, 0.6])
+    >>> mc.coverage(best_of_3, "naive", n=500, reps=200).verdict.item()
+    'refuted'
     """
 
     kind = "candidates"

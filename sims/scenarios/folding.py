@@ -19,7 +19,21 @@ _LONGEST = 20  # times the rows to test
 
 @dataclass(frozen=True)
 class ShuffledKFold(CountedSplits):
-    """Folds that ignore time: the rows are dealt out at random, the same way on every call."""
+    """Cross-validation that ignores time, to show in a scenario what that costs.
+
+    The rows are dealt out at random, the same way on every call.
+
+    Parameters
+    ----------
+    n_splits : int, default 5
+        The number of folds, at least 2.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> [len(test) for _, test in mc.ShuffledKFold(3).split(range(10))]
+    [4, 3, 3]
+    """
 
     kind = "shuffled"
     n_splits: int = 5
@@ -28,7 +42,27 @@ class ShuffledKFold(CountedSplits):
         vars(self)["n_splits"] = whole("n_splits", self.n_splits, 2, MAX_SPLITS)
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Fold]:
-        """The training and test rows of each split. ``y`` and ``groups`` are not used."""
+        """Give the training and test rows of each split.
+
+        Parameters
+        ----------
+        X : array_like
+            The rows. Only their number is used.
+        y, groups : optional
+            These are not used. scikit-learn passes them.
+
+        Returns
+        -------
+        iterator of (ndarray, ndarray)
+            The positions of the training rows and of the test rows, for each split.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> train, test = next(mc.ShuffledKFold(5).split(range(10)))
+        >>> len(train), len(test)
+        (8, 2)
+        """
         dealt = np.random.default_rng(0).permutation(len(X)) % self.n_splits
         for fold in range(self.n_splits):
             yield np.flatnonzero(dealt != fold), np.flatnonzero(dealt == fold)

@@ -25,13 +25,42 @@ MAX_TRAIN = 10**6
 
 @dataclass(frozen=True)
 class Reuse(Source):
-    """A linear classifier is fitted on ``train`` rows, and finished by three steps on later ones.
+    """A scenario for ``coverage``, in which the reported rows also help to finish the model.
 
-    "scaling" standardises the features, "coordinates" ranks them by what they add to the margin,
-    and "tuning" picks how many to ``keep``. A step that is named in ``reused`` sees all the n
-    rows that are reported. The others see a block of ``train`` rows before those (a nested split)
-    or, given a ``splitter``, the training rows of each of its splits (cross-fitting).
-    ``gap`` rows are dropped between blocks: by default, all that overlap.
+    A linear classifier is fitted, and then finished by three steps on later rows: "scaling"
+    standardises the features, "coordinates" ranks them by what they add to the margin, and "tuning"
+    picks how many to keep. The truth is its risk on a fresh row. The result has the measures
+    "reported loss", "true risk" and "optimism".
+
+    Parameters
+    ----------
+    reused : sequence of str, default ("coordinates", "tuning")
+        The steps that see all the n rows that are reported. It may be empty.
+    splitter : splitter, optional
+        With one, the other steps see the training rows of each of its splits (cross-fitting). By
+        default they see a block of ``train`` rows before the reported ones (a nested split).
+    process : AR or Overlap, default Overlap(5)
+        The Gaussian process of each feature, and of the noise.
+    features : int, default 200
+        The number of features, at most 10,000.
+    informative : int, default 5
+        How many of them bear on the outcome.
+    signal : float, default 0.6
+        The correlation of their sum with the outcome, whose sign is the label. It is from 0 to 1.
+    keep : sequence of int, default (5, 10, 20, 40, 80)
+        The numbers of features that tuning tries. None may exceed ``features``.
+    train : int, default 200
+        The rows to fit the weights on, from 2 to 10^6.
+    gap : int, optional
+        The rows dropped between blocks. By default these are all that overlap. An ``AR`` with
+        memory needs it given.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.coverage(mc.Reuse(), "naive", n=100, reps=30)
+    >>> result.measure_mean.sel(measure="optimism").item() > 0.1
+    True
     """
 
     kind = "reuse"

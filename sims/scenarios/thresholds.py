@@ -23,10 +23,31 @@ Bools = NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class Thresholds(Source):
-    """The classifiers "U > t" for every t in [0, 1], where U is ``process`` made uniform.
+    """A scenario for ``coverage``, in which a classifier is selected from an infinite class.
 
-    The label is "U > boundary", flipped with probability ``noise`` in each row independently.
-    So the risk of t is noise + (1 - 2 noise) abs(t - boundary).
+    The classifiers are "U > t" for every t in [0, 1], where U is the process made uniform. The
+    label is "U > boundary", flipped at random in each row. So the risk of t is
+    ``noise + (1 - 2 * noise) * abs(t - boundary)``. Only bounds for an infinite class apply, such
+    as "vc" and "rademacher".
+
+    Parameters
+    ----------
+    process : AR, Overlap, Refresh, Renewal or Andrews
+        A bare process with normal or uniform rows, so an ``Overlap`` must be Gaussian.
+    noise : float, default 0.2
+        The probability that a label is flipped, from 0 to 0.5.
+    boundary : float, default 0.5
+        The best threshold, from 0 to 1.
+    event : {"uniform", "oracle", "selected"}, default "uniform"
+        What counts as covering: every candidate's mean is within the half-width of its risk; the
+        winner's excess risk is at most twice the half-width; or the winner's interval holds its own
+        risk.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> mc.coverage(mc.Thresholds(mc.Refresh(0.99)), "vc", n=1000, reps=100).verdict.item()
+    'refuted'
     """
 
     kind = "thresholds"

@@ -41,11 +41,33 @@ def in_pieces(draw: Callable[[int], Draw], reps: int, values: int) -> Draw:
 
 @dataclass(frozen=True)
 class Splits(Source):
-    """The out-of-fold losses of a linear classifier, under any ``splitter``.
+    """A scenario for ``coverage``: the out-of-fold losses of a linear classifier.
 
-    The features are copies of ``process``. The label is the sign of ``signal`` times the first of
-    them, plus ``noise``: with ``Overlap(h)``, labels fewer than h rows apart overlap. The truth is
-    the risk of the folds' classifiers on a fresh row, weighted as their losses are.
+    The label is the sign of an outcome, which mixes the first feature with noise. The truth is the
+    risk of the folds' classifiers on a fresh row, weighted as their losses are. The result has the
+    measures "reported loss", "true risk" and "optimism".
+
+    Parameters
+    ----------
+    splitter : splitter
+        Any object with scikit-learn's ``split`` method that needs no labels or groups.
+    process : AR or Overlap, default AR(0.95)
+        The Gaussian process of which each feature is an independent copy.
+    noise : AR or Overlap, default Overlap(20)
+        The Gaussian process of the noise. With ``Overlap(h)``, labels under h rows apart overlap.
+    features : int, default 20
+        The number of features, at most 10,000.
+    signal : float, default 0.3
+        The correlation of the first feature with the outcome, from 0 to 1.
+
+    Examples
+    --------
+    Shuffled folds report too low a loss when the labels overlap.
+
+    >>> import mixcover as mc
+    >>> result = mc.coverage(mc.Splits(mc.ShuffledKFold()), "naive", n=200, reps=50)
+    >>> result.measure_mean.sel(measure="optimism").item() > 0.1
+    True
     """
 
     kind = "splits"
@@ -109,11 +131,35 @@ def _cross_validate(sample: Sample, folds: Folds) -> tuple[Floats, Floats]:
 
 @dataclass(frozen=True)
 class Leakage(Splits):
-    """``Splits`` with one more field, which is coded after the outcome is known.
+    """The scenario ``Splits`` with one more field, which is coded after the outcome is known.
 
-    Once coded it has correlation ``leak`` with the outcome; until then it is noise, as it is
-    whenever a prediction is really made. The out-of-time loss is that of a classifier fitted on
-    the whole series, on n later rows. They are not yet coded, unless the field is ``backfilled``.
+    Until it is coded the field is noise, as it is whenever a prediction is really made. A
+    classifier is also fitted on the whole series. The further measure "out-of-time loss" is its
+    loss on n later rows, and "live risk" is its true risk.
+
+    Parameters
+    ----------
+    splitter : splitter, default ShuffledKFold()
+        Any object with scikit-learn's ``split`` method that needs no labels or groups.
+    process : AR or Overlap, default AR(0.5)
+        The Gaussian process of which each feature is an independent copy.
+    noise : AR or Overlap, default AR(0.0)
+        The Gaussian process of the noise in the outcome.
+    features : int, default 5
+        The number of features besides the field, at most 10,000.
+    signal : float, default 0.6
+        The correlation of the first feature with the outcome, from 0 to 1.
+    leak : float, default 0.8
+        The correlation of the coded field with the outcome, from 0 to 1.
+    backfilled : bool, default False
+        Whether the later rows have been coded too.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> found = mc.coverage(mc.Leakage(), "naive", n=500, reps=50).measure_mean
+    >>> found.sel(measure=["reported loss", "live risk"]).round(1).values.ravel().tolist()
+    [0.2, 0.4]
     """
 
     kind = "leakage"

@@ -41,7 +41,24 @@ class CountedSplits:
     n_splits: int
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """The number of splits."""
+        """Give the number of splits.
+
+        Parameters
+        ----------
+        X, y, groups : optional
+            These are not used. scikit-learn passes them.
+
+        Returns
+        -------
+        int
+            The number of splits.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> mc.PurgedKFold(4, horizon=1).get_n_splits()
+        4
+        """
         return self.n_splits
 
 
@@ -58,13 +75,30 @@ class _ByTime(ABC):
         """Which of ``n`` times each split trains on, and which it tests on."""
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Fold]:
-        """The training and test rows of each split. Rows that share a date stay together.
+        """Give the training and test rows of each split.
 
-        The dates are ``groups``, else those in the index or a column of ``X``, else those in the
-        index of ``y``. Dated rows may come in any order.
+        If the rows have dates, they may come in any order. Those that share a date stay together,
+        and the splitter's sizes then count dates.
 
+        Parameters
+        ----------
+        X : array_like or DataFrame
+            The rows, with any dates in the index or a column. Undated rows are in time order.
+        y : array_like, optional
+            The labels. The dates in their index are used if ``X`` has none.
+        groups : array_like, optional
+            The date of each row, in place of those of ``X`` and ``y``.
+
+        Returns
+        -------
+        iterator of (ndarray, ndarray)
+            The positions of the training rows and of the test rows, for each split.
+
+        Examples
+        --------
+        >>> import mixcover as mc
         >>> dates = ["2024-01-03", "2024-01-02", "2024-01-01"] * 2
-        >>> train, test = next(WalkForward(1, horizon=1).split(range(6), groups=dates))
+        >>> train, test = next(mc.WalkForward(1, horizon=1).split(range(6), groups=dates))
         >>> train.tolist(), test.tolist()
         ([2, 5], [0, 3])
         """
@@ -93,11 +127,24 @@ def _purged(n: int, folds: int, tested: Sequence[int], horizon: int, embargo: in
 
 @dataclass(frozen=True)
 class PurgedKFold(_ByTime, CountedSplits):
-    """Test on each of ``n_splits`` consecutive folds, and train on both sides of it.
+    """Cross-validation that tests on each consecutive fold, and trains on both sides of it.
 
     Training leaves out ``horizon`` rows before the fold, and ``horizon + embargo`` after it.
+    scikit-learn takes it as ``cv``.
 
-    >>> train, test = list(PurgedKFold(2, horizon=2).split(range(10)))[1]
+    Parameters
+    ----------
+    n_splits : int, default 5
+        The number of folds, at least 2.
+    horizon : int
+        How far labels reach: that of row i uses times up to i + horizon. It may be 0.
+    embargo : int, default 0
+        The further rows to leave out after each test fold.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> train, test = list(mc.PurgedKFold(2, horizon=2).split(range(10)))[1]
     >>> train.tolist(), test.tolist()
     ([0, 1, 2], [5, 6, 7, 8, 9])
     """
@@ -118,7 +165,27 @@ class PurgedKFold(_ByTime, CountedSplits):
 
 @dataclass(frozen=True)
 class CombinatorialPurgedKFold(_ByTime):
-    """Test on every choice of ``n_test_folds`` among ``n_folds``, purged as in ``PurgedKFold``."""
+    """Cross-validation that tests on every choice of several folds, purged as in ``PurgedKFold``.
+
+    Parameters
+    ----------
+    n_folds : int, default 6
+        The number of consecutive folds, at least 2.
+    n_test_folds : int, default 2
+        How many of them each split tests on, from 1 to ``n_folds - 1``. There may be 100,000
+        splits.
+    horizon : int
+        How far labels reach: that of row i uses times up to i + horizon. It may be 0.
+    embargo : int, default 0
+        The further rows to leave out after each test fold.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> train, test = next(mc.CombinatorialPurgedKFold(4, 2, horizon=1).split(range(8)))
+    >>> train.tolist(), test.tolist()
+    ([5, 6, 7], [0, 1, 2, 3])
+    """
 
     kind = "combinatorial"
     n_folds: int = 6
@@ -144,13 +211,38 @@ class CombinatorialPurgedKFold(_ByTime):
             yield _purged(n, self.n_folds, tested, self.horizon, self.embargo)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """The number of splits."""
+        """Give the number of splits, which is the number of ways to choose the test folds.
+
+        Parameters
+        ----------
+        X, y, groups : optional
+            These are not used. scikit-learn passes them.
+
+        Returns
+        -------
+        int
+            The number of splits.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> mc.CombinatorialPurgedKFold(6, 2, horizon=1).get_n_splits()
+        15
+        """
         return math.comb(self.n_folds, self.n_test_folds)
 
     def paths(self) -> Integers:
-        """Ways to predict each row once: path p takes fold f from split ``paths()[p, f]``.
+        """Give the backtest paths, each of which predicts every row once.
 
-        >>> CombinatorialPurgedKFold(3, 2, horizon=0).paths().tolist()
+        Returns
+        -------
+        ndarray
+            Entry [p, f] is the number of the split from which path p takes fold f.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> mc.CombinatorialPurgedKFold(3, 2, horizon=0).paths().tolist()
         [[0, 0, 1], [1, 2, 2]]
         """
         by_fold = np.argsort(list(self._choices()), axis=None, kind="stable")
@@ -159,10 +251,28 @@ class CombinatorialPurgedKFold(_ByTime):
 
 @dataclass(frozen=True)
 class WalkForward(_ByTime, CountedSplits):
-    """Test on each of the last ``n_splits`` blocks, and train on the past alone.
+    """Cross-validation that tests on each of the last blocks, and trains on the past alone.
 
-    Training stops ``horizon`` rows before the block, and keeps the last ``max_train_size`` rows
-    if that is given. ``test_size`` defaults to ``n // (n_splits + 1)``.
+    Training stops ``horizon`` rows before the block. scikit-learn takes it as ``cv``.
+
+    Parameters
+    ----------
+    n_splits : int, default 5
+        The number of test blocks, at least 1.
+    horizon : int
+        How far labels reach: that of row i uses times up to i + horizon. It may be 0.
+    test_size : int, optional
+        The rows in each test block. By default it is ``n // (n_splits + 1)`` for n rows.
+    max_train_size : int, optional
+        The most rows to train on, which are the latest. By default all the past is used.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> for train, test in mc.WalkForward(2, horizon=1).split(range(9)):
+    ...     print(train, test)
+    [0 1] [3 4 5]
+    [0 1 2 3 4] [6 7 8]
     """
 
     kind = "walk-forward"

@@ -20,16 +20,44 @@ BLOCKS = ("train", "tune", "evaluate")
 
 @dataclass(frozen=True)
 class NestedSplit:
-    """Three blocks of rows in time order: to fit on, to choose on, and to report on once."""
+    """Three blocks of rows in time order: to fit on, to choose on, and to report on once.
+
+    ``nested_split`` makes one from sizes or dates, and ``select`` takes it as ``split``.
+
+    Parameters
+    ----------
+    train, tune, evaluate : range
+        The consecutive rows of each block. The last two need at least two rows.
+    horizon : int
+        How far labels reach. At least so many rows must lie between two blocks.
+    dates : tuple of (str, str), optional
+        The first and last date of each block, in ISO 8601.
+    date_gap : int, optional
+        Where rows share dates, the fewest dates dropped between two blocks.
+
+    Attributes
+    ----------
+    blocks : dict of str to range
+        The rows of each block, by name.
+    sizes : dict of str to int
+        The number of rows in each block.
+    gap : int
+        The fewest rows dropped between two blocks, or dates if rows share them.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> split = mc.NestedSplit(range(5), range(8, 12), range(13, 20), horizon=1)
+    >>> split.sizes, split.gap
+    ({'train': 5, 'tune': 4, 'evaluate': 7}, 1)
+    """
 
     train: range
     tune: range
     evaluate: range
     horizon: int
     dates: tuple[tuple[str, str], ...] | None = None
-    """The first and last date of each block, in ISO 8601."""
     date_gap: int | None = None
-    """Where rows share dates: the fewest dates dropped between two blocks."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "horizon", whole("horizon", self.horizon))
@@ -66,9 +94,22 @@ class NestedSplit:
         return min(map(self.gap_before, BLOCKS[1:]))
 
     def gap_before(self, block: str) -> int:
-        """The rows, or the dates if rows share them, dropped before "tune" or "evaluate".
+        """Give the gap before one block.
 
-        >>> NestedSplit(range(5), range(8, 12), range(13, 20), horizon=1).gap_before("tune")
+        Parameters
+        ----------
+        block : {"tune", "evaluate"}
+            The block.
+
+        Returns
+        -------
+        int
+            The rows that are dropped before it, or the dates if rows share them.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> mc.NestedSplit(range(5), range(8, 12), range(13, 20), horizon=1).gap_before("tune")
         3
         """
         if self.date_gap is not None:
@@ -76,7 +117,19 @@ class NestedSplit:
         return self.blocks[block].start - self.blocks[BLOCKS[BLOCKS.index(block) - 1]].stop
 
     def to_dict(self) -> dict[str, Any]:
-        """The split in types that JSON holds. ``stop`` is one past a block's last row."""
+        """Give the split in types that JSON holds.
+
+        Returns
+        -------
+        dict
+            The "horizon", the "gap" and each block, whose "stop" is one past its last row.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> mc.nested_split(100, horizon=2).to_dict()["evaluate"]
+        {'start': 80, 'stop': 100, 'size': 20, 'dates': None}
+        """
         record: dict[str, Any] = {"horizon": self.horizon, "gap": self.gap}
         if self.date_gap is not None:
             record["date_gap"] = self.date_gap
@@ -87,7 +140,25 @@ class NestedSplit:
 
     @classmethod
     def from_dict(cls, record: dict[str, Any]) -> "NestedSplit":
-        """The split that ``to_dict`` recorded."""
+        """Make a split again from its record.
+
+        Parameters
+        ----------
+        record : dict
+            What ``to_dict`` gave.
+
+        Returns
+        -------
+        NestedSplit
+            The split.
+
+        Examples
+        --------
+        >>> import mixcover as mc
+        >>> split = mc.nested_split(100, horizon=2)
+        >>> mc.NestedSplit.from_dict(split.to_dict()) == split
+        True
+        """
         try:
             blocks = [record[name] for name in BLOCKS]
             train, tune, evaluate = (range(block["start"], block["stop"]) for block in blocks)
@@ -111,13 +182,31 @@ def _first_row(name: str, size: Any, stop: int, n: int, dates: Dates | None, zon
 def nested_split(
     rows: Any, *, horizon: int, tune: Any = 0.2, evaluate: Any = 0.2, gap: int | None = None
 ) -> NestedSplit:
-    """Split ``rows`` (their number, their dates or a dated frame) into train, tune and evaluate.
+    """Split rows in time order into a block to train on, one to tune on, and one to evaluate on.
 
-    ``tune`` and ``evaluate`` are each a number of rows, a share of all rows, or the block's first
-    date. ``gap`` rows are dropped before each of them: ``horizon``, unless more are asked for.
-    A panel is sorted by date, and then all of these count dates in place of rows.
+    A panel must be sorted by date. Every size then counts dates in place of rows.
 
-    >>> nested_split(100, horizon=2, tune=20, evaluate=10).blocks
+    Parameters
+    ----------
+    rows : int, array_like of dates, or DataFrame
+        The number of rows, their dates, or a frame that has their dates.
+    horizon : int
+        How far labels reach: that of row i uses times up to i + horizon. It may be 0.
+    tune, evaluate : int, float, str or date, default 0.2
+        Each is a number of rows, a share of all the rows, or the block's first date. Training gets
+        the rest.
+    gap : int, optional
+        The rows dropped before each of those two blocks. It is ``horizon`` unless you ask for more.
+
+    Returns
+    -------
+    NestedSplit
+        Its ``train``, ``tune`` and ``evaluate`` are ranges of positions, as ``iloc`` takes.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> mc.nested_split(100, horizon=2, tune=20, evaluate=10).blocks
     {'train': range(0, 66), 'tune': range(68, 88), 'evaluate': range(90, 100)}
     """
     horizon = whole("horizon", horizon)

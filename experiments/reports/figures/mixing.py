@@ -102,9 +102,27 @@ def _lengths(longest: int, count: int) -> Integers:
 
 
 def plot_beta(processes: Any, *, longest: int | None = None, ax: Axes | None = None) -> Axes:
-    """beta(a) against the lag a, log-log, up to the lag ``longest``.
+    """Draw the beta-mixing coefficient against the lag, on logarithmic scales.
 
-    By default the lags go on until beta is below 1e-8, or to a million.
+    Parameters
+    ----------
+    processes : process, list of processes or xarray.Dataset
+        The processes, or the result of a study, whose built-in processes are drawn.
+    longest : int, optional
+        The longest lag. By default the lags go on until beta is below 1e-8, or to a million.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made. Several panels need a figure to themselves.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The first panel. ``ax.figure.axes`` has them all.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> mc.plot_beta([mc.AR(0.9), mc.Refresh(0.9)], longest=100).get_xscale()
+    'log'
     """
     found = _some(processes)
     if longest is None:
@@ -137,11 +155,33 @@ def plot_beta(processes: Any, *, longest: int | None = None, ax: Axes | None = N
 def plot_blocking(
     processes: Any, n: int | None = None, delta: float | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """The blocking bound's half-width against the block length, with the best length marked.
+    """Draw the blocking bound's half-width against the block length, and mark the best length.
 
-    The vacuous zone is shaded: there the surcharge uses up delta, or the interval around the
-    risk holds all of [0, 1]. With no loss, and so no risk, that takes a half-width of 1.
-    For a result, ``n`` is by default its largest, and ``delta`` its nearest to 0.05.
+    The vacuous zone is shaded. There the surcharge uses up delta, or the interval around the risk
+    holds all of [0, 1]. With no loss, and so no risk, that takes a half-width of 1.
+
+    Parameters
+    ----------
+    processes : process, list of processes or xarray.Dataset
+        The processes, or the result of a study, whose built-in processes are drawn.
+    n : int, optional
+        The number of rows, at least 4. Processes need it. For a result it is by default the
+        largest.
+    delta : float, optional
+        The miss probability. By default it is 0.05, or a result's nearest to that.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made. Several panels need a figure to themselves.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The first panel. ``ax.figure.axes`` has them all.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> mc.plot_blocking(mc.AR(0.7), n=2000).get_ylabel()
+    'half-width'
     """
     found = _some(processes)
     if found.dataset is not None:

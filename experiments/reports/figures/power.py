@@ -24,10 +24,31 @@ def plot_power(
     adjusted: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each bound's power against the shift, size-adjusted unless ``adjusted`` is false.
+    """Draw each bound's power against the shift, with a panel for each process, n and delta.
 
-    ``result`` is a study that was run with ``keep=True``, a selection from one, or its file. Each
-    process, n and delta gets a panel. By default its shifts suit the spread of its estimates.
+    Parameters
+    ----------
+    result : xarray.Dataset, str or path-like
+        The result of a study that was run with ``keep=True``, a selection from one, or its file.
+    shifts : sequence of float, optional
+        The distances of the false values from the truth. By default they suit the spread of each
+        panel's estimates.
+    adjusted : bool, default True
+        Whether to draw the size-adjusted power, as ``power`` defines it.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made. Several panels need a figure to themselves.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The first panel. ``ax.figure.axes`` has them all.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.coverage(mc.Values(mc.AR(0.5)), "ewc", n=100, reps=500, keep=True)
+    >>> mc.plot_power(result).get_ylabel()
+    'size-adjusted power'
     """
     dataset = with_intervals(result)
     cells = np.argwhere(dataset.reps.any("bound").values)

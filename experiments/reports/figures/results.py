@@ -20,24 +20,90 @@ _DEPTH = 1e-3  # the scale of miss probabilities ends this far below the least d
 
 
 def plot_coverage(result: Result, against: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """Coverage with its 95% Clopper-Pearson band and the nominal line; exact if not simulated.
+    """Draw each bound's coverage, with its 95% Clopper-Pearson band and the nominal line.
 
-    By default it is drawn against what best orders the processes, or against n if there is one.
+    A study with no replicates shows its exact coverage. Whatever else varies gets its own panels.
+
+    Parameters
+    ----------
+    result : xarray.Dataset, str or path-like
+        The result of a study, a selection from one, or its file.
+    against : str, optional
+        The x axis: "n", "delta", "process", "bound", or a number along ``process``, such as "tau"
+        or a swept parameter. By default it is what best orders the processes, or n if there is only
+        one.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made. Several panels need a figure to themselves.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The first panel. ``ax.figure.axes`` has them all.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.coverage([mc.AR(0.3), mc.AR(0.6)], "naive", n=200, reps=200, exact=False)
+    >>> mc.plot_coverage(result, against="phi").get_ylabel()
+    'coverage'
     """
     return coverage_chart(whole_grid(result), against).draw(ax)
 
 
 def plot_miss(result: Result, against: str = "delta", *, ax: Axes | None = None) -> Axes:
-    """The actual miss probability against the nominal one, log-log.
+    """Draw each bound's actual miss probability beside the nominal one, on a logarithmic scale.
 
-    It is exact where that is known, else simulated, with a 95% band. An arrow marks an upper limit:
-    the 95% one where no miss was seen, or the end of the scale for a probability below it.
+    It is exact where that is known, and else simulated, with a 95% band. An arrow marks an upper
+    limit: the 95% one where no miss was seen, or the end of the scale for a probability below it.
+
+    Parameters
+    ----------
+    result : xarray.Dataset, str or path-like
+        The result of a study, a selection from one, or its file.
+    against : str, default "delta"
+        The x axis, as in ``plot_coverage``.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made. Several panels need a figure to themselves.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The first panel. ``ax.figure.axes`` has them all.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.coverage(mc.AR(0.5), "naive", n=200, delta=[0.01, 0.1], reps=0)
+    >>> mc.plot_miss(result).get_yscale()
+    'log'
     """
     return miss_chart(whole_grid(result), against).draw(ax)
 
 
 def plot_slack(result: Result, against: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """Each half-width over the tightest fixed one that would cover; against n, if n varies."""
+    """Draw each bound's half-width over the tightest fixed one that would cover.
+
+    Parameters
+    ----------
+    result : xarray.Dataset, str or path-like
+        The result of a study, a selection from one, or its file.
+    against : str, optional
+        The x axis, as in ``plot_coverage``. By default it is n, if that varies.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made. Several panels need a figure to themselves.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The first panel. ``ax.figure.axes`` has them all.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.coverage(mc.AR(0.5), ["ess", "best"], n=[100, 400], reps=0)
+    >>> mc.plot_slack(result).get_yscale()
+    'log'
+    """
     return slack_chart(whole_grid(result), against).draw(ax)
 
 
@@ -48,10 +114,31 @@ def plot_measures(
     measures: str | Sequence[str] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The mean of each measure, give or take two standard errors, beside the truth if it is known.
+    """Draw each measure's mean, give or take two standard errors, beside any known truth.
 
-    Measures of one truth share a scale, as do those with none that lie in [-1, 1], like losses.
-    So do all that are named in ``measures``.
+    Parameters
+    ----------
+    result : xarray.Dataset, str or path-like
+        The result of a study with measures or a scenario, a selection from one, or its file.
+    against : str, optional
+        The x axis: "n", "process", or a number along ``process``. The default is that of
+        ``plot_coverage``.
+    measures : str or sequence of str, optional
+        The measures to draw, on one scale. By default all are drawn. Those of one truth then share
+        a scale, as do those with none that lie in [-1, 1].
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made. Several panels need a figure to themselves.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The first panel. ``ax.figure.axes`` has them all.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> result = mc.coverage(mc.AR(0.5), "naive", n=[100, 400], reps=100, measures="tau-geyer")
+    >>> ax = mc.plot_measures(result)
     """
     dataset = whole_grid(result)
     if "measure" not in dataset.dims:

@@ -60,10 +60,28 @@ def _nested_lanes(split: NestedSplit, spans: Spans) -> dict[str, Lane]:
 
 
 def plot_split(split: NestedSplit | Splitter, rows: Any = None, *, ax: Axes | None = None) -> Axes:
-    """Draw which rows ``split`` trains on, holds out and leaves out.
+    """Draw which rows a split trains on, holds out and leaves out.
 
-    ``rows`` is the number of rows or their dates, which may repeat.
-    A splitter needs it; a nested split has its own.
+    Parameters
+    ----------
+    split : NestedSplit or splitter
+        A nested split, or any object with scikit-learn's ``split`` and ``get_n_splits``.
+    rows : int or array_like of dates, optional
+        The number of rows, or their dates, which may repeat. A splitter needs this, and a nested
+        split has its own.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import mixcover as mc
+    >>> mc.plot_split(mc.PurgedKFold(4, horizon=5), rows=200).get_xlabel()
+    'row'
     """
     axis = None  # the time at which each row starts, and the last one ends
     if isinstance(split, NestedSplit):
