@@ -7,7 +7,17 @@ from typing import Any
 
 from ...sims.bounds.evaluate import Applied, Interval
 from ...sims.bounds.facts import Facts
-from ..output.document import Document, Heading, Listing, bullets, digits, standing_text
+from ..output.document import (
+    Detail,
+    Document,
+    Listing,
+    Title,
+    Verdict,
+    bullets,
+    digits,
+    more,
+    standing_text,
+)
 from ..output.printable import Printable, plain_data
 
 
@@ -85,9 +95,17 @@ class Calculation(Printable):
             for name, found in self.bounds.items()
         ]
         columns, *rows = (list(itertools.compress(row, shown)) for row in (columns, *rows))
-        elements: Document = [self._headline(), Listing(columns, rows), *bullets(self._remarks())]
+        elements: Document = [
+            Title(
+                f"Bounds for {self.facts.n:,} rows at delta = {self.facts.delta:g}", "Calculation"
+            ),
+            Verdict(self._headline(), "", "settled" if self.narrowest else "open"),
+            Listing(columns, rows),
+            *bullets(self._remarks()),
+        ]
         if self.trade_off:
-            elements += [Heading("Blocking: the trade-off"), self._trade_off_table()]
+            elements.append(Detail([self._trade_off_table()], "Blocking: the trade-off"))
+            elements.append(more("blocking at other block lengths"))
         return elements
 
     def _headline(self) -> str:
@@ -202,5 +220,21 @@ class RowsNeeded(Printable):
             count = f"{self.rows[name]:,}" if self.rows[name] else "over 10^12"
             said = standing_text(each.standing, each.bound.declaration.assumption)
             rows.append([name, count, said])
-        question = f"Rows needed for a half-width of {self.half_width:g} at delta = {self.delta:g}:"
-        return [question, Listing(["bound", "rows", "standing"], rows), *bullets(self.remarks)]
+        question = f"Rows needed for a half-width of {self.half_width:g} at delta = {self.delta:g}"
+        return [
+            Title(question, "Calculation"),
+            Verdict(f"{question}:", "", "settled"),
+            Listing(["bound", "rows", "standing"], rows),
+            *bullets([*self.remarks, *self._chances()]),
+        ]
+
+    def _chances(self) -> Iterator[str]:
+        yield (
+            f"So many rows show a true difference of {self.half_width:g} about half the time. To "
+            "show it reliably, ask for half that half-width."
+        )
+        if varying := [name for name, each in self.bounds.items() if not each.fixed]:
+            yield (
+                f"The width of {', '.join(varying)} depends on the mean that is seen, so it may be "
+                "reached only about half the time."
+            )

@@ -204,7 +204,7 @@ def _analysed(
     remarks += _remarks(question, given, contradictions) + remarks_on_defaults(own, facts)
     return Calibration(
         question, facts, seed, estimate_memory(series.summary), problems, remarks, twins, lender,
-        bounds, trial, intervals, recommended, comparison, several,
+        bounds, trial, intervals, recommended, comparison, several, [each.name for each in own],
     )  # fmt: skip
 
 

@@ -4,17 +4,18 @@ import math
 
 from ...generators.estimand import estimand_named
 from ...sims.estimators.diagnostics import LEAST_ROWS
-from ..output.document import counted
+from ..output.document import Verdict, clear_of, counted
 from ..series.problems import looks_stationary
 from .against import Comparison, can_be_left_out
 from .memory import Memory
 from .p_value import ExactTest
 from .result import CalibrationRecord
-from .several import SeveralSeries
+from .several import DISAGREE, SeveralSeries
 
 _WATCH = (
     "To check as rows arrive, use mixcover monitor: each new look here is a new chance to miss."
 )
+_FASTEST_RATE = 3  # beyond it, beta(1) is under 0.05: the rows are all but independent
 _APART = (
     "So few times cannot rule out a slow shock that is common to the series. If you know that "
     "there is none, calibrate the means of the series, with one row for each."
@@ -30,6 +31,12 @@ def count_text(count: float) -> str:
     return f"{float(f'{count:.3g}'):,.0f}"
 
 
+def ends_text(result: CalibrationRecord, ends: tuple[float, float]) -> list[str]:
+    """Neither end seems to touch 0, or the value that was asked about, unless it does."""
+    marks = [0.0] if result.against is None else [0.0, result.against.value]
+    return [clear_of(marks, end, result.question.spelled(end)) for end in ends]
+
+
 def _opening(result: CalibrationRecord) -> str:
     question, rows = result.question, counted(result.n, "row")
     if result.by:
@@ -42,11 +49,11 @@ def _opening(result: CalibrationRecord) -> str:
     return f"The {question.estimand.name} of {rows} is {question.spelled(result.estimate)}{unit}."
 
 
-def answer_text(result: CalibrationRecord) -> str:
+def verdict(result: CalibrationRecord) -> Verdict:
     recommended, question = result.recommended, result.question
     problems = [problem.message for problem in result.problems]
     if recommended.low is None or recommended.high is None:
-        lines = [f"{_opening(result)} No confident interval can be given.", *_agreement(result)]
+        lines = _agreement(result)
         if result.by and result.problems[0].kind != "repeats":
             lines += ["The checks are on the mean of all series, which has one row for each time."]
         lines += problems
@@ -57,8 +64,9 @@ def answer_text(result: CalibrationRecord) -> str:
         may_have_theorem = question.stand_in.bounded and looks_stationary(result.problems)
         if may_have_theorem and not (result.facts.window or result.by):
             lines += ["If you know how far apart rows are independent, --window gives a theorem."]
-        return "\n".join(lines)
-    low, high = map(question.spelled, recommended.ends)
+        answer = f"{_opening(result)} No confident interval can be given."
+        return Verdict(answer, "\n".join(lines), "alarm")
+    low, high = ends_text(result, recommended.ends)
     level = f"{100 * (1 - result.delta):.10g}%"
     claim = {
         "both": f"{low} to {high} as its {level} interval",
@@ -68,18 +76,21 @@ def answer_text(result: CalibrationRecord) -> str:
     report = f"{_opening(result)} Report {claim[result.facts.side]}."
     if problems:
         standing = f"That is {recommended.name}, a theorem ({recommended.assumption})."
-        return "\n".join([report, standing, *problems])
+        return Verdict(report, "\n".join([standing, *problems]), "open")
     kind = [] if result.by and result.by.apart else [_kind(result.memory)]
-    return "\n".join([report, *_agreement(result), _worth(result), *kind, _trust(result)])
+    grounds = [*_agreement(result), _worth(result), *kind, _trust(result)]
+    doubtful = recommended.standing == "heuristic" or (result.by and result.by.disagree)
+    return Verdict(report, "\n".join(grounds), "open" if doubtful else "settled")
 
 
 def _agreement(result: CalibrationRecord) -> list[str]:
     if result.by is None or math.isnan(result.by.r_hat):
         return []
+    r_hat = clear_of([DISAGREE], result.by.r_hat, f"{result.by.r_hat:.2f}")
     if not result.by.disagree:
-        return [f"The series agree (R-hat {result.by.r_hat:.2f})."]
+        return [f"The series agree (R-hat {r_hat})."]
     return [
-        f"The series disagree (R-hat {result.by.r_hat:.2f}), as in a panel with lasting "
+        f"The series disagree (R-hat {r_hat}), as in a panel with lasting "
         "differences, or chains that have not mixed. Different quantities must not be pooled."
     ]
 
@@ -115,8 +126,10 @@ def _trust(result: CalibrationRecord) -> str:
     resembled = stand_in_text(result)
     if trial.auto_fails_on:
         twin = f"{trial.auto_fails_on} twin" + ("" if result.question.plain else f" of {resembled}")
+        percent = 100 * coverage[trial.auto_fails_on]
+        covers = clear_of([round(100 * (1 - result.delta), 10)], percent, f"{percent:.0f}")
         return (
-            f"auto may fail here: it covers only {coverage[trial.auto_fails_on]:.0%} of the time "
+            f"auto may fail here: it covers only {covers}% of the time "
             f"on the {twin}. So it was widened, to its interval at delta = "
             f"{trial.safe_delta:.2g}, which covers on every twin that passed. That is a heuristic."
         )
@@ -158,11 +171,12 @@ def _total(result: CalibrationRecord, rows: int) -> str:
     return f"{rows:,} rows ({rows - result.n:,} more)"
 
 
-def _p_text(p: float) -> str:
-    return "p < 0.0001" if p < 1e-4 else f"p = {p:.3g}"
+def _p_text(p: float, delta: float) -> str:
+    least = min(1e-4, delta)
+    return f"p < {least:g}" if p < least else f"p = {clear_of([delta], p, f'{p:.3g}')}"
 
 
-def against_text(result: CalibrationRecord, against: Comparison) -> str:
+def against_verdict(result: CalibrationRecord, against: Comparison) -> Verdict:
     name, side = f"the {result.question.estimand.name}", result.facts.side
     claim = {"both": "differ", "upper": "be below it", "lower": "be above it"}[side]
     verdict = f"with no confident interval, {name} is not shown to {claim}"
@@ -174,38 +188,43 @@ def against_text(result: CalibrationRecord, against: Comparison) -> str:
     if against.p_value is not None:
         sides = "two-sided" if side == "both" else "one-sided"
         standing = result.recommended.standing.replace("theorem", "by a theorem")
-        verdict += f" ({_p_text(against.p_value)}, {sides}, {standing})"
+        verdict += f" ({_p_text(against.p_value, result.delta)}, {sides}, {standing})"
     lines = [f"Against {against.value:.12g}: {verdict}."]
     if against.exact_test:
-        test = _exact_text(against.exact_test, against.value)
+        test = _exact_text(against.exact_test, against.value, result.delta)
         alone = against.differs is None
         lines = [f"Against {against.value:.12g}: {test}"] if alone else [*lines, f"- Also, {test}"]
     if against.rows_needed:
         rows = _total(result, against.rows_needed)
-        about = "well over" if result.memory.kind == "long" else "about"
-        lines.append(f"- If {name} stays where it is, showing that would take {about} {rows}.")
+        chance = "less than half" if result.memory.kind == "long" else "about half"
+        lines.append(
+            f"- If {name} is truly as estimated, about {rows} would show it {chance} the time."
+        )
         lines += [f"- {_WATCH}"] if result.question.plain else []
-    has_theorems = result.question.plain and result.series.bounded
-    reachable = can_be_left_out(against.value, result.estimate, side)
-    if has_theorems and reachable and looks_stationary(result.problems):
-        lines += [f"- {line}" for line in _theorem_lines(result, against)]
-    return "\n".join(lines)
+    return Verdict(lines[0], "\n".join(lines[1:]), "settled" if against.differs else "open")
 
 
-def _exact_text(test: ExactTest, rate: float) -> str:
+def _exact_text(test: ExactTest, rate: float, delta: float) -> str:
     verdict = "rejects" if test.rejects else "does not reject"
     events = counted(test.events, "event")
     text = (
         f"the exact binomial test {verdict} the null of {test.null} with the rate {rate:.12g} "
-        f"({_p_text(test.p_value)}; {events}, {test.expected:,.6g} expected)."
+        f"({_p_text(test.p_value, delta)}; {events}, {test.expected:,.6g} expected)."
     )
     return text + (" Either the rate differs, or events come in clusters." if test.rejects else "")
 
 
-def _theorem_lines(result: CalibrationRecord, against: Comparison) -> list[str]:
+def theorem_lines(result: CalibrationRecord, against: Comparison) -> list[str]:
+    """What it would take for a theorem to show the difference, if one could."""
+    has_theorems = result.question.plain and result.series.bounded
+    reachable = can_be_left_out(against.value, result.estimate, result.facts.side)
+    if not (has_theorems and reachable and looks_stationary(result.problems)):
+        return []
     conditions = []
-    if against.slowest_rate:
+    if against.slowest_rate and against.slowest_rate <= _FASTEST_RATE:
         conditions.append(f"if beta(a) is at most exp(-{against.slowest_rate:g} a)")
+    elif against.slowest_rate and not against.longest_window:
+        conditions.append("if the rows are all but independent")
     if against.longest_window == 1:
         conditions.append("if the rows are independent")
     elif against.longest_window:
@@ -216,6 +235,8 @@ def _theorem_lines(result: CalibrationRecord, against: Comparison) -> list[str]:
     if rows := against.theorem_rows_needed:
         fitted = against.theorem_standing == "heuristic"
         memory = "the fitted memory, which makes it a heuristic" if fitted else "what you assert"
-        needs = f"would need {_total(result, rows)}" if rows > result.n else "has enough rows"
-        lines += [f"Given {memory}, the {against.theorem} bound {needs} to show this difference."]
+        needs = "has enough rows to show this difference"
+        if rows > result.n:
+            needs = f"would need {_total(result, rows)} to show this difference about half the time"
+        lines += [f"Given {memory}, the {against.theorem} bound {needs}."]
     return lines

@@ -45,15 +45,17 @@ def plot_series(result: CalibrationRecord, ax: "Axes") -> None:
                 **style.series(index),
             )
     ax.axhline(result.estimate, label=name, **style.REFERENCE)
+    if result.against is not None:
+        value = result.against.value
+        ax.axhline(value, label=f"against {value:g}", **style.AGAINST)
     if result.recommended.low is not None:
         ax.axhspan(
             *_in_view(result.recommended.ends, ax.get_ylim()),
             label="recommended\ninterval",
             **style.SHADE,
         )
-    ax.set(xlabel="row" if table.dates is None else "", ylabel=style.plain(table.columns[0], 40))
-    if table.dates is not None:
-        ax.tick_params(axis="x", labelrotation=30)
+    ax.set_ylabel(style.plain(table.columns[0], 40))
+    style.time_axis(ax, times)
     many = panel and panel.count > style.MOST_SERIES
     style.legend(ax, title=f"the first {style.MOST_SERIES} series" if many else None)
 
@@ -98,6 +100,23 @@ def plot_autocorrelations(result: CalibrationRecord, ax: "Axes") -> None:
     style.legend(ax)
 
 
+def plot_rejections(result: CalibrationRecord, ax: "Axes") -> None:
+    from ..output import style
+
+    rejected = [twin for twin in result.twins if not twin.passed]
+    style.axes(ax, (style.SIZE[0], 0.9 + 0.5 * len(rejected)))
+    for row, twin in enumerate(rejected):
+        found, labels = twin.resemblance, ("", "") if row else ("the twin's paths", "the series")
+        spread = row + np.linspace(-0.22, 0.22, len(found.paths))
+        ax.plot(found.paths, spread, ".", color="#999999", markersize=3, label=labels[0])
+        colour = style.series(0)["color"]
+        ax.plot(found.deviation, row, "D", color=colour, label=labels[1])
+    names = [f"{twin.name} twin\n{twin.resemblance.feature}" for twin in rejected]
+    ax.set_yticks(range(len(rejected)), names)
+    ax.set(ylim=(len(rejected) - 0.5, -0.5), xlabel="the feature, in standard deviations")
+    style.legend(ax)
+
+
 def plot_intervals(result: CalibrationRecord, ax: "Axes") -> None:
     from ..output import style
 
@@ -121,7 +140,7 @@ def plot_intervals(result: CalibrationRecord, ax: "Axes") -> None:
     ax.axvline(result.estimate, label="estimate", **style.REFERENCE)
     if result.against is not None:
         value = result.against.value
-        ax.axvline(value, label=f"against {value:g}", linestyle=":", **style.REFERENCE)
+        ax.axvline(value, label=f"against {value:g}", **style.AGAINST)
     ax.invert_yaxis()
     ax.locator_params(axis="x", nbins=5)
     ax.set_xlabel(f"true {result.question.estimand.name}")

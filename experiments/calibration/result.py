@@ -65,6 +65,8 @@ class CalibrationRecord:
     against: Comparison | None
     by: SeveralSeries | None
     """None unless there are several series."""
+    added: list[str]
+    """The intervals that the user asked for."""
 
     @property
     def series(self) -> Series:
@@ -135,7 +137,8 @@ class CalibrationRecord:
         dates = None if table.dates is None else [series.place(0), series.place(-1)]
         twins = {
             twin.name: {"description": twin.description, "passed": twin.passed}
-            | {"tau": twin.stream.tau, **twin.resemblance._asdict()}
+            | {"tau": twin.stream.tau}
+            | {key: getattr(twin.resemblance, key) for key in ("p_value", "feature", "deviation")}
             for twin in self.twins
         }
         return {

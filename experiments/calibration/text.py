@@ -3,14 +3,32 @@
 import math
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 
+from ...sims.bounds.catalogue import theorem_for
 from ...sims.bounds.evaluate import Interval
-from ..output.document import Document, Heading, Listing, Picture, bullets, by_standing, digits
+from ...sims.twins.resemblance import LEVEL
+from ..output.document import (
+    Brief,
+    Detail,
+    Document,
+    Listing,
+    Picture,
+    Title,
+    bullets,
+    by_standing,
+    digits,
+    more,
+    remarks,
+)
 from ..output.printable import Printable
+from ..series.problems import looks_stationary
 from . import figures
-from .answer import against_text, answer_text, count_text, stand_in_text
-from .result import CalibrationRecord
+from .answer import against_verdict, count_text, ends_text, stand_in_text, theorem_lines, verdict
+from .result import CalibrationRecord, TriedInterval
 from .twin_study import twin_rows
+
+_FEW_SERIES = 5  # so many are listed in the short form
 
 
 class Calibration(CalibrationRecord, Printable):
@@ -56,17 +74,43 @@ class Calibration(CalibrationRecord, Printable):
     """
 
     def document(self) -> Document:
-        table = self.series.table
-        elements: Document = [answer_text(self)]
-        if self.against is not None:
-            elements.append(against_text(self, self.against))
-        elements += _each_series(self)
-        if self.remarks:
-            elements += [Heading("Remarks"), *bullets(self.remarks)]
-        elements += [Heading("What was read"), table.describe(), *bullets(table.remarks)]
-        caption = f"The series and {'their' if self.by else 'its'} {self.question.estimand.name}."
-        elements.append(Picture(partial(figures.plot_series, self), caption))
-        return [*elements, *_memory(self), *_twins(self), *_intervals(self)]
+        table, name = self.series.table, self.question.estimand.name
+        about = f"The {name} of {table.columns[0]!r} in {Path(table.source).name}"
+        caption = f"The {name} over stretches of time, and over all rows. Any band is for all."
+        sections = {"Intervals": _intervals(self), "Memory": _memory(self), "Twins": _twins(self)}
+        return [
+            Title(about, "Calibration"),
+            verdict(self),
+            *_against(self),
+            Brief(_asked_for(self)),
+            Picture(partial(figures.plot_series, self), caption),
+            *_each_series(self),
+            *remarks([table.describe(), *table.remarks, *self.remarks]),
+            *(Detail(elements, heading) for heading, elements in sections.items() if elements),
+            more("the other intervals and the evidence"),
+        ]
+
+
+def _against(result: CalibrationRecord) -> Document:
+    if result.against is None:
+        return []
+    theorems = bullets(theorem_lines(result, result.against))
+    asserted = result.against.theorem_standing == "theorem"
+    return [
+        against_verdict(result, result.against),
+        *(theorems if asserted else [Detail(theorems)]),
+    ]
+
+
+def _asked_for(result: CalibrationRecord) -> Document:
+    """The intervals that the user added, and the theorem that their assertions allow."""
+    names = list(result.added)
+    if result.facts.asserted and result.question.plain and looks_stationary(result.problems):
+        chosen = theorem_for(result.facts, 0.5)
+        if chosen and chosen.standing == "theorem" and chosen.bound.name != result.recommended.name:
+            names.append(chosen.bound.name)
+    asked = [each for name, each in result.intervals.items() if name in names]
+    return _interval_table(result, asked) if asked else []
 
 
 def _each_series(result: CalibrationRecord) -> Document:
@@ -74,14 +118,17 @@ def _each_series(result: CalibrationRecord) -> Document:
         return []
     spelled, rows = result.question.spelled, []
     for each in result.by.series:
-        ends = ["-" if end is None else spelled(end) for end in (each.low, each.high)]
+        ends = ["-", "-"]
+        if each.low is not None and each.high is not None:
+            ends = ends_text(result, (each.low, each.high))
         rows.append([each.name, f"{each.n:,}", spelled(each.estimate), *ends])
-    return [
-        Heading("Each series by itself"),
+    elements: Document = [
         Listing(["series", "rows", result.question.estimand.name, "low", "high"], rows),
         "Each interval is auto, which is asymptotic, and was tried on no twin. Each holds by "
         "itself, not all at once. A series that fails the checks has none.",
     ]
+    brief = [Brief(elements)] if len(rows) <= _FEW_SERIES else []
+    return [*brief, Detail(elements, "Each series by itself")]
 
 
 def _memory(result: CalibrationRecord) -> Document:
@@ -92,9 +139,9 @@ def _memory(result: CalibrationRecord) -> Document:
         ["n_eff", *(count_text(estimate.n_eff) for estimate in estimates.values())],
         ["tau", *(f"{estimate.tau:,.2f}" for estimate in estimates.values())],
     ]
-    elements: Document = [Heading("Memory"), Listing(["estimator", *estimates], rows)]
+    elements: Document = [Listing(["estimator", *estimates], rows)]
     if not result.question.plain:
-        elements.insert(1, f"This, and any twin, is of {stand_in_text(result)}.")
+        elements.insert(0, f"This, and any twin, is of {stand_in_text(result)}.")
     if not beta:
         return elements
     rows = [
@@ -119,7 +166,7 @@ def _twins(result: CalibrationRecord) -> Document:
         return []
     rows, rejections = [], []
     for twin in result.twins:
-        p_value, feature, deviation = twin.resemblance
+        p_value, feature, deviation, _ = twin.resemblance
         tau = "-" if twin.stream.tau is None else digits(twin.stream.tau, 3)
         verdict = "passed" if twin.passed else "rejected"
         rows.append([twin.name, twin.description, tau, f"{p_value:.3f}", verdict])
@@ -127,39 +174,45 @@ def _twins(result: CalibrationRecord) -> Document:
             side = "lower" if deviation > 0 else "higher"
             rejections.append(f"The {twin.name} twin has a {side} {feature} than the series.")
     how = "Processes fitted to the series. "
-    how += "Each is rejected if the series stands out among its paths."
+    how += f"Each is rejected if the series stands out among its paths, with p at most {LEVEL}."
     if (fitted := twin_rows(series := result.question.stand_in)) < series.n:
         how += f" To save time they are fitted to the latest {fitted:,} rows."
     table = Listing(["twin", "fit", "tau", "p", "check"], rows)
-    return [Heading("Twins"), how, table, *bullets(rejections)]
+    caption = (
+        "Why each twin was rejected: the feature in which the series stands furthest from the "
+        "twin's own paths."
+    )
+    picture = [Picture(partial(figures.plot_rejections, result), caption)] if rejections else []
+    return [how, table, *bullets(rejections), *picture]
 
 
 def _ends(result: CalibrationRecord, interval: Interval) -> list[str]:
     if result.question.is_vacuous(interval.ends):
         return ["undefined" if interval.low is None else "vacuous", ""]
-    return [result.question.spelled(end) for end in interval.ends]
+    return ends_text(result, interval.ends)
 
 
-def _intervals(result: CalibrationRecord) -> Document:
+def _interval_table(result: CalibrationRecord, intervals: Iterable[TriedInterval]) -> Document:
     twins = [twin.name for twin in result.twins if twin.passed]
     rows = []
-    for each in result.intervals.values():
+    for each in intervals:
         coverage = [f"{each.coverage[t]:.2f}" if t in each.coverage else "-" for t in twins]
         rows.append((each, _ends(result, each) + coverage))
     kind = "Intervals" if result.facts.side == "both" else f"{result.facts.side.title()} limits"
-    elements: Document = [Heading(f"{kind} at delta = {result.delta:g}")]
+    said = f"{kind} at delta = {result.delta:g}."
     if result.problems:
-        elements += ["For reference. The data cannot back the assumption of any of these."]
+        said += " For reference. The data cannot back the assumption of any of these."
     elif twins:
-        elements += ["The last columns are how often each interval covers the true mean of a twin."]
-    elements += [
-        by_standing(["interval", "low", "high", *(f"on {twin}" for twin in twins)], rows),
-        *bullets(_footnotes(result)),
-    ]
+        said += " The last columns are how often each covers the true mean of a twin."
+    return [said, by_standing(["interval", "low", "high", *(f"on {twin}" for twin in twins)], rows)]
+
+
+def _intervals(result: CalibrationRecord) -> Document:
+    elements = [*_interval_table(result, result.intervals.values()), *bullets(_footnotes(result))]
     if all(result.question.is_vacuous(each.ends) for each in result.intervals.values()):
         return elements
     caption = "Every interval that is not vacuous, and in brackets its least coverage on the twins."
-    return [*elements, Picture(partial(figures.plot_intervals, result), caption)]
+    return [Picture(partial(figures.plot_intervals, result), caption), *elements]
 
 
 def _footnotes(result: CalibrationRecord) -> Iterable[str]:

@@ -5,7 +5,7 @@ from typing import Any
 import typer
 from typer import Option
 
-from .common import Beta, Bounds, Delta, Gap, Json, Tau, Window, count, quiet, show
+from .common import All, Beta, Bounds, Delta, Gap, Json, Tau, Window, count, quiet, show
 
 
 def bound(
@@ -24,6 +24,7 @@ def bound(
     block_length: int | None = Option(None, help="Default: the best one."),
     estimated: list[str] | None = Option(None, metavar="FACT", help="This fact is an estimate."),
     own: Bounds = None,
+    full: All = False,
     as_json: Json = False,
 ) -> None:
     """Every bound that the given facts allow, for losses in [0, 1]."""
@@ -38,4 +39,4 @@ def bound(
     }  # fmt: skip
     with quiet():
         result = rows_needed(half_width or 0, **given) if n is None else calculate(n, **given)
-    show(result, as_json)
+    show(result, as_json, full)

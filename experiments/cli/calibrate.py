@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 
 from typer import Argument, Option
 
-from .common import Beta, Bounds, Header, Json, Overwrite, Window, Within, quiet, show
+from .common import All, Beta, Bounds, Header, Json, Overwrite, Window, Within, quiet, show
 
 if TYPE_CHECKING:
     from ...sims.bounds.facts import Side
@@ -32,6 +32,7 @@ def calibrate(
     report: Path | None = Option(None, "--report", "-o", metavar="F.html", help="Write a page."),
     save_twins: Path | None = Option(None, metavar="F.toml", help="Write the twins as a study."),
     overwrite: Overwrite = False,
+    full: All = False,
     as_json: Json = False,
 ) -> None:
     """How much memory has your series, and which interval can you report?"""
@@ -45,7 +46,7 @@ def calibrate(
             periods=periods, delta=delta, side=cast("Side", side), horizon=horizon, window=window,
             beta=beta, range=limits, against=against, bounds=bounds or (), seed=seed,
         )  # fmt: skip
-    show(result, as_json)
+    show(result, as_json, full)
     for path, save in ((report, result.save_html), (save_twins, result.save_twins)):
         if path is not None:
             save(path, overwrite=overwrite)

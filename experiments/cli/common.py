@@ -3,11 +3,14 @@
 import contextlib
 import json
 import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of words and tables.")]
+All = Annotated[bool, typer.Option("--all", help="Print every table and note, not the short form.")]
+Page = Annotated[Path | None, typer.Option("--report", metavar="F.html", help="Write a page.")]
 Delta = Annotated[float, typer.Option(help="The two-sided miss probability.")]
 Beta = Annotated[
     str | None,
@@ -38,11 +41,20 @@ Header = Annotated[
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what the output holds.")]
 
 
-def show(result: Any, as_json: bool) -> None:
-    """Print anything with ``to_dict`` and a text form."""
+def show(result: Any, as_json: bool, full: bool) -> None:
+    """Print a ``Printable`` that has ``to_dict``."""
     from ..output.printable import plain_data
 
-    print(json.dumps(plain_data(result.to_dict()), indent=2) if as_json else result)
+    if as_json:
+        print(json.dumps(plain_data(result.to_dict()), indent=2))
+    else:
+        print(result.full_text() if full else result)
+
+
+def save_page(result: Any, path: Path | None, overwrite: bool) -> None:
+    if path is not None:
+        result.save_html(path, overwrite=overwrite)
+        print(f"Saved {path}", file=sys.stderr)
 
 
 def quiet() -> contextlib.AbstractContextManager[Any]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from typer import Argument, Option
 
-from .common import Beta, Delta, Header, Json, Overwrite, Window, Within, count, quiet, show
+from .common import All, Beta, Delta, Header, Json, Overwrite, Window, Within, count, quiet, show
 
 
 def monitor(
@@ -28,6 +28,7 @@ def monitor(
         None, "--output", "-o", help="The page (.html), figure (.pdf, .png, .svg) or band (.csv)."
     ),
     overwrite: Overwrite = False,
+    full: All = False,
     as_json: Json = False,
 ) -> None:
     """Watch a series with a band that holds after every row."""
@@ -41,7 +42,7 @@ def monitor(
             planned=planned, delta=delta, horizon=horizon, window=window, beta=beta, range=limits,
             bound=bound,
         )  # fmt: skip
-    show(result, as_json)
+    show(result, as_json, full)
     for path in outputs or ():
         result.save(path, overwrite=overwrite)
         print(f"Saved {path}", file=sys.stderr)

@@ -6,7 +6,7 @@ from pathlib import Path
 import typer
 from typer import Argument, Option
 
-from .common import Overwrite
+from .common import All, Overwrite, show
 
 
 def report(
@@ -32,10 +32,12 @@ def report(
         None, "--format", help="Of the figures: pdf (default), svg or png."
     ),
     overwrite: Overwrite = False,
+    full: All = False,
 ) -> None:
     """Turn a saved result into a self-contained page, figures or a table."""
     from ..output.atomic import spare
     from ..reports.report import report
+    from ..reports.summary import summary
 
     if figure_format and figures is None:
         raise typer.BadParameter("--format goes with --figures DIR. For -o, the extension decides")
@@ -56,4 +58,6 @@ def report(
     if output or figures is None:
         saved.append(output or Path(f"{result.stem}.html"))
         found.save(saved[-1], table=table, overwrite=overwrite)
+    if full or any(path.suffix.lower() == ".html" for path in saved):
+        show(summary(found.dataset), False, full)
     print(*(f"Saved {path}" for path in saved), sep="\n", file=sys.stderr)

@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 from typer import Argument, Option
 
-from .common import Json, Overwrite, count, quiet, show
+from .common import All, Json, Overwrite, count, quiet, show
 
 
 def run(
@@ -22,7 +22,7 @@ def run(
     reps: int | None = Option(None, parser=count, metavar="N", help="Replaces the study's."),
     seed: int | None = Option(None, help="Replaces the study's."),
     dry_run: bool = Option(False, "--dry-run", help="List the cells and estimate the time."),
-    every_row: bool = Option(False, "--all", help="Print every result of a large study."),
+    full: All = False,
     as_json: Json = False,
 ) -> None:
     """Run a study: which bounds cover, on which processes?
@@ -31,7 +31,7 @@ def run(
     --overwrite starts afresh. Exits with 1 if a bound raised an error in some cell.
     """
     from ..output.atomic import spare
-    from ..reports.summary import MOST_ROWS, summary
+    from ..reports.summary import summary
     from ..results.access import faults
     from ..running.backend import local_threads, one_blas_thread
     from ..running.dry_run import dry_run as estimate
@@ -44,7 +44,7 @@ def run(
         read = read_study(study, reps=reps, seed=seed)
         cost = estimate(read, local_threads(workers, most_threads(read))) if dry_run else None
     if cost is not None:
-        return show(cost, as_json)
+        return show(cost, as_json, full)
     try:
         with one_blas_thread, quiet():
             dataset = run_study(
@@ -55,7 +55,7 @@ def run(
         command = "The same command" + (" without --overwrite" if overwrite else "")
         print(f"Stopped. {command} resumes the run.", file=sys.stderr, flush=True)
         os._exit(130)  # The checkpoint is closed, and a slow bound could hold a thread for long.
-    show(summary(dataset, most_rows=None if every_row else MOST_ROWS), as_json)
+    show(summary(dataset), as_json, full)
     print(f"Saved {output}", file=sys.stderr)
     if problems := faults(dataset):
         print(*(f"Error: {problem}" for problem in problems), sep="\n", file=sys.stderr)

@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from .common import (
+    All,
     Beta,
     Bounds,
     Delta,
@@ -16,10 +17,12 @@ from .common import (
     Header,
     Json,
     Overwrite,
+    Page,
     Tau,
     Window,
     Within,
     quiet,
+    save_page,
     show,
 )
 
@@ -46,7 +49,9 @@ def select(
     units: str | None = Option(None, help="The units of the loss."),
     provenance: Path | None = Option(None, metavar="FILE.json", help="Your notes, for the record."),
     output: Path | None = Option(None, "--output", "-o", help="Save the record, as netCDF."),
+    report: Page = None,
     overwrite: Overwrite = False,
+    full: All = False,
     as_json: Json = False,
 ) -> None:
     """Which candidate has the lowest loss, and does it really beat the baseline?
@@ -56,7 +61,7 @@ def select(
     from ..output.atomic import spare
     from ..selection.analysis import select
 
-    spare([file, test, provenance], output)
+    spare([file, test, provenance], output, report)
     if file == test == "-":
         raise typer.BadParameter("only one block can come from standard input")
     with quiet():
@@ -69,7 +74,8 @@ def select(
     if output is not None:
         result.save(output, overwrite=overwrite)
         print(f"Saved {output}", file=sys.stderr)
-    show(result, as_json)
+    show(result, as_json, full)
+    save_page(result, report, overwrite)
 
 
 def _notes(path: Path) -> Any:

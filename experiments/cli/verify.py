@@ -10,7 +10,7 @@ from typing import Any
 import typer
 from typer import Argument, Option
 
-from .common import Json, Overwrite, count, quiet, show
+from .common import All, Json, Overwrite, Page, count, quiet, save_page, show
 
 
 def verify(
@@ -33,7 +33,9 @@ def verify(
     delta: list[float] | None = Option(None, help="Repeat for a range. Default: 0.05 to 0.0001."),
     effort: float = Option(1.0, help="Multiplies the number of trials."),
     seed: int = Option(0, help="Another seed makes another search."),
+    report: Page = None,
     overwrite: Overwrite = False,
+    full: All = False,
     as_json: Json = False,
 ) -> None:
     """Try to refute a bound, by searching for a process on which it misses too often.
@@ -42,8 +44,10 @@ def verify(
     and if the bound is not refuted but failed in some cases.
     """
     from ...generators.checks import InputError
+    from ..output.atomic import spare
     from ..verification.analysis import verify
 
+    spare([], output, report)
     sizes = (
         "all" if looks == ["all"] else [count(k) for text in looks or () for k in text.split(",")]
     )
@@ -61,7 +65,8 @@ def verify(
             except InputError as error:  # The finding stands, in a read-only folder too.
                 print(f"Error: {error}. Name another place with -o", file=sys.stderr)
         with contextlib.suppress(BrokenPipeError):  # Piped to head, it keeps its exit code.
-            show(result, as_json)
+            show(result, as_json, full)
+        save_page(result, report, overwrite)
     except (InputError, OSError):
         raise
     except KeyboardInterrupt:

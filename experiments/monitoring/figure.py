@@ -30,7 +30,7 @@ def plot_band(result: MonitoringRecord, ax: "Axes | None") -> "Axes":
     ax.fill_between(times, low, high, label=label, facecolor="#c6dcec", linewidth=0)
     ax.plot(times, mean, label="mean so far", color=style.series(1)["color"], linewidth=1.4)
     if result.against is not None:
-        ax.axhline(result.against, label=f"against {result.against:g}", **style.REFERENCE)
+        ax.axhline(result.against, label=f"against {result.against:g}", **style.AGAINST)
     events = {"first crossing": result.first_crossing, "change shown": result.first_change}
     for index, (name, row) in enumerate(events.items()):
         if row:
@@ -39,9 +39,6 @@ def plot_band(result: MonitoringRecord, ax: "Axes | None") -> "Axes":
             ax.axvline(times[rows.searchsorted(row - 1)], label=name, **line)
     ax.set(ylim=(least - margin, most + margin), ylabel=style.plain(table.columns[0], 40))
     ax.margins(x=0)
-    if table.dates is None:
-        ax.set_xlabel("row")
-    else:
-        ax.tick_params(axis="x", labelrotation=30)
+    style.time_axis(ax, times)
     style.legend(ax)
     return ax

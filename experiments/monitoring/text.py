@@ -8,7 +8,20 @@ import numpy as np
 
 from ...generators.checks import InputError
 from ..output.atomic import write_output
-from ..output.document import Document, Heading, Listing, Picture, bullets, counted, standing_text
+from ..output.document import (
+    Detail,
+    Document,
+    Listing,
+    Picture,
+    Title,
+    Tone,
+    Verdict,
+    clear_of,
+    counted,
+    more,
+    remarks,
+    standing_text,
+)
 from ..output.export import as_csv
 from ..output.printable import Printable
 from ..series.problems import contradiction_remarks
@@ -62,16 +75,20 @@ class Monitoring(MonitoringRecord, Printable):
 
     def document(self) -> Document:
         table = self.series.table
-        answer = [_now(self), *_crossing(self), *_doubts(self), _standing(self)]
+        doubts = _doubts(self)
+        shown = self.first_crossing or (self.against is None and not _is_vacuous(self))
+        tone: Tone = "alarm" if doubts else "settled" if shown else "open"
+        answer = "\n".join([_now(self), *_crossing(self)])
         return [
-            "\n".join(answer),
+            Title(
+                f"The running mean of {table.columns[0]!r} in {Path(table.source).name}",
+                "Monitoring",
+            ),
+            Verdict(answer, "\n".join([*doubts, _standing(self)]), tone),
             Picture(self.plot, "The mean so far and its band, after each row."),
-            Heading("The band over time"),
-            _listing(self),
-            *([Heading("Remarks"), *bullets(self.remarks)] if self.remarks else []),
-            Heading("What was read"),
-            table.describe(),
-            *bullets(table.remarks),
+            *remarks([table.describe(), *table.remarks, *self.remarks]),
+            Detail([_listing(self)], "The band over time"),
+            more("the band over time"),
         ]
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
@@ -133,14 +150,23 @@ def _quantity(result: MonitoringRecord) -> str:
     return "the mean conditional risk so far" if result.target == "conditional" else "the true mean"
 
 
+def _is_vacuous(result: MonitoringRecord) -> bool:
+    return result.series.is_vacuous((result.low, result.high))
+
+
+def _spelled(result: MonitoringRecord, value: float) -> str:
+    marks = [0.0] if result.against is None else [0.0, result.against]
+    return clear_of(marks, value, result.series.spelled(value))
+
+
 def _now(result: MonitoringRecord) -> str:
     series = result.series
     start = f"The mean of {counted(result.n, 'row')} is {series.spelled(series.mean)}."
-    if series.is_vacuous((result.low, result.high)):
+    if _is_vacuous(result):
         why = ": the rows are too few for their memory, or for how rare their extreme values are"
         why = "" if result.standing == "theorem" else why
         return f"{start} The band rules out nothing yet{why}."
-    ends = " to ".join(map(series.spelled, (result.low, result.high)))
+    ends = " to ".join(_spelled(result, end) for end in (result.low, result.high))
     return (
         f"{start} The {100 * (1 - result.delta):.10g}% band for {_quantity(result)} is now {ends}."
     )
@@ -189,8 +215,9 @@ def _standing(result: MonitoringRecord) -> str:
 def _listing(result: MonitoringRecord) -> Listing:
     series, rows = result.series, []
     for row in result.milestones.tolist():
-        numbers = result.means[row - 1], result.lows[row - 1], result.highs[row - 1]
-        cells = [series.spelled(each) if np.isfinite(each) else "-" for each in numbers]
+        ends = result.lows[row - 1], result.highs[row - 1]
+        cells = [series.spelled(result.means[row - 1])]
+        cells += [_spelled(result, end) if np.isfinite(end) else "-" for end in ends]
         rows.append([f"{row:,}", *filter(None, [result.date(row)]), *cells])
     dated = [] if series.table.dates is None else ["date"]
     return Listing(["row", *dated, "mean", "low", "high"], rows)

@@ -1,10 +1,11 @@
 """What every command shows a person: words, tables and figures, in one form for every medium."""
 
+import decimal
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -13,9 +14,34 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _NUMERIC = re.compile(r"[-+<>~*]? ?(\d|inf\b)|-?$")
 
 
+Tone = Literal["settled", "open", "alarm"]
+"""Whether the question has its answer, stays open, or met something that is wrong."""
+
+
+@dataclass(frozen=True)
+class Title:
+    """What a page is about, and what ``kind`` of page it is. A terminal has the command instead."""
+
+    text: str
+    kind: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The answer in a sentence or two, and a paragraph of the ``grounds`` for it."""
+
+    answer: str
+    grounds: str
+    tone: Tone
+
+
 @dataclass(frozen=True)
 class Heading:
     text: str
+
+
+class Alarm(str):
+    """A cell of a table that a page makes stand out."""
 
 
 @dataclass(frozen=True)
@@ -45,10 +71,52 @@ class Picture:
     caption: str
 
 
-Element = str | Heading | Listing | Code | Picture
+@dataclass(frozen=True)
+class Detail:
+    """What the short form leaves out. It must not change the meaning of the answer.
+
+    With a ``heading`` it is a section, which a notebook folds. If ``elements`` is a generator, the
+    short form does not pay for making them.
+    """
+
+    elements: Iterable["Element"]
+    heading: str = ""
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What the short form alone has, in place of some ``Detail``."""
+
+    elements: Iterable["Element"]
+
+
+Content = str | Title | Verdict | Heading | Listing | Code | Picture
 """All text is plain: each medium escapes it. In a paragraph, lines that start "- " are a list."""
+Element = Content | Detail | Brief
 Document = list[Element]
-"""The answer first, in words; then the tables behind it."""
+"""A title, then the answer in words, then the tables behind it."""
+
+
+def contents(elements: Iterable[Element], *, full: bool) -> Iterator[Content]:
+    """The full form or the short one, in order."""
+    for element in elements:
+        if not isinstance(element, Detail | Brief):
+            yield element
+        elif isinstance(element, Detail) == full:
+            if isinstance(element, Detail) and element.heading:
+                yield Heading(element.heading)
+            yield from contents(element.elements, full=full)
+
+
+def more(what: str) -> Brief:
+    """The last line of a short form."""
+    return Brief([f"For {what}, add --all (.full_text() in Python)."])
+
+
+def remarks(sentences: Iterable[str], heading: str = "Data and remarks") -> Document:
+    """A list that every form has, though the short one spares its heading."""
+    listed = bullets(sentences)
+    return [Detail([Heading(heading)]), *listed] if listed else []
 
 
 def one_line(text: str) -> str:
@@ -67,6 +135,29 @@ def digits(value: float | None, count: int = 4) -> str:
     if value == 0 or 10 ** (count - 1) <= abs(value) < 1e13:
         return f"{value:,.0f}"
     return f"{value:#.{count}g}".replace(".e", "e").rstrip(".")
+
+
+def clear_of(
+    marks: Iterable[float], value: float, usual: str, rounding: str = decimal.ROUND_HALF_EVEN
+) -> str:
+    """The ``usual`` spelling of ``value``, with more digits if it would reach or cross a mark.
+
+    >>> clear_of([0.5], 0.500031, "0.5000"), clear_of([0.5], 0.5312, "0.53")
+    ('0.50003', '0.53')
+    """
+    if not math.isfinite(value):
+        return usual
+    marks = [float(mark) for mark in marks]
+
+    def sides(number: float) -> list[tuple[bool, bool]]:
+        return [(number < mark, number > mark) for mark in marks]
+
+    text, shown = usual, decimal.Decimal(usual.replace(",", ""))
+    while sides(float(shown)) != sides(value):
+        unit = decimal.Decimal(1).scaleb(int(shown.as_tuple().exponent) - 1)
+        shown = decimal.Decimal(repr(float(value))).quantize(unit, rounding)
+        text = f"{shown:,g}"
+    return text
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -7,19 +7,22 @@ from pathlib import Path
 
 import jinja2
 
-from .document import Document, Heading, Picture
+from ... import __version__
+from .document import Document, Picture, Title
+
+NOTEBOOK_ROWS = 1500
+"""Of one table. More would slow the whole notebook."""
 
 
 def page(document: Document) -> str:
-    """A self-contained page. A heading at the very top is its title."""
-    first = next(iter(document), None)
-    title = first.text if isinstance(first, Heading) else "mixcover"
-    return _template().render(elements=document, title=title, whole_page=True)
+    """A self-contained page, with everything."""
+    title = next(element for element in document if isinstance(element, Title))
+    return _template().render(elements=document, title=title, whole_page=True, most_rows=None)
 
 
 def fragment(document: Document) -> str:
     """HTML that takes its font and colours from the page around it."""
-    return _template().render(elements=document, whole_page=False)
+    return _template().render(elements=document, whole_page=False, most_rows=NOTEBOOK_ROWS)
 
 
 def _passages(text: str) -> list[tuple[bool, list[str]]]:
@@ -45,5 +48,6 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["version"] = __version__
     environment.filters.update(passages=_passages, image=_image, kind=lambda e: type(e).__name__)
     return environment.get_template("page.html.jinja")

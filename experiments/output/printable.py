@@ -9,8 +9,8 @@ from typing import Any
 
 from ...generators.checks import InputError
 from .atomic import write_output
-from .document import Document, Picture
-from .terminal import as_text
+from .document import Document
+from .terminal import printed
 
 
 class Printable(ABC):
@@ -20,7 +20,23 @@ class Printable(ABC):
     def document(self) -> Document: ...
 
     def __repr__(self) -> str:
-        return "\n\n".join(as_text(e) for e in self.document() if not isinstance(e, Picture))
+        return printed(self.document(), full=False)
+
+    def full_text(self) -> str:
+        """Every table and note, as ``--all`` prints them. ``print`` gives the short form.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> from mixcover import calculate
+        >>> result = calculate(2000, beta="exp:0.35")
+        >>> "block length" in str(result), "block length" in result.full_text()
+        (False, True)
+        """
+        return printed(self.document(), full=True)
 
     def _repr_html_(self) -> str:
         from .html import fragment

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import matplotlib.style
-from matplotlib import ticker
+from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -18,6 +18,8 @@ SIZE = (7.2, 3.6)
 INK = "#333333"
 REFERENCE: dict[str, Any] = {"color": INK, "linewidth": 0.9, "zorder": 1.5}
 """A line to compare with, such as the nominal coverage or the truth."""
+AGAINST: dict[str, Any] = {"color": "#b4235a", "linewidth": 1.2, "linestyle": (0, (2, 1.5))}
+"""The value that the user asked about."""
 SHADE: dict[str, Any] = {"facecolor": "#ececec", "linewidth": 0, "zorder": 0}
 """A zone to keep out of."""
 TITLE: dict[str, Any] = {"loc": "left", "fontsize": 9, "y": 1}
@@ -70,6 +72,17 @@ def legend(ax: Axes, **options: Any) -> None:
     """A legend to the right of ``ax``, where it hides no data."""
     place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
     ax.legend(**{**place, "frameon": False, "fontsize": 9, "handlelength": 3, **options})
+
+
+def time_axis(ax: Axes, times: Any) -> None:
+    """Label the x axis, which has dates or the numbers of rows."""
+    if times.dtype.kind == "M":
+        ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=8))
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+    else:
+        ax.xaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
+        ax.xaxis.set_major_formatter("{x:,.10g}")
+        ax.set_xlabel("row")
 
 
 def logarithmic(axis: Axis, most_decades: int = 7) -> None:

@@ -3,7 +3,7 @@
 import io
 import textwrap
 
-from .document import Code, Heading, Listing, one_line
+from .document import Code, Document, Heading, Listing, Picture, Title, Verdict, contents, one_line
 
 WIDTH = 100
 
@@ -16,7 +16,14 @@ def _wrapped(text: str, indent: str = "") -> str:
     return "\n".join(lines)
 
 
-def as_text(element: str | Heading | Listing | Code) -> str:
+def printed(document: Document, *, full: bool) -> str:
+    shown = contents(document, full=full)
+    return "\n\n".join(as_text(each) for each in shown if not isinstance(each, Picture | Title))
+
+
+def as_text(element: str | Verdict | Heading | Listing | Code) -> str:
+    if isinstance(element, Verdict):
+        return _wrapped(f"{element.answer}\n{element.grounds}".strip())
     if isinstance(element, str):
         return _wrapped(element)
     if isinstance(element, Heading):

@@ -13,13 +13,13 @@ import xarray as xr
 
 from ...generators.checks import InputError, listed, unknown
 from ..output.atomic import write_output
-from ..output.document import Document, Listing, digits
+from ..output.document import Document, Listing, Title, digits
 from ..output.export import as_csv, as_latex, as_markdown
 from ..output.printable import Printable
 from ..results.access import miss_probability
 from ..results.layout import DIMS
 from .comparison import power
-from .summary import terms
+from .summary import terms, title
 
 SHARES = ("coverage", "size", "power", "adjusted_power")
 _NAMES = {"size": "size (miss probability)", "adjusted_power": "size-adjusted power"}
@@ -47,9 +47,10 @@ class PivotTable(Printable):
     listing: Listing
     levels: Sequence[Sequence[str]]
     """The header as a row for each dimension across."""
+    title: Title
 
     def document(self) -> Document:
-        return [self.listing]
+        return [self.title, self.listing]
 
     def to_latex(self) -> str:
         """Give the table as LaTeX.
@@ -146,24 +147,25 @@ def pivot(dataset: xr.Dataset, rows: Any, columns: Any, values: Any, shifts: Any
     rows, columns = (_varying(figures, side) for side in (rows, columns))
     down, across = (_index(figures, side) for side in (rows, columns))
     lines, frames, refuted = [], {}, dataset.verdict == "refuted"
-    for title, panel in _panels(figures, rows + columns):
+    for heading, panel in _panels(figures, rows + columns):
         marked = refuted.sel({d: panel[d] for d in DIMS}) & (panel.name in ("coverage", "size"))
         numbers, stars = (
             each.broadcast_like(panel).transpose(*rows, *columns, ...).values.reshape(len(down), -1)
             for each in (panel, marked)
         )
-        frames[title] = pd.DataFrame(numbers, down, across)
+        frames[heading] = pd.DataFrame(numbers, down, across)
         cells = np.vectorize(_spelling(dataset, str(panel.name)), otypes=[object])(numbers)
         cells = np.where(stars, "*" + cells, cells)  # in front, so that the digits line up
         labels = ([_value(part) for part in label] for label in down)
-        lines += [[title], *([*label, *row] for label, row in zip(labels, cells, strict=True))]
+        lines += [[heading], *([*label, *row] for label, row in zip(labels, cells, strict=True))]
     levels = [[_label(name, key[at]) for key in across] for at, name in enumerate(columns)]
     header = [*rows, *map(", ".join, zip(*levels, strict=True))]
     starred = bool(refuted.any() and {"coverage", "size"} & set(figures))
     listing = Listing(header, [*lines, *_footnotes(dataset, figures, rows + columns, starred)])
     blanks = [[""] * len(rows)] * (len(levels) - 1)
     levels = [[*first, *level] for first, level in zip([*blanks, rows], levels, strict=True)]
-    return PivotTable(pd.concat(frames, names=["quantity"]), listing, levels)
+    about = Title(title(dataset).text, f"Table of {', '.join(map(str, figures))}")
+    return PivotTable(pd.concat(frames, names=["quantity"]), listing, levels, about)
 
 
 def _figures(dataset: xr.Dataset, names: list[str], shifts: Any) -> xr.Dataset:
@@ -199,8 +201,8 @@ def _panels(figures: xr.Dataset, placed: list[str]) -> Iterator[tuple[str, xr.Da
         figure = figure.expand_dims({d: figures[d] for d in placed if d not in figure.dims})
         for key in itertools.product(*(figure[dim].values for dim in rest)):
             what = _NAMES.get(str(name), str(name).replace("half_", "half-").replace("_", " "))
-            title = ", ".join([what, *map(_label, rest, key)])
-            yield title, figure.sel({dim: [value] for dim, value in zip(rest, key, strict=True)})
+            heading = ", ".join([what, *map(_label, rest, key)])
+            yield heading, figure.sel({dim: [value] for dim, value in zip(rest, key, strict=True)})
 
 
 def _value(value: Any) -> str:

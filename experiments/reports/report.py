@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,16 +10,17 @@ import xarray as xr
 
 from ...generators.checks import InputError, unknown
 from ..output.atomic import claim_output, resolved, spare, write_output
-from ..output.document import Document, Element, Heading, Picture
+from ..output.document import Brief, Detail, Document, Picture, more
 from ..output.export import as_csv, as_latex, as_markdown
 from ..output.printable import Printable
 from ..results.access import Result, frame, saved_study, whole_grid
 from ..results.layout import TABLES
+from .notes import notes
 from .pivot import PivotTable, pivot
 from .reproduce import reproduction, study_file
-from .summary import findings, measures_table, notes, results_table, tables
+from .summary import MOST_ROWS, findings, title
+from .tables import brief_tables, measures_table, results_table, whole_tables
 
-MOST_ROWS = 1500
 EXTENSIONS = (".html", ".csv", ".md", ".tex", ".toml")
 FIGURE_FORMATS = ("pdf", "svg", "png")
 
@@ -95,12 +96,20 @@ class Report(Printable):
     source: Path | None = None
 
     def document(self) -> Document:
-        dataset, pictures = self.dataset, self.pictures.values()
-        elements: list[Element] = [Heading(dataset.attrs.get("title") or "Coverage study")]
-        elements += findings(dataset)
-        elements += [Heading("Figures"), *pictures] if pictures else []
-        elements += [Heading("Results"), *tables(dataset, MOST_ROWS), *notes(dataset)]
-        return [*elements, Heading("How to reproduce this"), *reproduction(dataset)]
+        dataset = self.dataset
+        return [
+            title(dataset, self.source.name if self.source else ""),
+            findings(dataset),
+            Brief(brief_tables(dataset, MOST_ROWS)),
+            Detail(self._figures()),
+            Detail(whole_tables(dataset), "Results"),
+            *notes(dataset),
+            Detail(reproduction(dataset), "How to reproduce this"),
+            more("every result and note"),
+        ]
+
+    def _figures(self) -> Iterator[Picture]:
+        yield from self.pictures.values()
 
     @functools.cached_property
     def pictures(self) -> dict[str, Picture]:

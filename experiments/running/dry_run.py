@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..output.document import Document, Listing, counted
+from ..output.document import Brief, Detail, Document, Listing, Title, Verdict, counted, more
 from ..output.printable import Printable
 from ..study.study import Study
 from .cell import Cell, Simulation, check_options
@@ -15,7 +15,7 @@ from .tasks import perform, size
 
 _SAMPLED = 8
 _SECONDS = 0.15
-_LISTED = 30
+_LISTED = 15
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,16 +40,21 @@ class DryRun(Printable):
     def document(self) -> Document:
         study = self.study
         sizes = ", ".join(f"{n:,}" for n in study.n[:8]) + (", ..." if len(study.n) > 8 else "")
-        rows = [[label, sizes] for label in study.labels[:_LISTED]]
-        if len(study.labels) > _LISTED:
-            rows.append([f"and {len(study.labels) - _LISTED:,} more processes"])
+        rows = [[label, sizes] for label in study.labels]
         answer = (
             f"{counted(study.cells, 'cell')} of {counted(study.reps, 'replicate')}, each with "
             f"{counted(len(study.bounds), 'bound')} at {counted(len(study.delta), 'delta')}. "
             f"Estimated time from the start: {_duration(self.core_seconds / self.workers)} on "
             f"{counted(self.workers, 'core')} like this machine's. Nothing was saved."
         )
-        return [answer, Listing(["process", "n"], rows)]
+        opening: Document = [
+            Title(study.title or "A study", "Dry run"),
+            Verdict(answer, "", "open"),
+        ]
+        whole, first = (Listing(["process", "n"], some) for some in (rows, rows[:_LISTED]))
+        if len(rows) <= _LISTED:
+            return [*opening, whole]
+        return [*opening, Brief([first]), Detail([whole]), more(f"all {len(rows):,} processes")]
 
 
 def _duration(seconds: float) -> str:

@@ -1,14 +1,20 @@
 """What the distribution-free bounds say of a selection, in words and tables."""
 
-from ..output.document import Document, by_standing, counted, digits, standing_text
+from collections.abc import Iterable
+
+from ..output.document import Document, Listing, by_standing, counted, digits, standing_text
 from .result import SelectionRecord
 
 
-def paired_theorem(found: SelectionRecord) -> str:
-    """A sentence to follow the verdict, if a theorem has been asked about the difference."""
-    for each in (found.test.bounds if found.test else found.bounds).values():
+def theorem_text(found: SelectionRecord) -> str:
+    """A sentence to follow the verdict, if the user's assertions allow a theorem on the risk."""
+    bounds = list((found.test.bounds if found.test else found.bounds).values())
+    asked = [each for each in bounds if each.paired]
+    if found.selected != found.baseline and (found.asserted["window"] or found.asserted["beta"]):
+        asked += [each for each in bounds[:1] if each.target == "risk"]
+    for each in asked:
         low, high = each.difference["low"], each.difference["high"]
-        if each.paired and low is not None and high is not None:
+        if low is not None and high is not None:
             shown = "does not tell them apart" if low <= 0 <= high else "tells them apart"
             standing = standing_text(each.standing, each.assumption)
             return (
@@ -17,12 +23,16 @@ def paired_theorem(found: SelectionRecord) -> str:
     return ""
 
 
-def excess_risk(found: SelectionRecord) -> Document:
+def widths_table(found: SelectionRecord, names: Iterable[str]) -> Listing:
     rows = []
-    for each in found.bounds.values():
+    for each in map(found.bounds.__getitem__, names):
         widths = each.half_width, each.excess_risk
         rows.append((each, ["vacuous" if width is None else digits(width) for width in widths]))
-    table = [by_standing(["bound", "half-width", "excess risk"], rows)] if rows else []
+    return by_standing(["bound", "half-width", "excess risk"], rows)
+
+
+def excess_risk(found: SelectionRecord) -> Document:
+    table = [widths_table(found, found.bounds)] if found.bounds else []
     if not found.bounded:
         why = "the range has no end" if found.range else "some losses lie outside [0, 1]"
         return [
@@ -48,9 +58,9 @@ def excess_risk(found: SelectionRecord) -> Document:
     return [text, *table]
 
 
-def bound_remarks(found: SelectionRecord) -> list[str]:
+def bound_remarks(found: SelectionRecord, binary: bool) -> list[str]:
     asserted, remarks = found.asserted, []
-    if not found.range_declared:
+    if not (found.range_declared or binary):
         remarks.append("Losses are taken to lie in [0, 1]. If they need not, declare --range.")
     if said := [f"{name} = {value}" for name, value in asserted.items() if value is not None]:
         remarks.append(f"You assert {', '.join(said)}, of all candidates' losses together.")
@@ -82,10 +92,5 @@ def bound_remarks(found: SelectionRecord) -> list[str]:
         remarks.append(
             f"On the test block, the bounds that read beta pay beta({found.test.gap + 1:,}) "
             "of delta for the gap after selection. A longer gap costs less."
-        )
-    if found.gap is None and (asserted["window"] or asserted["beta"]):
-        remarks.append(
-            "The candidates are taken to be fitted on unrelated data. If they were trained on this "
-            "series, give the rows dropped since as --gap."
         )
     return remarks

@@ -4,7 +4,8 @@ import json
 import math
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -18,9 +19,13 @@ from ..reading import Table
 from ..reading.table import Dates
 from ..results.migrate import upgraded
 from ..results.storage import FORMAT_VERSION, load, save, versions
+from .figure import plot_difference
 from .provenance import is_storable, pack, unpack
 from .result import SelectionRecord
 from .text import explain
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def make_record(
@@ -47,6 +52,7 @@ def make_record(
         selected=found.selected,
         baseline=found.baseline,
         selection=json.dumps(plain_data(found)),
+        source=Path(tables[0].source).name.encode(errors="replace").decode(),
         provenance=notes,
         versions=versions("numpy", "scipy", "xarray"),
     )
@@ -164,7 +170,28 @@ class Selection(Printable):
         return unpack(self.record.attrs["provenance"], self.record)
 
     def document(self) -> Document:
-        return explain(self.found)
+        return explain(self.found, self.record)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the cumulative difference in loss from the baseline.
+
+        Parameters
+        ----------
+        ax
+            The matplotlib Axes to draw on. By default a new figure is made.
+
+        Returns
+        -------
+        Axes
+
+        Examples
+        --------
+        >>> from mixcover import select
+        >>> ax = select({"old": [1, 1, 0, 1], "new": [0, 1, 0, 0]}, "old").plot()
+        >>> ax.lines[0].get_ydata().tolist()
+        [-1.0, -1.0, -1.0, -2.0]
+        """
+        return plot_difference(self.found, self.record, ax)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the record as netCDF, with the losses and your provenance.

@@ -2,54 +2,89 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
-from ...sims.bounds.evaluate import Interval
-from ...sims.selection.ladder import LEAST_P
+import xarray as xr
+
+from ...sims.bounds.catalogue import built_in
+from ...sims.bounds.facts import are_binary
 from ...sims.selection.verdict import Difference
-from ..output.document import Document, Heading, Listing, bullets, by_standing, counted, digits
+from ..output.document import (
+    Brief,
+    Detail,
+    Document,
+    Listing,
+    Picture,
+    Title,
+    Tone,
+    Verdict,
+    bullets,
+    by_standing,
+    counted,
+    digits,
+    more,
+    remarks,
+)
 from ..reading.table import listing
-from .bounds_text import bound_remarks, excess_risk, paired_theorem
-from .result import HeldOutRows, Rows, SelectionRecord
+from .bounds_text import bound_remarks, excess_risk, theorem_text, widths_table
+from .figure import caption, plot_difference
+from .remarks import UNSEEN, data_remarks
+from .result import HeldOutRows, SelectionRecord
+from .spelling import interval_text, is_unknown, noun, p_text
 
-MOST_LISTED = 20
+_FEW = 4  # candidates that the short form lists, beside the baseline
+_MEANINGS: dict[Tone, str] = {
+    "settled": "beats the baseline",
+    "open": "is not shown to beat the baseline",
+    "alarm": "is worse than the baseline",
+}
 
 
-def explain(found: SelectionRecord) -> Document:
-    elements: Document = [_winner(found), _verdict(found) + paired_theorem(found)]
-    if found.test:
-        elements += [Heading("Test block"), *_test_block(found, found.test)]
+def explain(found: SelectionRecord, record: xr.Dataset) -> Document:
+    source = f" from {record.attrs['source']}" if "source" in record.attrs else ""
+    about = f"{len(found.candidates):,} candidates{source}, against {found.baseline!r}"
+    grounds = [_winner(found), _verdict(found) + theorem_text(found)]
     closest = _confidence_set(found) if found.method == "joint" else _separate_set(found)
-    elements += [Heading("Selection block"), *_candidates(found), closest]
-    elements += [Heading("Excess risk"), *excess_risk(found), Heading("Remarks")]
-    return [*elements, *bullets(_remarks(found))]
+    test = [Detail(_test_block(found, found.test), "Test block")] if found.test else []
+    on_bounds = bound_remarks(found, are_binary(record.losses.values)) if found.bounded else []
+    wins = _tone(found) == "settled"
+    return [
+        Title(about, "Model selection"),
+        Verdict(_answer(found), "\n".join(grounds), _tone(found)),
+        Brief([*([] if found.test else [_candidates(found, _FEW)]), *_own_bounds(found)]),
+        Picture(partial(plot_difference, found, record), caption(found)),
+        *remarks(data_remarks(found) + ([UNSEEN] if wins else [])),
+        *test,
+        Detail([_candidates(found), *_simultaneous(found), closest], "Selection block"),
+        Detail([*excess_risk(found), *bullets(on_bounds)], "Excess risk"),
+        Detail(bullets([f"Ties: {found.tie_rule}.", *([] if wins else [UNSEEN])]), "Fine print"),
+        more("every candidate, and the distribution-free bounds"),
+    ]
 
 
-def _noun(found: SelectionRecord) -> str:
-    return "score" if found.higher_is_better else "loss"
+def _outcome(difference: Difference, found: SelectionRecord) -> Tone:
+    low, high = difference.ends
+    if is_unknown(difference, found) or low <= 0 <= high:
+        return "open"
+    return "settled" if (low > 0) == found.higher_is_better else "alarm"
 
 
-def _unknown(estimate: Interval, found: SelectionRecord) -> bool:
-    """Whether an interval is all that the range allows."""
-    if not all(map(math.isfinite, estimate.ends)):
-        return True
-    low, high = found.range or (None, None)
-    if low is None or high is None:
-        return False
-    return estimate.ends in ((low, high), (low - high, high - low))
+def _tone(found: SelectionRecord) -> Tone:
+    return "open" if found.selected == found.baseline else _outcome(found.difference, found)
 
 
-def _interval(estimate: Interval, found: SelectionRecord) -> str:
-    if _unknown(estimate, found):
-        return "cannot be learned"
-    return f"{digits(estimate.low)} to {digits(estimate.high)}"
+def _answer(found: SelectionRecord) -> str:
+    if found.selected != found.baseline:
+        return f"{found.selected!r} {_MEANINGS[_tone(found)]} {found.baseline!r}."
+    best = found.challenger
+    if best and _outcome(best.difference, found) == "settled":
+        return f"{found.baseline!r} was selected, but {best.name!r} beats it on the test rows."
+    return f"No candidate is shown to beat the baseline {found.baseline!r}."
 
 
-def _p_value(value: float, found: SelectionRecord) -> str:
-    """To two digits, and more where those would put it on the wrong side of delta."""
-    if value <= LEAST_P:
-        return f"< {LEAST_P:g}"
-    spellings = (digits(value, count) for count in range(2, 18))
-    return next(text for text in spellings if (float(text) < found.delta) == (value < found.delta))
+def _own_bounds(found: SelectionRecord) -> Document:
+    own = [name for name in found.bounds if name not in built_in()]
+    return [widths_table(found, own)] if own else []
 
 
 def _winner(found: SelectionRecord) -> str:
@@ -70,7 +105,7 @@ def _winner(found: SelectionRecord) -> str:
 
 
 def _verdict(found: SelectionRecord) -> str:
-    own = f"{_noun(found)} is {digits(found.loss.mean)}"
+    own = f"{noun(found)} is {digits(found.loss.mean)}"
     if found.test:
         text = f"On {found.test.rows:,} test rows its {own}"
     else:
@@ -94,7 +129,7 @@ def _verdict(found: SelectionRecord) -> str:
 
 
 def _comparison(who: str, difference: Difference, found: SelectionRecord) -> str:
-    if _unknown(difference, found):
+    if is_unknown(difference, found):
         rows = found.test or found.selection
         why = " ".join(problem.message for problem in rows.problems.get("difference", []))
         why += " A row is here the panel's mean at one time." if why and rows.series > 1 else ""
@@ -103,61 +138,59 @@ def _comparison(who: str, difference: Difference, found: SelectionRecord) -> str
             "It is not shown to beat the baseline: the difference's uncertainty cannot be learned "
             f"from these rows. {why}"
         )
-    if difference.ends[0] <= 0 <= difference.ends[1]:
-        meaning = "it is not shown to beat the baseline"
-    elif (difference.ends[0] > 0) == found.higher_is_better:
-        meaning = "it beats the baseline"
-    else:
-        meaning = "it is worse than the baseline"
+    meaning = f"it {_MEANINGS[_outcome(difference, found)]}"
     kind = "asymptotic" + (", simultaneous over all candidates" if found.in_sample else "")
-    interval = f"{_interval(difference, found)} ({found.level}, {kind})"
+    interval = f"{interval_text(difference, found)} ({found.level}, {kind})"
     text = f"{who} minus baseline lies in {interval}, so {meaning}."
     if difference.p_value is None:
         return text
     adjusted = ", adjusted for the search," if found.in_sample else ""
-    return f"{text} The p-value{adjusted} is {_p_value(difference.p_value, found)}."
+    return f"{text} The p-value{adjusted} is {p_text(difference.p_value, found)}."
 
 
 def _test_block(found: SelectionRecord, test: HeldOutRows) -> Document:
     losses = {found.selected: found.loss, found.baseline: found.baseline_loss}
-    rows = [(f"{_noun(found)} of {name}", loss) for name, loss in losses.items()]
+    rows = [(f"{noun(found)} of {name}", loss) for name, loss in losses.items()]
     if len(losses) == 2:
         rows.append(("selected minus baseline", found.difference))
     elif best := found.challenger:
-        rows.append((f"{_noun(found)} of {best.name}", best.loss))
+        rows.append((f"{noun(found)} of {best.name}", best.loss))
         rows.append(("challenger minus baseline", best.difference))
-    cells = [[what, digits(each.mean), _interval(each, found)] for what, each in rows]
+    cells = [[what, digits(each.mean), interval_text(each, found)] for what, each in rows]
     elements: Document = [Listing(["", "mean", f"{found.level} interval"], cells)]
     if len(losses) == 2 and test.bounds:
         shown = []
         for each in test.bounds.values():
             ends = replace(each, low=each.difference["low"], high=each.difference["high"])
-            shown.append((each, ["vacuous" if _unknown(ends, found) else _interval(ends, found)]))
+            shown.append(
+                (each, ["vacuous" if is_unknown(ends, found) else interval_text(ends, found)])
+            )
         elements.append(by_standing(["bound", "selected minus baseline"], shown))
     return elements
 
 
-def _candidates(found: SelectionRecord) -> Document:
+def _candidates(found: SelectionRecord, most: float = math.inf) -> Listing:
+    """The best so many, and the baseline."""
     every, named = found.candidates, (found.selected, found.baseline)
     sign = -1 if found.higher_is_better else 1
     ranked = sorted(every, key=lambda name: (name != named[0], sign * (every[name].loss.mean or 0)))
     rows = []
-    for name in (name for at, name in enumerate(ranked) if at < MOST_LISTED or name in named):
+    for name in (name for at, name in enumerate(ranked) if at < most or name in named):
         entry, cells = every[name], [name]
         for each in (entry.loss, None if name == found.baseline else entry.difference):
             cells.append(digits(each.mean) if each else "-")
             if found.in_sample:
-                cells.append(_interval(each, found) if each else "-")
+                cells.append(interval_text(each, found) if each else "-")
         tested = found.confidence_set.method is not None
-        rows.append([*cells, _p_value(entry.p_value, found) if tested else "-"])
+        rows.append([*cells, p_text(entry.p_value, found) if tested else "-"])
     interval = ["interval"] if found.in_sample else []
-    columns = ["candidate", _noun(found), *interval, "minus baseline", *interval, "p-value"]
-    notes = []
-    if len(rows) < len(every):
-        notes += [f"{len(rows)} of {len(every):,} are listed. --json and the record have all."]
-    if found.in_sample:
-        notes += [f"Each column of intervals holds for all candidates at once, at {found.level}."]
-    return [Listing(columns, rows), *notes]
+    columns = ["candidate", noun(found), *interval, "minus baseline", *interval, "p-value"]
+    return Listing(columns, rows)
+
+
+def _simultaneous(found: SelectionRecord) -> Document:
+    said = f"Each column of intervals holds for all candidates at once, at {found.level}."
+    return [said] if found.in_sample else []
 
 
 def _kept(found: SelectionRecord) -> str:
@@ -178,7 +211,7 @@ def _confidence_set(found: SelectionRecord) -> str:
         else:
             text += ", by Bonferroni's rule."
     every = found.candidates
-    if unjudged := [name for name in close.included if _unknown(every[name].difference, found)]:
+    if unjudged := [name for name in close.included if is_unknown(every[name].difference, found)]:
         text += (
             f" The difference from the baseline has no interval for {listing(unjudged, 5)}: it is "
             "constant, not stationary, or too short for its memory or its rare values."
@@ -188,53 +221,12 @@ def _confidence_set(found: SelectionRecord) -> str:
 
 def _separate_set(found: SelectionRecord) -> str:
     close = found.confidence_set
-    earlier = (
-        "This record is of version 0.1.0, which made the set apart from the intervals, so the two "
-        "may disagree. For one verdict, run select again."
-    )
     if not close.method:
         return (
             "The confidence set keeps every candidate, untested: their losses are the same, or the "
-            f"rows too few for their memory. {earlier}"
+            "rows too few for their memory."
         )
     return (
         f"{_kept(found)} It is arch's model confidence set, with the {close.method!r} statistic, "
-        f"on {close.resamples:,} resamples of {close.batches} batches (seed {found.seed}). "
-        + earlier
+        f"on {close.resamples:,} resamples of {close.batches} batches (seed {found.seed})."
     )
-
-
-def _problems(found: SelectionRecord, rows: Rows, block: str) -> list[str]:
-    """The verdict has told those of the difference that it reports."""
-    subjects = {"loss": repr(found.selected), "baseline_loss": repr(found.baseline)}
-    if found.selected == found.baseline:
-        del subjects["baseline_loss"]
-    if found.test and rows is found.selection:
-        subjects["difference"] = "the difference from the baseline"
-    return [
-        f"On the {block} rows, {subjects[name]} has no interval. {problem.message}"
-        for name, problems in rows.problems.items()
-        if name in subjects
-        for problem in problems
-    ]
-
-
-def _remarks(found: SelectionRecord) -> list[str]:
-    units = f", in {found.units}" if found.units else ""
-    better = "higher" if found.higher_is_better else "lower"
-    remarks = [*found.selection.remarks, *_problems(found, found.selection, "selection")]
-    if found.test:
-        remarks += [*found.test.remarks, *_problems(found, found.test, "test")]
-    remarks += [
-        f"Every column is a {_noun(found)}{units}: {better} is better. Ties: {found.tie_rule}.",
-        f"The asymptotic intervals assume {found.loss.assumption}.",
-    ]
-    if found.horizon is None and found.asserted["window"] is None:
-        remarks.append("Labels are taken not to overlap. If they do, give --horizon.")
-    if found.bounded:
-        remarks += bound_remarks(found)
-    return [
-        *remarks,
-        "Losses cannot reveal a field that was filled in after the outcome, or candidates that "
-        "were tuned on these rows: those look good on every split.",
-    ]

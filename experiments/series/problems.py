@@ -208,7 +208,7 @@ def range_remarks(series: Series) -> list[str]:
         ]
     if not series.bounded:
         return ["A range with an infinite end clips the intervals, and allows no theorem."]
-    if series.within.declared:
+    if series.within.declared or series.within.evident:
         return []
     return [
         "The values are assumed to be losses that can never leave [0, 1]. The sample cannot "

@@ -11,6 +11,7 @@ import pandas as pd
 from ...generators.checks import Floats, InputError, number
 from ...sims.bounds.ends import ROUNDING
 from ...sims.bounds.evaluate import Range, summarised
+from ...sims.bounds.facts import are_binary
 from ...sims.summary import Summary
 from ..reading import Table
 
@@ -146,6 +147,8 @@ def checked_range(tables: Sequence[Table], declared: Any) -> Range | None:
                 "lost in rounding. Narrow it, or leave it out"
             )
         inside &= not outside.any()
+    if inside and not within.declared and all(are_binary(table.values) for table in tables):
+        return within._replace(evident=any(np.ptp(table.values) for table in tables))
     return within if inside else None
 
 

@@ -10,7 +10,20 @@ from ...sims.bounds.facts import DEPENDENCE
 from ...sims.bounds.protocol import overridden_text
 from ...sims.engine.verdict import FALSE_REFUTATION
 from ...sims.search.attempt import Case
-from ..output.document import Document, Listing, bullets, counted, digits, standing_text
+from ..output.document import (
+    Code,
+    Detail,
+    Document,
+    Listing,
+    Title,
+    Verdict,
+    bullets,
+    clear_of,
+    counted,
+    digits,
+    more,
+    standing_text,
+)
 from ..output.printable import Printable
 from ..study.specs import Describer
 from .counterexample import Counterexample
@@ -54,16 +67,20 @@ class Verification(VerificationRecord, Printable):
 
     def document(self) -> Document:
         found = self.counterexample
-        verdict = self._refutation(found) if found else self._survival()
-        slack = [] if self.slack is None else _slack_table(self.slack)
-        return [*verdict, self._scope(), self._tried(), *slack, *bullets(self._notes())]
+        elements: Document = [Title(f"An attempt to refute {self.bound.name}", "Verification")]
+        elements += self._refutation(found) if found else [self._survival()]
+        elements += [self._scope(), self._tried(), *bullets(self._notes())]
+        if self.slack is not None and (slack := _slack_table(self.slack)):
+            elements += [Detail(slack, "Slack"), more("its width beside the built-in bounds")]
+        return elements
 
-    def _refutation(self, found: Counterexample) -> list[str]:
+    def _refutation(self, found: Counterexample) -> Document:
         case, declared = found.case, self.bound.declaration
         where = " on dependent rows" if self.outside_assumption else ""
         where += _SIDES[self.side] + (" under repeated looks" if len(case.sizes) > 1 else "")
         if found.exact:
-            evidence = f"with probability {digits(found.miss)} by the exact law"
+            miss = clear_of([case.delta], found.miss, digits(found.miss))
+            evidence = f"with probability {miss} by the exact law"
         else:
             failures = round(found.miss * found.reps)
             chance = f"p = {found.p_value:.1g}" if found.p_value > 1e-99 else "p < 1e-99"
@@ -76,12 +93,15 @@ class Verification(VerificationRecord, Printable):
             first += f" At a mean of {found.undefined_at:g} it gives NaN, which counts as a miss."
         source = next(k for k, some in self.trials.items() if any(t.case == case for t in some))
         source = source if source == OWN else f"the {source}"
-        lines = [f"{first}\nThe counterexample is {case}, from {source}."]
+        grounds = f"The counterexample is {case}, from {source}."
         if found.exact and found.half_width < found.tightest:
-            lines[0] += (
-                f"\nThe half-width there is {digits(found.half_width)}, "
-                f"and the tightest fixed one that covers is {digits(found.tightest)}."
+            tightest = clear_of([found.half_width], found.tightest, digits(found.tightest))
+            width = clear_of([float(tightest)], found.half_width, digits(found.half_width))
+            grounds += (
+                f"\nThe half-width there is {width}, "
+                f"and the tightest fixed one that covers is {tightest}."
             )
+        lines = [grounds]
         if self.outside_assumption:
             lines.append(
                 f"This lies outside its declared assumption ({declared.assumption}), so it does "
@@ -97,30 +117,32 @@ class Verification(VerificationRecord, Printable):
             )
         elif not self.bound.asks.intersection(DEPENDENCE):
             lines.append("Its rows are dependent. To try independent rows only, use --independent.")
+        elements: Document = [Verdict(first, "\n".join(lines), "alarm")]
         if self.saved:
             command = f"mixcover run {shlex.quote(str(self.saved))}"
-            lines.append(f"It is saved as a study. To reproduce it:\n{command}")
-        return lines
+            elements += ["It is saved as a study. To reproduce it:", Code(command)]
+        return elements
 
-    def _survival(self) -> list[str]:
+    def _survival(self) -> Verdict:
         tried, worst = self._with("done"), self._worst()
         if failed := self.failures:
-            return [
+            return Verdict(
                 f"There is no verdict on {self.bound.name}: it failed in "
-                f"{counted(len(failed), 'case')}, which could hide a fault. It is not refuted in "
-                f"the other {len(tried):,}. Mend the failure below, "
-                "or return math.inf where the bound makes no claim."
-            ]
+                f"{counted(len(failed), 'case')}, which could hide a fault.",
+                f"It is not refuted in the other {len(tried):,}. Mend the failure below, "
+                "or return math.inf where the bound makes no claim.",
+                "open",
+            )
         text = f"{self.bound.name} is not refuted in {counted(len(tried), 'case')}"
         text += ", but it was too slow for the full search" if self.cut_short else ""
         text += ". That is evidence, not a proof."
         if worst is None or not worst.miss:
-            return [f"{text} It never missed: check that it is not vacuous."]
+            return Verdict(text, "It never missed: check that it is not vacuous.", "open")
         times = _ratio(worst.ratio, not worst.reps)
-        text += f"\nAt worst it missed {times} times as often as delta allows: {worst.case}."
+        grounds = f"At worst it missed {times} times as often as delta allows: {worst.case}."
         if any(trial.ratio > 1 for trial in tried if trial.reps):
-            text += " No ratio above 1 was confirmed on fresh replicates."
-        return [text]
+            grounds += " No ratio above 1 was confirmed on fresh replicates."
+        return Verdict(text, grounds, "open" if self.cut_short else "settled")
 
     def _scope(self) -> str:
         method = {
@@ -238,8 +260,8 @@ def _case(case: Case, miss: float, **details: Any) -> dict[str, Any]:
 def _ratio(ratio: float, exact: bool) -> str:
     """With enough digits to show on which side of 1 it lies."""
     if ratio and not exact:
-        return f"~{digits(ratio, 2)}"
-    return digits(ratio, 7 if abs(ratio - 1) < 0.01 else 3)
+        return f"~{clear_of([1], ratio, digits(ratio, 2))}"
+    return clear_of([1], ratio, digits(ratio, 3))
 
 
 def _slack_table(slack: xr.DataArray) -> Document:

@@ -32,6 +32,8 @@ class Range(NamedTuple):
     low: float
     high: float
     declared: bool = True
+    evident: bool = False
+    """Whether the sample has both 0 and 1 and nothing else, so that a guess needs no warning."""
 
     @property
     def span(self) -> float:
@@ -42,7 +44,7 @@ class Range(NamedTuple):
         return math.isfinite(self.span)
 
     def __str__(self) -> str:
-        guess = "" if self.declared else ", a guess from the sample"
+        guess = "" if self.declared or self.evident else ", a guess from the sample"
         return f"values stay in [{self.low:g}, {self.high:g}]{guess}"
 
 

@@ -23,6 +23,8 @@ class Resemblance(NamedTuple):
     feature: str
     deviation: float
     """By how many standard deviations the series has more of the feature."""
+    paths: tuple[float, ...]
+    """The same for each path of the process."""
 
     @property
     def passed(self) -> bool:
@@ -73,4 +75,5 @@ def resemblance(
     furthest = np.abs(deviations).max(axis=1)
     worst = int(np.abs(deviations[0]).argmax())
     p_value = float(np.mean(furthest >= furthest[0] - 1e-3))
-    return Resemblance(p_value, list(own)[worst], float(deviations[0, worst]))
+    of_series, *of_paths = deviations[:, worst].tolist()
+    return Resemblance(p_value, list(own)[worst], of_series, tuple(of_paths))
