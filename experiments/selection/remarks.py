@@ -33,6 +33,8 @@ def data_remarks(found: SelectionRecord) -> list[str]:
             "The candidates are taken to be fitted on unrelated data. If they were trained on this "
             "series, give the rows dropped since as --gap."
         )
+    if not found.bounded and (found.asserted["window"] or found.asserted["beta"]):
+        remarks.append("For a theorem, also declare all that a loss can be, with --range LOW HIGH.")
     if found.in_sample and found.selected != found.baseline:
         remarks.append("To measure the gain without optimism, give later rows with --test.")
     return remarks

@@ -40,7 +40,7 @@ def hits():
 
 
 def text(result):
-    return " ".join(repr(result).split())
+    return " ".join(result.full_text().split())
 
 
 def test_one_window_gives_one_answer_in_every_command(hits):

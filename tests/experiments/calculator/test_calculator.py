@@ -31,7 +31,7 @@ def test_an_error_rate_under_mixing(length, width):
 def test_the_trade_off_is_shown():
     lines = [
         line.split()
-        for line in mixcover("bound", "--n", 2000, "--beta", "exp:0.35").out.splitlines()
+        for line in mixcover("bound", "--n", 2000, "--beta", "exp:0.35", "--all").out.splitlines()
     ]
     assert ["10", "100", "5.98", "none", "vacuous"] in lines
     assert ["25", "40", "0.0124", "0.0376", "0.22285", "<-", "used"] in lines

@@ -29,7 +29,7 @@ def coins(n, rate=0.5):
 
 
 def text(result):
-    return " ".join(repr(result).split())
+    return " ".join(result.full_text().split())
 
 
 def kinds(result):
@@ -120,7 +120,7 @@ def test_against_says_how_much_history_is_needed():
 
 def test_the_report_has_figures_and_keeps_a_name_as_text(momentum, tmp_path):
     momentum.save_html(tmp_path / "sp.html")
-    assert (tmp_path / "sp.html").read_text().count("<img") == 4
+    assert (tmp_path / "sp.html").read_text().count("<img") == 5
     page = mc.calibrate(pd.Series([0.0] * 30, name="<script>$^$"))._repr_html_()
     assert "&lt;script&gt;" in page
     assert "<script" not in page

@@ -15,7 +15,7 @@ def _few_paths(monkeypatch):
 
 
 def text(result):
-    return " ".join(repr(result).split())
+    return " ".join(result.full_text().split())
 
 
 def passed(result):

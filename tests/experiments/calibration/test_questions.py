@@ -16,7 +16,7 @@ RETURNS = 0.002 + 0.01 * np.random.default_rng(1).standard_t(8, 600)
 
 
 def text(result):
-    return " ".join(repr(result).split())
+    return " ".join(result.full_text().split())
 
 
 def test_a_sharpe_ratio_has_mertens_standard_error_and_is_annualised(no_twins):

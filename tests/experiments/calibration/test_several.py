@@ -24,7 +24,7 @@ def stacked(values):
 
 
 def text(result):
-    return " ".join(repr(result).split())
+    return " ".join(result.full_text().split())
 
 
 def test_a_stuck_chain_is_not_pooled(tmp_path, monkeypatch):

@@ -12,10 +12,10 @@ from typer.testing import CliRunner
 
 import mixcover as mc
 from mixcover.experiments.cli import app
+from mixcover.experiments.output import html
 from mixcover.experiments.output.document import Code, Heading, Listing, Picture
 from mixcover.experiments.output.export import LONG_TABLE, as_latex
 from mixcover.experiments.output.printable import Printable
-from mixcover.experiments.reports import report as report_module
 from mixcover.experiments.reports.reproduce import study_file
 
 AWKWARD = r"=1+1 <script>x</script> a|b *c* $d_e$ 5% \f{ & [g](h)"
@@ -199,17 +199,21 @@ def test_a_result_with_nothing_to_draw_still_has_a_page():
     assert "inconclusive" in report._repr_html_()
 
 
-def test_a_long_table_is_cut_to_the_worst_cells_but_exported_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr(report_module, "MOST_ROWS", 10)
+def test_only_the_short_form_and_a_notebook_cut_a_long_table(tmp_path, monkeypatch):
     processes = [mc.Refresh(r) for r in [*np.linspace(0, 0.1, 20), 0.99]]
-    report = mc.report(mc.coverage(processes, "naive", n=50, reps=100, exact=False))
-    (listing,) = (block for block in report.document() if isinstance(block, Listing))
-    assert [row[-1] for row in listing.rows if len(row) > 1].count("refuted") == 1
-    assert len(listing.rows) == 6
-    report.save(tmp_path / "table.md")
-    assert len(re.findall("naive", (tmp_path / "table.md").read_text())) == 21
+    result = mc.coverage(processes, "naive", n=50, reps=100, exact=False)
+    summary, labels = mc.summary(result), result.process.values
+    *_, worst = (line for line in str(summary).splitlines() if line.startswith("naive  "))
+    assert labels[-1] in worst
+    assert sum(label in str(summary) for label in labels) < 5
+    summary.save_html(tmp_path / "page.html")
+    mc.report(result).save(tmp_path / "table.md")
+    for whole in summary.full_text(), *(path.read_text() for path in tmp_path.iterdir()):
+        assert len(re.findall("naive", whole)) >= 21
+    monkeypatch.setattr(html, "NOTEBOOK_ROWS", 10)
+    assert Page(summary._repr_html_()).tags.count("tr") == 1 + 10
 
 
 def test_a_selection_is_said_to_be_one(saved):
-    assert "shows a selection" in repr(mc.report(mc.load(saved).sel(bound="naive", n=200)))
-    assert "shows a selection" not in repr(mc.report(saved))
+    assert "shows a selection" in mc.report(mc.load(saved).sel(bound="naive", n=200)).full_text()
+    assert "shows a selection" not in mc.report(saved).full_text()

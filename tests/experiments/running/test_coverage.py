@@ -182,7 +182,7 @@ def test_vacuous_and_inapplicable_bounds():
 def test_a_periodic_chain_runs_and_says_so():
     result = mc.coverage(mc.Regime([[0, 1], [1, 0]], loss_rates=[0.2, 0.7]), n=100, reps=100)
     assert result.verdict.sel(bound="blocking") == "vacuous"
-    assert "beta does not decay" in str(mc.summary(result))
+    assert "beta does not decay" in mc.summary(result).full_text()
 
 
 def test_a_users_process_against_the_binomial_law():
@@ -252,7 +252,7 @@ def test_measures_average_against_the_truth():
 def test_a_costly_law_is_skipped_and_the_output_says_so():
     result = mc.coverage(mc.AR(0.9), "naive", n=100_000, reps=4)
     assert math.isnan(result.exact_miss.item())
-    assert "too costly" in str(mc.summary(result))
+    assert "too costly" in mc.summary(result).full_text()
 
 
 def test_memory_does_not_grow_with_replicates():

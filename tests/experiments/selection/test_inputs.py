@@ -19,7 +19,7 @@ def wide():
 
 
 def words(result):
-    return " ".join(str(result).split())
+    return " ".join(result.full_text().split())
 
 
 def findings(result):

@@ -25,7 +25,7 @@ def frame():
 
 
 def words(result):
-    return " ".join(str(result).split())
+    return " ".join(result.full_text().split())
 
 
 def undated(frame):

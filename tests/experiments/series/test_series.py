@@ -69,7 +69,7 @@ def test_a_horizon_may_be_a_time_and_uneven_rows_are_remarked():
 def test_tiny_negative_values_are_not_taken_for_rounding():
     table = read_table(1e-14 * noise(50))
     assert checked_range([table], None) is None
-    assert checked_range([read_table([1, 0.3 - 0.1 - 0.2])], None) == (0, 1, False)
+    assert checked_range([read_table([1, 0.3 - 0.1 - 0.2])], None)[:3] == (0, 1, False)
 
 
 @pytest.mark.parametrize("command", [mc.calibrate, mc.monitor])
