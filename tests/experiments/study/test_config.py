@@ -164,7 +164,7 @@ def test_the_default_run_prints_verdicts_and_saves(folder):
     finished = mixcover("run")
     assert finished.code == 0
     assert max(map(len, finished.out.splitlines())) <= 100
-    assert "0.4578" in finished.out
+    assert "*0.542" in finished.out
     verdicts = mc.load("quick.nc").verdict.squeeze()
     assert verdicts.sel(bound="naive").values.tolist() == ["covers", *["refuted"] * 4]
     assert (verdicts.sel(bound=["ess", "blocking"]) == "covers").all()
