@@ -23,17 +23,18 @@ class Printable(ABC):
         return printed(self.document(), full=False)
 
     def full_text(self) -> str:
-        """Every table and note, as ``--all`` prints them. ``print`` gives the short form.
+        """Give every table and note, as ``--all`` prints them. ``print`` gives the short form.
 
         Returns
         -------
         str
+            The text, to print.
 
         Examples
         --------
         >>> from mixcover import calculate
         >>> result = calculate(2000, beta="exp:0.35")
-        >>> "block length" in str(result), "block length" in result.full_text()
+        >>> "surcharge" in str(result), "surcharge" in result.full_text()
         (False, True)
         """
         return printed(self.document(), full=True)

@@ -177,12 +177,13 @@ class Selection(Printable):
 
         Parameters
         ----------
-        ax
-            The matplotlib Axes to draw on. By default a new figure is made.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default a new figure is made.
 
         Returns
         -------
-        Axes
+        matplotlib.axes.Axes
+            The Axes that were drawn on.
 
         Examples
         --------
