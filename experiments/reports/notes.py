@@ -19,11 +19,9 @@ def notes(dataset: xr.Dataset) -> Document:
     """The short form keeps those that change what a verdict means."""
     single, general = _on_single_ones(dataset), _on_scoring(dataset)
     left = [f"There are {len(single) - _FEW:,} more such notes."] if len(single) > _FEW else []
-    words = ["Slack is the half-width over the tightest fixed one that would cover."]
-    rest = _gaps(dataset) + (words if dataset.slack.notnull().any() else [])
     return [
         Brief(bullets([*single[:_FEW], *left, *general])),
-        Detail(bullets([*single, *general, *rest])),
+        Detail(bullets([*single, *general, *_gaps(dataset)])),
     ]
 
 

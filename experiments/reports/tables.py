@@ -89,6 +89,8 @@ def _process_heading(values: dict[Any, Any], index: int) -> list[str]:
 def whole_tables(dataset: xr.Dataset) -> Iterator[Element]:
     """The table of results, and that of the measures if there are any."""
     yield results_table(dataset)
+    if dataset.slack.notnull().any():
+        yield "Slack is the half-width over the tightest fixed one that would cover."
     if _has_measures(dataset):
         yield measures_table(dataset)
 
@@ -98,7 +100,7 @@ def brief_tables(dataset: xr.Dataset, most_rows: int) -> Document:
     if _has_measures(dataset):
         return [measures_table(dataset, most_rows)]
     if dataset.verdict.size + 2 * dataset.sizes["process"] <= most_rows + 2:
-        return [results_table(dataset)]
+        return list(whole_tables(dataset))
     bounds = dataset.sizes["bound"]
     if bounds <= _MOST_ACROSS and dataset.verdict.size <= most_rows * bounds:
         return [_coverage_table(dataset)]
