@@ -67,9 +67,9 @@ from .sims.bounds.declaration import declare as declare
 from .sims.bounds.ends import Limits as Limits
 from .sims.bounds.ends import Width as Width
 from .sims.bounds.evaluate import Interval as Interval
+from .sims.laws.exact import exact_law as exact_law
 from .sims.laws.law import Law as Law
 from .sims.laws.law import NoLawError as NoLawError
-from .sims.laws.law import exact_law as exact_law
 from .sims.scenarios.candidates import Candidates as Candidates
 from .sims.scenarios.folding import ShuffledKFold as ShuffledKFold
 from .sims.scenarios.reuse import Reuse as Reuse

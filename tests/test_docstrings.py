@@ -67,7 +67,7 @@ def parameters_of(thing):
 
 
 def entries(section):
-    """Each name in a section, with its entry. Names may share one."""
+    """Parameters may share an entry. Attributes may not, since Sphinx would misread it."""
     return {name: entry for entry in section for name in entry.name.split(", ")}
 
 
@@ -90,7 +90,7 @@ def faults(thing, received=False):
     """``__doc__`` is never inherited, and the one that a dataclass is given has no sections."""
     doc = NumpyDocString(inspect.cleandoc(thing.__doc__ or ""))
     wanted = {} if received else parameters_of(thing)
-    parameters, attributes = entries(doc["Parameters"]), entries(doc["Attributes"])
+    parameters, attributes = entries(doc["Parameters"]), {a.name: a for a in doc["Attributes"]}
     returns = inspect.isfunction(thing) and thing.__annotations__.get("return", ...) is not None
     described = [*parameters.values(), *attributes.values(), *doc["Returns"]]
     found = {

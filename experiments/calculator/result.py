@@ -175,8 +175,10 @@ class RowsNeeded(Printable):
     ----------
     rows : dict of str to int or None
         For each bound, a number of rows that reaches the half-width, or None if 10^12 do not.
-    half_width, delta : float
-        What was asked for.
+    half_width : float
+        The half-width that was asked for.
+    delta : float
+        The miss probability.
     remarks : list of str
         What else a reader should know.
 

@@ -48,9 +48,10 @@ class Comparison:
         The least r for which a theorem leaves it out when beta(a) = exp(-r a).
     longest_window : int or None
         The longest window for which a theorem leaves it out.
-    theorem, theorem_standing : str or None
-        The theorem for these losses and this value, given the asserted or else the fitted memory,
-        and its standing.
+    theorem : str or None
+        The theorem for these losses and this value, given the asserted or else the fitted memory.
+    theorem_standing : str or None
+        Its standing, which is "heuristic" if the memory was fitted.
     theorem_rows_needed : int or None
         The rows that this theorem needs to leave the value out.
 

@@ -35,9 +35,10 @@ class OneSeries:
         Its number of rows.
     estimate : float
         Its own value of the statistic.
-    low, high : float or None
-        The ends of its "auto" interval, or None if it fails the checks. Each series' interval holds
-        by itself, not all at once.
+    low : float or None
+        The low end of its "auto" interval, or None if it fails the checks.
+    high : float or None
+        The high end. Each series' interval holds by itself, not all at once.
 
     Examples
     --------

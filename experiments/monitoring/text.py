@@ -41,8 +41,10 @@ class Monitoring(MonitoringRecord, Printable):
 
     Attributes
     ----------
-    low, high : float
-        The band after the last row. An end is infinite where there is none.
+    low : float
+        The low end of the band after the last row. It is infinite where there is none.
+    high : float
+        The high end, likewise.
     first_crossing : int or None
         The first row after which the band leaves out ``against``.
     first_change : int or None
@@ -52,12 +54,20 @@ class Monitoring(MonitoringRecord, Printable):
         The ``row``, any ``date``, the ``mean`` so far, ``low`` and ``high``, after each row.
     n : int
         The number of rows.
-    bound, standing, assumption : str
-        The name of the band, whether it is a theorem, and what it rests on.
+    bound : str
+        The name of the band.
+    standing : {"theorem", "asymptotic", "heuristic"}
+        How far its guarantee goes.
+    assumption : str
+        What it rests on.
     target : {"risk", "conditional"}
         Whether it is about the true mean, or the mean conditional risk of the rows so far.
-    delta, planned, against : float, int, float or None
-        The settings.
+    delta : float
+        The chance that the band ever misses.
+    planned : int
+        The row for which it is tuned.
+    against : float or None
+        The value that is watched.
     problems : list of Obstacle
         What the checks find against stationarity. Unlike the band, they are single looks.
     contradictions : dict of str to int

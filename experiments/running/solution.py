@@ -14,8 +14,9 @@ from ...sims.bounds.studentised import as_studentised
 from ...sims.engine.columns import Claim
 from ...sims.engine.streams import Stream
 from ...sims.laws.counts import FLOOR
+from ...sims.laws.exact import exact_law
 from ...sims.laws.gaussian import GaussianLaw, gaussian_law
-from ...sims.laws.law import Law, NoLawError, TooCostlyError, exact_law
+from ...sims.laws.law import Law, NoLawError, TooCostlyError
 from ...sims.laws.looks import NO_CHAIN, SMALLEST, miss_at_looks
 from ...sims.laws.sides import one_sided, tightest_on_side
 from ..results.record import LawAnswer

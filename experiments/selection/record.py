@@ -72,8 +72,10 @@ class Score(NamedTuple):
     ----------
     mean : float or None
         The mean of the rows.
-    low, high : float
-        The ends. One that nothing bounds is infinite.
+    low : float
+        The low end. It is infinite if nothing bounds it.
+    high : float
+        The high end, likewise.
 
     Examples
     --------

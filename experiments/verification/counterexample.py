@@ -11,7 +11,7 @@ from scipy.special import rel_entr
 from ...sims.bounds.ends import on_side
 from ...sims.bounds.protocol import Bound
 from ...sims.engine.verdict import FALSE_REFUTATION, chance_of
-from ...sims.laws.law import exact_law
+from ...sims.laws.exact import exact_law
 from ...sims.search.attempt import Case, Trial
 from ..running.runner import run_study
 from ..study.study import ProcessEntry, Study
@@ -39,10 +39,14 @@ class Counterexample:
         The probability that the bound misses there.
     exact : bool
         Whether ``miss`` comes from the exact law, or else from fresh replicates.
-    half_width, tightest : float
-        The bound's half-width, and the smallest fixed one that would cover.
-    reps, seed : int
-        The replicates and the seed of the study that shows it.
+    half_width : float
+        The bound's half-width there.
+    tightest : float
+        The smallest fixed half-width that would cover.
+    reps : int
+        The replicates of the study that shows it.
+    seed : int
+        The seed of that study.
     p_value : float
         The chance of so many failures if the bound were right. It is 0 for an exact law.
     undefined : int

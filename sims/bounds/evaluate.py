@@ -69,8 +69,10 @@ class Interval:
     ----------
     name : str or None
         The bound that gave it.
-    low, high : float or None
-        Its ends, or None where there are none.
+    low : float or None
+        Its low end, or None where there is no interval.
+    high : float or None
+        Its high end, likewise.
     mean : float or None
         The mean of the rows that it averages.
     half_width : float or None

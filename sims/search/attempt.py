@@ -19,7 +19,8 @@ from ..engine.columns import Claim
 from ..engine.scoring import simulate
 from ..engine.streams import BATCH, Stream
 from ..engine.verdict import clopper_pearson
-from ..laws.law import NoLawError, exact_law
+from ..laws.exact import exact_law
+from ..laws.law import NoLawError
 from ..laws.looks import SMALLEST, miss_at_looks
 from ..laws.sides import one_sided
 
