@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
-from . import memory, spectrum
+from . import histogram, memory, spectrum
 
 
 class Estimator(NamedTuple):
@@ -20,8 +20,8 @@ ESTIMATORS = {
     "tau-cosine": Estimator(memory.cosine_tau, "tau"),
     "tau-batch-means": Estimator(memory.batch_means_tau, "tau"),
     "tau-auto": Estimator(spectrum.auto_tau, "tau"),
-    "beta-histogram": Estimator(memory.histogram_beta, "beta"),
-    "beta-noise-floor": Estimator(memory.beta_noise_floor, ""),
+    "beta-histogram": Estimator(histogram.histogram_beta, "beta"),
+    "beta-noise-floor": Estimator(histogram.beta_noise_floor, ""),
 }
 
 
