@@ -29,8 +29,8 @@ _SHARES = 2000  # values that stand for all the rows, when other numbers of rows
 class Comparison:
     """How a calibration's estimate compares with a value.
 
-    Counts of rows are totals. They suppose that the mean and the memory stay as they are, so that
-    many rows succeed about half the time. Whatever does not apply is None.
+    Counts of rows are totals, and suppose that the mean and the memory stay as they are. A series
+    of such a length shows the difference about half the time. Whatever does not apply is None.
 
     Attributes
     ----------
