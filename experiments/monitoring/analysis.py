@@ -95,7 +95,7 @@ def monitor(
         is taken to have that range.
     bound : str, callable or dict, optional
         Another band, which must hold at every look: "anytime", "anytime-betting", "anytime-auto",
-        or your own, declared with ``every_look=True``.
+        or your own, declared with ``every_look=True`` and a ``band``.
 
     Returns
     -------
