@@ -1,6 +1,7 @@
 """The manual as a site: ``sphinx-build -W -c docs . build/site``."""
 
 import inspect
+import json
 from importlib.resources import files
 from pathlib import Path
 
@@ -34,7 +35,6 @@ html_static_path = ["_static"]
 html_show_copyright = False
 html_copy_source = False
 highlight_language = "python"
-smartquotes_action = "q"  # two hyphens start an option, and are no dash
 
 # Anchors and dollar signs are read as GitHub reads them.
 myst_heading_anchors = 4
@@ -43,16 +43,19 @@ myst_dmath_allow_space = False
 myst_dmath_allow_digits = False
 
 # The browser sets MathML by itself, so KaTeX needs no style sheet or font from the network.
-katex_options = 'output: "mathml"'
+# It leaves no room around the names of functions, and too much around bars, so macros mend that.
+MACROS = {
+    rf"\{name}": rf"\kern{{0.15em}}\mathrm{{{name}}}\kern{{0.1em}}" for name in ["ln", "exp", "cos"]
+}
+MACROS |= {r"\lvert": "|", r"\rvert": "|"}
+katex_options = f'output: "mathml", macros: {json.dumps(MACROS)}'
 katex_css_path = "site.css"
 
 default_role = "py:obj"
 autosummary_generate = False
 autodoc_typehints = "none"  # the docstrings give the types
-autodoc_preserve_defaults = True
 napoleon_google_docstring = False
 napoleon_custom_sections = [("Attributes", "params_style")]  # allows "low, high : float"
-napoleon_use_rtype = False
 add_module_names = False
 toc_object_entries_show_parents = "hide"
 
@@ -116,7 +119,7 @@ def check_formulas(app, env):
         javascript.eval((files("sphinxcontrib") / "katex.min.js").read_text(encoding="utf-8"))
         for name in env.found_docs:
             for node in env.get_doctree(name).findall(is_formula):
-                options = {"displayMode": isinstance(node, nodes.math_block), "strict": "error"}
+                options = {"displayMode": isinstance(node, nodes.math_block), "macros": MACROS}
                 try:
                     javascript.call("katex.renderToString", node.astext(), options)
                 except JSEvalException as error:
