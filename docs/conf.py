@@ -2,6 +2,7 @@
 
 import inspect
 import json
+from collections import namedtuple
 from importlib.resources import files
 from pathlib import Path
 
@@ -76,6 +77,7 @@ CLASSES = (
     ".. autoclass:: {}\n   :members:\n   :inherited-members: tuple, str",
 )
 ERRORS = "Errors and warnings", ".. autoexception:: {}"
+TupleField = type(namedtuple("Sample", "field").field)
 
 
 def add_contents(app, name, source):
@@ -113,6 +115,11 @@ def add_api(app, name, source):
         source[0] += "\n".join(["", f"## {heading}", "", "```{eval-rst}", *lines, "```", ""])
 
 
+def skip_tuple_fields(app, what, name, member, skip, options):
+    """Their class lists them under Attributes, and their own docstrings give only a position."""
+    return skip or isinstance(member, TupleField)
+
+
 def check_formulas(app, env):
     """Warn of each formula that KaTeX would fail on in the reader's browser."""
     with MiniRacer() as javascript:
@@ -134,4 +141,5 @@ def is_formula(node):
 def setup(app):
     app.connect("source-read", add_contents)
     app.connect("source-read", add_api)
+    app.connect("autodoc-skip-member", skip_tuple_fields)
     app.connect("env-updated", check_formulas)
