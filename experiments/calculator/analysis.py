@@ -32,12 +32,18 @@ def _facts(n: int, **given: Any) -> Facts:
 
 
 def _sauer(dimension: int, rows: int) -> int:
-    """The most patterns that a class of this VC dimension gives to so many rows."""
-    total = term = 1
-    for k in range(min(dimension, rows)):
-        term = term * (int(rows) - k) // (k + 1)
-        total += term
-    return total
+    """The most patterns that a class of this VC dimension gives to so many rows.
+
+    The binomial coefficients are summed as logarithms, since their digits can run to millions.
+
+    >>> _sauer(2, 10)
+    56
+    """
+    k = np.arange(min(dimension, rows))
+    terms = np.append(0, np.log2((rows - k) / (k + 1)).cumsum())
+    whole_bits = int(terms.max())
+    rest = np.exp2((terms - whole_bits).clip(-100)).sum()
+    return ((int(rest * 2**60) << whole_bits) + 2**59) >> 60
 
 
 def _applicable(

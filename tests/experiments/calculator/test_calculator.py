@@ -122,3 +122,12 @@ def test_bad_input(arguments, message):
     finished = mixcover("bound", *arguments.split())
     assert (finished.code, finished.out) == (2, "")
     assert message in finished.err
+
+
+@pytest.mark.parametrize(("dimension", "n"), [(1, 1000), (30, 10**4), (800, 1000), (3000, 10**9)])
+def test_a_vc_dimension_allows_sauers_count_of_patterns(dimension, n):
+    term = patterns = 1
+    for k in range(dimension):
+        patterns += (term := term * (n - k) // (k + 1))
+    found = mc.calculate(n, vc_dimension=dimension).facts.growth(n)
+    assert math.log(found) == pytest.approx(math.log(patterns), rel=1e-13)
