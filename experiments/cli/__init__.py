@@ -1,5 +1,6 @@
 """The command line. Each command is a thin layer over a Python function, imported when it runs."""
 
+import atexit
 import gc
 import io
 import sys
@@ -46,6 +47,7 @@ def _options(
 def main() -> None:
     """Run a command. Bad input exits with 2 and one message."""
     gc.set_threshold(100_000)  # or importing the libraries sets off many full collections
+    atexit.register(gc.freeze)  # or the exit takes their objects apart, one by one
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

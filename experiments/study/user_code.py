@@ -1,6 +1,8 @@
 """Loading users' Python files."""
 
+import atexit
 import functools
+import gc
 import hashlib
 import importlib
 import inspect
@@ -90,6 +92,7 @@ def _run(path: Path) -> types.ModuleType:
         raise InputError(f"there is no file {path}")
     module = types.ModuleType(f"_mixcover_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
     module.__file__ = str(path)
+    atexit.unregister(gc.freeze)  # the command's quick exit would not flush files that it left open
     sys.modules[module.__name__] = module
     folder, caching = str(path.parent), sys.dont_write_bytecode
     sys.path.insert(0, folder)
