@@ -28,7 +28,9 @@ def as_csv(frame: Any) -> str:
     def inert(cell: Any) -> Any:
         return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell
 
-    texts = {name: frame[name].map(inert) for name in frame.select_dtypes(exclude="number")}
+    texts = {
+        name: frame[name].map(inert) for name in frame.select_dtypes(exclude=["number", "datetime"])
+    }
     safe = frame.assign(**texts).rename(columns=inert)
     return str(safe.to_csv(index=False, lineterminator="\r\n"))
 

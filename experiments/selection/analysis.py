@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...generators.checks import InputError, number, suggesting_keywords, whole
+from ...generators.checks import Floats, InputError, Integers, number, suggesting_keywords, whole
 from ...sims.bounds.catalogue import built_in, remarks_on_defaults
 from ...sims.bounds.facts import Beta, Facts, as_beta
 from ...sims.selection.levels import ROTATIONS
@@ -134,9 +134,8 @@ def select(
     stated = {"window": window, "beta": beta, "tau": tau}
     asserted: dict[str, Any] = {name: fact for name, fact in stated.items() if fact is not None}
 
-    base, ranked = table.position(baseline), sign * table.values.T
-    tied, others = leaders(ranked), np.delete(np.arange(len(names)), base)
-    rival = int(others[leaders(ranked[others])[0]])
+    base = table.position(baseline)
+    tied, rival = _leading(sign * table.values.T, base)
     winner = base if base in tied else rival
     tables, later = [table], None
     if test is not None:
@@ -186,6 +185,12 @@ def select(
         split=None if split is None else split.to_dict(),
     )  # fmt: skip
     return Selection(make_record(result, tables, {} if provenance is None else provenance), result)
+
+
+def _leading(losses: Floats, base: int) -> tuple[Integers, int]:
+    """The candidates with the lowest mean, and the best of those that are not the baseline."""
+    others = np.delete(np.arange(len(losses)), base)
+    return leaders(losses), int(others[leaders(losses[others])[0]])
 
 
 def _tested(

@@ -144,7 +144,8 @@ def _constant(series: Series) -> list[Obstacle]:
 
 def _movement(series: Series, wanders: bool) -> str:
     values = series.table.values[:, 0]
-    unusual = np.count_nonzero(values != np.median(values))  # a few events are no break
+    usual = np.median(values[: 2 * _MOST_STRAYS + 1])  # if all but the strays have one value
+    unusual = np.count_nonzero(values != usual)  # a few events are no break
     if series.n < diagnostics.LEAST_ROWS or unusual <= _MOST_STRAYS:
         return ""
     shift = diagnostics.likeliest_shift(series.summary.losses[0])

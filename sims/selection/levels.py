@@ -7,6 +7,7 @@ the t statistics, and so of the largest, at a cost that does not grow with the r
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -58,23 +59,28 @@ class Rotations:
         cosines = min(int(n / (_TAUS * tau)), estimators.cosine_count(n), MOST_COSINES)
         self.degrees = max(cosines, LEAST_COSINES)
         # One cosine more stands in for the error of the mean, which is not seen.
-        slow = fft.dct(summary.standard, norm="ortho")[:, 1 : self.degrees + 2]
+        kept = slice(1, self.degrees + 2)
+        slow = np.array([fft.dct(path, norm="ortho")[kept].copy() for path in summary.standard])
         self.points = slow * (summary.sd / (summary.sd.max() or 1))[:, None]
         directions = np.random.default_rng(seed).standard_normal((slow.shape[1], ROTATIONS))
-        self.shadows = self.points @ (directions / np.linalg.norm(directions, axis=0))
+        self.directions = directions / np.linalg.norm(directions, axis=0)
+
+    def _shadows(self) -> Iterator[Floats]:
+        """How far each path's point lies along each direction, for a tile of those at a time."""
+        return (self.points @ tile for tile in np.hsplit(self.directions, ROTATIONS // _TILE))
 
     def singly(self) -> Family:
         """The means of the paths."""
         weights = _inverse(np.linalg.norm(self.points, axis=1))
-        return self._family(len(weights), np.abs(self.shadows * weights[:, None]).max(axis=0))
+        longest = [np.abs(tile * weights[:, None]).max(axis=0) for tile in self._shadows()]
+        return self._family(len(weights), np.concatenate(longest))
 
     def in_pairs(self) -> Family:
         """The differences between the means of any two paths."""
         from scipy.spatial.distance import pdist
 
         weights = _inverse(pdist(self.points))
-        tiles = np.hsplit(self.shadows, ROTATIONS // _TILE)
-        widest = [_widest_pair(np.ascontiguousarray(tile), weights) for tile in tiles]
+        widest = [_widest_pair(tile, weights) for tile in self._shadows()]
         return self._family(math.comb(len(self.points), 2), np.concatenate(widest))
 
     def _family(self, count: int, cosine: Floats) -> Family:

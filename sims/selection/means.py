@@ -12,7 +12,7 @@ def leaders(losses: Floats) -> Integers:
     >>> leaders(np.array([[0.1, 0.2, 0.3], [0.3, 0.2, 0.1], [0.3, 0.2, 0.2]]))
     array([0, 1])
     """
-    means, sizes = losses.mean(axis=1), np.abs(losses).mean(axis=1)
+    means, sizes = losses.mean(axis=1), np.array([np.abs(row).mean() for row in losses])
     least = means.argmin()
     return np.flatnonzero(means - means[least] <= ROUNDING * np.maximum(sizes, sizes[least]))
 
@@ -20,7 +20,8 @@ def leaders(losses: Floats) -> Integers:
 def differences(losses: Floats, reference: Floats) -> Floats:
     """``losses - reference``, made exactly constant, or 0, where it is so but for rounding."""
     found: Floats = losses - reference
-    noise = ROUNDING * np.maximum(np.abs(losses).max(axis=1), np.abs(reference).max(axis=-1))
+    sizes = np.maximum(losses.max(axis=1), -losses.min(axis=1))
+    noise = ROUNDING * np.maximum(sizes, np.abs(reference).max(axis=-1))
     flat, first = np.ptp(found, axis=1) <= noise, found[:, 0]
     found[flat] = np.where(np.abs(first) <= noise, 0.0, first)[flat, None]
     return found
