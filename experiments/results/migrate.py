@@ -5,10 +5,9 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import xarray as xr
 
 from ...sims.bounds.failure import Failure
 from ...sims.engine.histogram import ZERO_KEY, Histogram
@@ -16,6 +15,9 @@ from ...sims.engine.sums import Sums
 from ...sims.engine.tally import Tally
 from .layout import LONG_NAMES
 from .record import LawAnswer, Preset, Record
+
+if TYPE_CHECKING:  # a worker reads records, and should start without xarray
+    import xarray as xr
 
 _NOT_COUNTED = ("too_low", "too_high", "median_half_width", "bias", "error_sd")
 _FAILED = "failed: "
@@ -34,7 +36,7 @@ def _status(note: str) -> str:
     return "not applicable" if note and not _law(note) else "done"
 
 
-def upgraded(dataset: xr.Dataset) -> xr.Dataset:
+def upgraded(dataset: "xr.Dataset") -> "xr.Dataset":
     """A result of format 1, or a selection from one, with the fields that format 2 adds."""
     if dataset.attrs.get("format_version") != 1:
         return dataset

@@ -1,48 +1,30 @@
-"""Where tasks run: a pool of threads, or a Dask cluster."""
+"""Where tasks run: this machine's threads and processes, or a Dask cluster."""
 
 import contextlib
-import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any, Protocol
 
 import dask.system
-import threadpoolctl
 
 from ...generators.checks import whole
+from .blas import one_blas_thread as one_blas_thread
 from .cluster import open_cluster
+from .local import Local
+from .trial import Trial
 
 MAX_WORKERS = 1024
-
-
-class _OneBlasThread:
-    """Holds BLAS to one thread, whose count changes low bits, while anyone is inside."""
-
-    def __init__(self) -> None:
-        self._lock, self._inside = threading.Lock(), 0
-        self._limits: Any = None
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._inside:
-                self._limits = threadpoolctl.threadpool_limits(1, user_api="blas")
-            self._inside += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._inside -= 1
-            if not self._inside:
-                self._limits.restore_original_limits()
-
-
-one_blas_thread = _OneBlasThread()
 
 
 class Backend(Protocol):
     """Runs tasks, about in the order that they come."""
 
-    remote: bool
-    """Whether tasks run outside this interpreter, on copies of what they are given."""
+    same_machine: bool
+    """Whether tasks see the caller's files and environment, and cost little to start."""
+
+    @property
+    def remote(self) -> bool:
+        """Whether tasks may run outside this interpreter, on copies of what they are given."""
 
     @property
     def slots(self) -> int:
@@ -56,31 +38,17 @@ class Backend(Protocol):
     def backlog(self) -> int:
         """How many tasks to keep submitted, while there is work."""
 
-    def share(self, value: Any) -> None:
-        """Say what many tasks will refer to."""
+    def share(self, value: Any, trial: Trial) -> None:
+        """Say what many tasks will refer to, and how to tell that a copy of it works alike."""
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         """Start ``function(*arguments)``."""
 
-    def watch(self) -> None:
-        """Notice workers that came or went. Raises an ``InputError`` if no task can finish."""
+    def watch(self, done: float) -> None:
+        """See to the workers, now that this share of the run is ``done``.
 
-
-class _Threads:
-    remote, task_seconds = False, 0.5
-
-    def __init__(self, pool: ThreadPoolExecutor, slots: int) -> None:
-        self._pool, self.slots = pool, slots
-        self.backlog = 2 * slots if slots > 1 else 1  # so that one worker never overlaps the caller
-
-    def share(self, value: Any) -> None:
-        """Threads share everything."""
-
-    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        return self._pool.submit(function, *arguments)
-
-    def watch(self) -> None:
-        """Threads stay."""
+        Raises an ``InputError`` if no task can finish.
+        """
 
 
 def local_threads(workers: int | None, most: int) -> int:
@@ -92,12 +60,8 @@ def local_threads(workers: int | None, most: int) -> int:
 def open_backend(
     workers: int | None, scheduler: Any, most_threads: int, wait: float
 ) -> Iterator[Backend]:
-    """The cluster at ``scheduler``, else the active ``Client``, else ``workers`` threads."""
+    """The cluster at ``scheduler``, else the active ``Client``, else ``workers`` cores."""
     threads = local_threads(workers, most_threads)
     with contextlib.ExitStack() as stack:
-        if cluster := open_cluster(scheduler, wait, stack):
-            yield cluster
-        else:
-            pool = ThreadPoolExecutor(threads)
-            stack.callback(pool.shutdown, wait=False, cancel_futures=True)  # Ctrl-C must not wait
-            yield _Threads(pool, threads)
+        cluster = open_cluster(scheduler, wait, stack)
+        yield cluster or stack.enter_context(contextlib.closing(Local(threads)))

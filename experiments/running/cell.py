@@ -1,9 +1,8 @@
 """One cell of a study (a process at one n): what is known of it, and the work that is left."""
 
 import itertools
-import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,13 +15,12 @@ from ...sims.bounds.facts import Facts, are_binary
 from ...sims.bounds.failure import Failure, NotApplicableError
 from ...sims.bounds.protocol import Bound
 from ...sims.engine.columns import Claim, Column, Measure
-from ...sims.engine.scoring import simulate
-from ...sims.engine.streams import Stream
 from ...sims.engine.verdict import is_precise, stops_up_to
 from ..output.printable import plain_data
 from ..results.record import Preset, Record, Records
 from ..study.study import Study
 from .behaviour import Observer
+from .simulation import Simulation
 from .solution import Solution
 
 
@@ -32,27 +30,6 @@ def cell_key(study: Study, process: int, n: int) -> str:
 
 def column_key(key: str, delta: float | None = None) -> str:
     return f"{key}|{delta!r}"
-
-
-@dataclass(frozen=True)
-class Simulation:
-    """Work: score some of a study's ``reps`` replicates. The first piece also notes behaviour."""
-
-    stream: Stream
-    columns: dict[str, Column]
-    replicates: range
-    reps: int
-    saved: bool = False
-
-    def perform(self, scratch: Scratch, out_of_time: Callable[[], bool]) -> Any:
-        columns, started = list(self.columns.values()), time.perf_counter()
-        observer = Observer(self.stream, self.columns, self.reps, saved=self.saved)
-        scored, tallies = simulate(
-            self.stream, columns, self.replicates, scratch, out_of_time, gradual=self.saved,
-            watch=observer.watch,
-        )  # fmt: skip
-        seconds = (time.perf_counter() - started) / len(scored)
-        return scored, tallies, {} if scored.start else observer.behaviours(seconds)
 
 
 Work = Simulation | Solution
@@ -221,7 +198,7 @@ class Cell:
             for record, answer in self._surviving(work, outcome):
                 record.law = answer
         else:
-            scored, tallies, seen = outcome
+            scored, tallies, seen, _ = outcome
             for record, tally in self._surviving(work, tallies):
                 record.add(scored, tally)
             for key in self._alive(work.columns).keys() & seen.keys():

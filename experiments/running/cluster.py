@@ -99,7 +99,7 @@ def result_of(returned: bytes | str | None) -> Any:
 class Cluster:
     """A ``Backend`` on a client. It is watched, since a future with no workers waits for ever."""
 
-    remote = True
+    remote, same_machine = True, False
 
     def __init__(self, client: Any, wait: float) -> None:
         self.client, self.wait, self.slots = client, wait, 1
@@ -121,7 +121,7 @@ class Cluster:
         doubling = math.ceil(self.slots * (1 + 2 * self._adaptive_seconds / self.task_seconds))
         return max(2 * self.slots, _LEAST_BACKLOG, min(doubling, _MOST_BACKLOG))
 
-    def share(self, value: Any) -> None:
+    def share(self, value: Any, trial: object = None) -> None:
         """A few bytes go with each task. More become a task's result, which Dask hands around."""
         self._packer = Packer(value)
         common = self._packer.common
@@ -159,7 +159,7 @@ class Cluster:
                 raise
             raise InputError(_LOST) from error
 
-    def watch(self) -> None:
+    def watch(self, done: float = 0.0) -> None:
         self._check_connected()
         if time.monotonic() < self._watched + _WATCH_SECONDS:
             return

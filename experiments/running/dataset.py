@@ -1,184 +1,90 @@
-"""From a study's records to its ``xarray.Dataset``."""
+"""From the results of a study's cells to its ``xarray.Dataset``."""
 
 import itertools
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from ...generators.checks import Floats, is_number
-from ...generators.source import Source
-from ...sims.bounds.failure import Failure
 from ...sims.bounds.protocol import Bound
-from ...sims.engine.tally import Tally
-from ...sims.engine.verdict import clopper_pearson, far_off, off_target, stops_up_to, verdicts
-from ...sims.estimators.measures import truth_of
+from ...sims.engine.verdict import clopper_pearson, stops_up_to, verdicts
 from ..results.layout import DIMS, KEPT, LONG_NAMES
-from ..results.record import LawAnswer, Preset, Record
 from ..results.storage import FORMAT_VERSION, STUDY_PACKAGES, to_json, versions
 from ..study.study import Study
 from ..study.tables import flattened
 from .cell import cell_key, column_key
+from .cell_result import SIDES, CellResults
 from .checkpoint import Checkpoint
 
-_COUNTS = ("reps", "misses", "undefined", "vacuous", "first_miss")
-_SIDES = ("too_low", "too_high")
 _ORDER = (
-    *_COUNTS[:4], "too_low", "too_high", "coverage", "coverage_low", "coverage_high", "half_width",
-    "median_half_width", "tightest", "slack", "exact_miss", "verdict", "block_length", "first_miss",
-    "bias", "error_sd",
-    "status", "law", "note",
+    "reps", "misses", "undefined", "vacuous", "too_low", "too_high", "coverage", "coverage_low",
+    "coverage_high", "half_width", "median_half_width", "tightest", "slack", "exact_miss",
+    "verdict", "block_length", "first_miss", "bias", "error_sd", "status", "law", "note",
 )  # fmt: skip
 
 
-def _entry(record: Record, delta: float, exact: bool) -> dict[str, Any]:
-    """One bound at one delta in one cell. Exact figures replace simulated ones."""
-    tally, preset, law = (
-        record.tally,
-        record.preset or Preset(),
-        record.law if exact else LawAnswer(),
-    )
-
-    def first(*values: float | None) -> float:
-        return next((float(v) for v in values if v is not None and not math.isnan(v)), math.nan)
-
-    sided = tally.too_low + tally.too_high == tally.misses
-    return {
-        **{name: getattr(tally, name) for name in _COUNTS},
-        "half_width": first(preset.half_width, law.half_width, tally.values.mean),
-        **{name: first(getattr(tally, name) if sided else None) for name in _SIDES},
-        "median_half_width": first(preset.half_width, tally.median_half_width),
-        "bias": tally.errors.mean,
-        "error_sd": tally.errors.sd,
-        "tightest": first(law.tightest, tally.tightest(delta)),
-        "exact_miss": float(law.miss),
-        "at_most": float(law.miss_at_most),
-        "block_length": first(preset.block_length),
-        "mostly_vacuous": 2 * tally.vacuous > tally.reps if tally.reps else preset.vacuous,
-        "applies": record.status in ("done", "failed"),
-        "status": record.status,
-        "law": law.status,
-        "note": record.failure.reason if record.failure else law.reason,
-    }
-
-
-def _measured(record: Record, truth: float) -> dict[str, Any]:
-    sums = record.tally.values
-    return {
-        "measure_mean": sums.mean,
-        "measure_sd": sums.sd,
-        "measure_se": sums.sd / math.sqrt(sums.count or 1),
-        "measure_truth": truth,
-        "measure_reps": sums.count,
-        "measure_status": record.status,
-        "measure_note": record.failure.reason if record.failure else "",
-    }
-
-
-class _Arrays(dict[str, Any]):
-    """Arrays of one shape, filled an entry at a time."""
-
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self.shape = shape
-
-    def fill(self, index: tuple[int, ...], entry: dict[str, Any]) -> None:
-        for name, value in entry.items():
-            if name not in self:
-                self[name] = np.empty(self.shape, object if isinstance(value, str) else type(value))
-            self[name][index] = value
-
-
-def build_dataset(study: Study, checkpoint: Checkpoint) -> xr.Dataset:
-    own = list(dict.fromkeys(name for s in study.entries for name in s.source.measures))
-    found = _Arrays((len(study.entries), len(study.n), len(study.delta), len(study.bounds)))
-    measured = _Arrays((*found.shape[:2], len(study.measures) + len(own)))
-    kept: dict[tuple[int, ...], Iterator[tuple[int, Floats]]] = {}
-    draws = []
-    doubted = np.zeros(len(study.entries), bool)
-    absent = Record(failure=Failure("not applicable", "not a measure of this process"))
-    for (p, entry), (i, n) in itertools.product(enumerate(study.entries), enumerate(study.n)):
-        records = checkpoint.read(cell_key(study, p, n))
-        seen = (record.behaviour for record in records.values())
-        draws.append(max(((b.count, b.drawn) for b in seen if b and b.count), default=None))
-        # What a failed bound has from earlier runs is kept for later ones, but says nothing now.
-        records |= {key: Record(failure=r.failure) for key, r in records.items() if r.failure}
-        for (d, delta), (b, key) in itertools.product(
-            enumerate(study.delta), enumerate(study.bound_keys)
-        ):
-            record = records[column_key(key, delta)]
-            found.fill((p, i, d, b), _entry(record, delta, bool(study.law_budget)))
-            if study.keep:
-                kept[p, i, d, b] = checkpoint.kept(
-                    cell_key(study, p, n), column_key(key, delta), record
-                )
-        truths = [truth_of(m.function, entry.source.facts(), m.options) for m in study.measures]
-        for m, (key, truth) in enumerate(
-            itertools.zip_longest([*study.measure_keys, *own], truths, fillvalue=math.nan)
-        ):
-            record = records.get(column_key(str(key)), absent)
-            measured.fill((p, i, m), _measured(record, float(truth)))
-        claims = [records[column_key(k, d)].tally for k in study.bound_keys for d in study.delta]
-        doubted[p] |= _doubted(entry.source, claims, max(study.delta), n == max(study.n))
+def build_dataset(study: Study, results: CellResults, checkpoint: Checkpoint) -> xr.Dataset:
+    found, measured = _fields(results.claims), _fields(results.measures)
     _conclude(found, study)
     variables: dict[str, Any] = {name: (DIMS, found[name]) for name in _ORDER}
-    variables |= {name: (("process", "n", "measure"), array) for name, array in measured.items()}
-    coordinates = _coordinates(study) | {"off_target": ("process", doubted)}
+    coordinates = _coordinates(study) | {"off_target": ("process", results.doubted)}
+    if names := [*study.measure_names, *results.own_measures]:
+        variables |= {name: (("process", "n", "measure"), each) for name, each in measured.items()}
     if study.keep:
-        shape = *found.shape, int(found["reps"].max())
-        variables |= _replicates(kept, shape)
+        shape = *results.claims.shape, int(found["reps"].max())
+        variables |= _replicates(_kept(study, checkpoint), shape)
         coordinates["replicate"] = np.arange(shape[-1])
-    if measured:
-        coordinates["measure"] = [*study.measure_names, *own]
-    dataset = xr.Dataset(variables, coordinates, _attributes(study) | {"draws": json.dumps(draws)})
+    if names:
+        coordinates["measure"] = names
+    draws = json.dumps(results.drawn.ravel().tolist())
+    dataset = xr.Dataset(variables, coordinates, _attributes(study) | {"draws": draws})
     for name, variable in dataset.variables.items():
         parameter = {"long_name": f"parameter {name}", "role": "parameter"}
         variable.attrs = {"long_name": LONG_NAMES[name]} if name in LONG_NAMES else parameter
     return dataset
 
 
-def _doubted(source: Source, tallies: list[Tally], delta: float, largest_n: bool) -> bool:
-    """Whether the estimates contradict the source's truth. Only a mean is sure to have no bias."""
-    estimand, tallies = source.estimand, [tally for tally in tallies if tally.reps]
-    if not source.declares_truth:
-        return False
-    if estimand.is_mean:
-        span = estimand.high - estimand.low
-        return any(
-            off_target(t.errors, span) if span < math.inf else far_off(t.errors, 0.1)
-            for t in tallies
-        )
-    # The middle of a lopsided interval is no estimate, so there the intervals must miss as well.
-    off = [
-        far_off(t.errors, 1) and (estimand.estimated or t.misses > delta * t.reps) for t in tallies
-    ]
-    return largest_n and bool(off) and all(off)
+def _fields(table: Any) -> dict[str, Any]:
+    return {name: table[name].copy() for name in table.dtype.names}
+
+
+def _kept(study: Study, checkpoint: Checkpoint) -> Iterator[tuple[tuple[int, ...], int, Floats]]:
+    """Each piece of kept intervals, after its place and the number of its first replicate."""
+    for p, (i, n) in itertools.product(range(len(study.entries)), enumerate(study.n)):
+        records = checkpoint.read(key := cell_key(study, p, n))
+        for (d, delta), (b, bound) in itertools.product(
+            enumerate(study.delta), enumerate(study.bound_keys)
+        ):
+            if not (record := records[column := column_key(bound, delta)]).failure:
+                for first, rows in checkpoint.kept(key, column, record):
+                    yield (p, i, d, b), first, rows
 
 
 def _replicates(
-    kept: Mapping[tuple[int, ...], Iterator[tuple[int, Floats]]], shape: tuple[int, ...]
+    kept: Iterator[tuple[tuple[int, ...], int, Floats]], shape: tuple[int, ...]
 ) -> dict[str, Any]:
     """Every interval, with NaN past a cell's last replicate."""
     arrays: dict[str, Floats] = defaultdict(lambda: np.full(shape, np.nan))
-    for place, pieces in kept.items():
-        for first, rows in pieces:
-            for name, row in zip(KEPT, rows, strict=False):
-                arrays[name][place][first : first + len(row)] = row
+    for place, first, rows in kept:
+        for name, row in zip(KEPT, rows, strict=False):
+            arrays[name][place][first : first + len(row)] = row
     return {
         name: ((*DIMS, "replicate"), arrays[name]) for name in dict.fromkeys([*KEPT[:3], *arrays])
     }
 
 
-def _conclude(found: _Arrays, study: Study) -> None:
+def _conclude(found: dict[str, Any], study: Study) -> None:
     reps, failures = found["reps"], found["misses"] + found["undefined"]
     with np.errstate(divide="ignore", invalid="ignore"):
         found["coverage"] = (reps - failures) / reps if study.reps else 1 - found["exact_miss"]
         found["slack"] = found["half_width"] / found["tightest"]
     found["coverage_low"], found["coverage_high"] = clopper_pearson(reps - failures, reps)
-    found |= {k: found[k].astype(int) for k in _SIDES if not np.isnan(found[k]).any()}
+    found |= {k: found[k].astype(int) for k in SIDES if not np.isnan(found[k]).any()}
     exact, at_most, vacuous, applies = map(
         found.get, ("exact_miss", "at_most", "mostly_vacuous", "applies")
     )

@@ -10,7 +10,8 @@ import numpy as np
 from ..output.document import Brief, Detail, Document, Listing, Title, Verdict, counted, more
 from ..output.printable import Printable
 from ..study.study import Study
-from .cell import Cell, Simulation, check_options
+from .cell import Cell, check_options
+from .simulation import Simulation
 from .tasks import perform, size
 
 _SAMPLED = 8

@@ -249,8 +249,8 @@ def run_study(
         open_backend(workers, scheduler, most_threads(study), number("wait", wait, 0)) as backend,
     ):
         with _progress_bar(study, progress) as advance:
-            Schedule(study, checkpoint, advance).run(backend)
-        dataset = _with_history(build_dataset(study, checkpoint), checkpoint)
+            results = Schedule(study, checkpoint, advance).run(backend)
+        dataset = _with_history(build_dataset(study, results, checkpoint), checkpoint)
         if output is not None:
             save(dataset, output, checkpoint.rows())
     return dataset

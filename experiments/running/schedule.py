@@ -18,30 +18,18 @@ from typing import Any
 from ..results.record import Records
 from ..study.study import Study
 from .backend import Backend
-from .cell import Cell, Simulation, Work, cell_key
+from .cell import Cell, Work, cell_key
+from .cell_result import CellResult, CellResults
 from .checkpoint import Checkpoint, Rows
-from .tasks import WholeCell, perform, settings_of, size
+from .costs import SETUP, Costs, Rate
+from .simulation import Simulation
+from .tasks import Progress, WholeCell, perform, settings_of, size
+from .trial import Trial
 
-_SETUP = 200_000  # what starting a piece of work costs, in simulated values
-_PER_VALUE, _PER_SOLUTION = 3e-9, 0.1  # seconds, until some are measured
 _TURN_SECONDS = 0.05  # how long dealing may keep results waiting
-_WAIT_SECONDS = 0.2  # how long waiting for a result may leave the backend unwatched
+_WAIT_SECONDS = 0.05  # how long waiting for a result may leave the backend unwatched
 _SAVE_SECONDS = 1.0
 _SHARED_SOURCES = 20  # the later ones of a sweep have their code and tables in common with these
-
-
-@dataclass
-class _Rate:
-    """The seconds that a unit of work takes, judged mostly by the latest."""
-
-    seconds: float = 0.0
-    units: float = 0.0
-
-    def learn(self, units: float, seconds: float) -> None:
-        self.units, self.seconds = 0.75 * self.units + units, 0.75 * self.seconds + seconds
-
-    def otherwise(self, guess: float) -> float:
-        return self.seconds / self.units if self.units else guess
 
 
 @dataclass(eq=False)
@@ -54,7 +42,8 @@ class _InHand:
     pieces: int = 0
     cell: Cell = field(init=False)
     """Unset while a worker has the whole of it."""
-    per_value: _Rate = field(default_factory=_Rate)
+    per_value: Rate = field(default_factory=Rate)
+    draw_seconds: float | None = None
 
 
 Piece = tuple[_InHand, Work | WholeCell]
@@ -69,11 +58,11 @@ class Schedule:
         self.study, self.checkpoint, self.advance = study, checkpoint, advance
         self.places = itertools.product(range(len(study.entries)), study.n)
         widths = sum(entry.source.width for entry in study.entries)
-        self.total = study.reps * sum(study.n) * widths + study.cells * _SETUP
+        self.costs, self.results, self.done = Costs(study), CellResults(study), 0.0
+        self.total = study.reps * sum(study.n) * widths + study.cells * self.costs.setup
         self.unopened_cells, self.unopened_values = study.cells, self.total
         self.in_hand: set[_InHand] = set()
         self.unsaved: dict[str, Records | Rows] = {}
-        self.per_value, self.per_solution = _Rate(), _Rate()
         self.waiting: deque[Piece] = deque()
         self.submitted: dict[Future[Any], list[Piece]] = {}
         self.ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
@@ -82,11 +71,11 @@ class Schedule:
         # A user's rule may read a file or a variable that only this machine has.
         self.portable = all(bound.built_in_name or bound.data_driven for bound in study.bounds)
 
-    def run(self, backend: Backend) -> None:
+    def run(self, backend: Backend) -> CellResults:
         sources = [entry.source for entry in self.study.entries[:_SHARED_SOURCES]]
-        backend.share((self.settings, sources))
+        backend.share((self.settings, sources), Trial.of(self.study, self.settings))
         while self.unopened_cells or self.in_hand:
-            backend.watch()
+            backend.watch(self.done)
             if self._supply(backend) and self.submitted and self.ended.empty():
                 self._save(if_over=50)  # now, while there is nothing else to do
                 self._collect(_WAIT_SECONDS)
@@ -95,6 +84,7 @@ class Schedule:
                 self._collect(0)
                 self._save(if_over=1000)
         self._save(if_over=0)
+        return self.results
 
     def _save(self, if_over: int) -> None:
         """Write the cells that have changed, if there are so many or if it is time."""
@@ -111,28 +101,31 @@ class Schedule:
         """
         slots, longest = backend.slots, backend.task_seconds
         shortest = max(0.01, min(longest, slots / 1000))  # a task costs the client about 1 ms
+        # Processes are handed their next task early, so those tasks must shrink sooner.
+        shares = slots * (2.5 if backend.same_machine and backend.remote else 1.25)
         most_in_hand = min(max(1000, 200 * slots), 20_000)
         most_pieces = max(1, most_in_hand // (2 * slots))
         turn_ends = time.monotonic() + _TURN_SECONDS
         left = self._seconds_left() if len(self.submitted) < backend.backlog else 0
         while len(self.submitted) < backend.backlog:
             pieces = min(most_pieces, 2 * 4 ** min(self.dealt // slots, 10))
-            seconds = min(longest, max(left / (1.25 * slots), shortest)) if slots > 1 else longest
+            seconds = min(longest, max(left / shares, shortest)) if slots > 1 else longest
             load: list[Piece] = []
             room = seconds
             while room > seconds / 5 and len(load) < pieces:
                 if self.waiting:
-                    if piece := self._next_piece(room, seconds):
+                    if piece := self._next_piece(room, seconds, backend.remote):
                         load.append(piece)
                         room -= self._cost(*piece)
                 elif self.unopened_cells and len(self.in_hand) < most_in_hand:
-                    self._take_cell(whole=backend.remote and self.portable)
+                    self._take_cell(backend)
                 else:
                     break
                 if time.monotonic() > turn_ends + longest:  # a user's rule may be slow
                     break
             if load:
-                self._submit(backend, load, seconds + longest / 2)
+                slack = seconds / 2 + 0.03 if backend.same_machine else longest / 2
+                self._submit(backend, load, seconds + slack)
                 self.dealt, left = self.dealt + 1, left - (seconds - room)
             if time.monotonic() > turn_ends:
                 return False
@@ -151,48 +144,42 @@ class Schedule:
 
     def _is_slight(self, hand: _InHand, work: Work | WholeCell) -> bool:
         """Such work is nearly all Python: on other threads it would only fight for the GIL."""
-        small = isinstance(work, Simulation) and size(work) < _SETUP / 4
+        small = isinstance(work, Simulation) and size(work) < SETUP / 4
         return small and self._cost(hand, work) < 0.005
 
     def _cost(self, hand: _InHand, work: Work | WholeCell) -> float:
         if isinstance(work, WholeCell):
-            return self._cost_of_cells(1, hand.values)
-        if isinstance(work, Simulation):
-            rate = hand.per_value.otherwise(self.per_value.otherwise(_PER_VALUE))
-            return (size(work) + _SETUP) * rate
-        return self.per_solution.otherwise(_PER_SOLUTION)
-
-    def _cost_of_cells(self, count: int, values: int) -> float:
-        solving = count * self.per_solution.otherwise(_PER_SOLUTION) if self.study.law_budget else 0
-        return solving + values * self.per_value.otherwise(_PER_VALUE)
+            return self.costs.of_cells(1, hand.values)
+        return self.costs.of_work(work, hand.per_value)
 
     def _seconds_left(self) -> float:
         """The cost of the work that is in no task."""
-        unopened = self._cost_of_cells(self.unopened_cells, self.unopened_values)
+        unopened = self.costs.of_cells(self.unopened_cells, self.unopened_values)
         return unopened + sum(itertools.starmap(self._cost, self.waiting))
 
-    def _take_cell(self, *, whole: bool) -> None:
-        """Take the next cell in hand. A new one may wait as a ``whole``, for a worker to open."""
+    def _take_cell(self, backend: Backend) -> None:
+        """Take the next cell in hand. A new one may wait as a whole, for a worker to open."""
         study, (process, n) = self.study, next(self.places)
-        key = cell_key(study, process, n)
-        entry, records = study.entries[process], self.checkpoint.read(key)
-        hand = _InHand(process, n, study.reps * n * entry.source.width + _SETUP)
+        entry = study.entries[process]
+        records = self.checkpoint.read(cell_key(study, process, n)) if self.saved else {}
+        hand = _InHand(process, n, study.reps * n * entry.source.width + self.costs.setup)
         self.unopened_cells -= 1
         self.unopened_values -= hand.values
         self.in_hand.add(hand)
-        if whole and not records and not any(map(callable, entry.assume.values())):
-            about = entry, study.labels[process], study.stream(process, n)
-            self.waiting.append((hand, WholeCell(self.settings, *about, self.saved, key)))
+        portable = self.portable and not any(map(callable, entry.assume.values()))
+        if backend.remote and (backend.same_machine or portable) and not records:
+            whole = WholeCell.of(study, self.settings, process, n, saved=self.saved)
+            self.waiting.append((hand, whole))
         else:
             self._open(hand, records)
 
     def _open(self, hand: _InHand, records: Records) -> None:
         hand.cell = cell = Cell(self.study, hand.process, hand.n, records, saved=self.saved)
         stored = min((records[key].tally.reps for key in cell.columns), default=0)
-        self._progress(hand, records, stored * hand.n * cell.stream.source.width, [*cell.work()])
+        self._progress(hand, stored * hand.n * cell.stream.source.width, [*cell.work()])
 
-    def _next_piece(self, room: float, seconds: float) -> Piece | None:
-        """About ``room`` seconds of the first work that waits, cut at the end of a chunk.
+    def _next_piece(self, room: float, seconds: float, remote: bool) -> Piece | None:
+        """About ``room`` seconds of the first work that waits.
 
         A whole cell is not cut. If it is long, or too much for a load of ``seconds``, it is opened.
         """
@@ -203,8 +190,9 @@ class Schedule:
             return None
         if isinstance(work, Simulation) and cost > 1.25 * room:
             start, stop = work.replicates.start, work.replicates.stop
-            cut = start + math.ceil((stop - start) * room / cost)
-            if (cut := cut + -cut % work.stream.chunk) < stop:
+            each = cost / (stop - start)
+            cut = work.cut(room, each, hand.draw_seconds if remote else math.inf)
+            if cut < stop:
                 self.waiting.appendleft((hand, replace(work, replicates=range(cut, stop))))
                 hand.pieces += 1
                 return hand, replace(work, replicates=range(start, cut))
@@ -220,36 +208,45 @@ class Schedule:
         self.waiting.extendleft(reversed(load[len(outcomes) :]))
         for (hand, work), (outcome, seconds) in zip(load, outcomes, strict=False):
             if isinstance(work, WholeCell):
-                records, finished, timings = outcome
-                for timing in timings:
-                    self._learn(hand, *timing)
-                if finished:
-                    self._progress(hand, records, 0, [])
-                else:
-                    self._open(hand, records)  # as a resumed run would
-            else:
-                records, values = hand.cell.records, size(work, outcome)
-                self._learn(hand, values, seconds)
-                hand.pieces -= 1
-                self._progress(hand, records, values, hand.cell.absorb(work, outcome))
-            self.unsaved[cell_key(self.study, hand.process, hand.n)] = records
+                self._take_in(hand, outcome)
+                continue
+            self.costs.learn(values := size(work, outcome), seconds, hand.per_value)
+            if values:
+                hand.draw_seconds = outcome.draw_seconds
+            hand.pieces -= 1
+            self._progress(hand, values, hand.cell.absorb(work, outcome))
+            self._store(hand, hand.cell.records)
 
-    def _learn(self, hand: _InHand, values: int, seconds: float) -> None:
-        if values:
-            self.per_value.learn(values + _SETUP, seconds)
-            hand.per_value.learn(values + _SETUP, seconds)
-        else:
-            self.per_solution.learn(1, seconds)
+    def _take_in(self, hand: _InHand, progress: Progress) -> None:
+        self.costs.per_cell.learn(1, progress.other_seconds)
+        for timing in progress.timings:
+            self.costs.learn(*timing, hand.per_value)
+        self._store(hand, progress.stored)
+        if progress.result:
+            self._finish(hand, progress.result)
+        elif isinstance(progress.stored, dict):
+            self._open(hand, progress.stored)  # as a resumed run would
 
-    def _progress(
-        self, hand: _InHand, records: Records | Rows, values: int, more: list[Work]
-    ) -> None:
-        """Note that a cell has gained ``values``, and queue the work that follows."""
+    def _progress(self, hand: _InHand, values: int, more: list[Work]) -> None:
+        """Note that an open cell has gained ``values``, and queue the work that follows."""
         self.waiting.extendleft((hand, work) for work in reversed(more))
         hand.pieces += len(more)
-        values = min(values, hand.values) if hand.pieces else hand.values
+        if hand.pieces:
+            self._gain(hand, min(values, hand.values))
+        else:
+            self._store(hand, hand.cell.records)
+            self._finish(hand, CellResult.of(self.study, hand.process, hand.n, hand.cell.records))
+
+    def _gain(self, hand: _InHand, values: int) -> None:
         hand.values -= values
+        self.done += values / self.total
         self.advance(values / self.total)
-        if not hand.pieces:
-            self.in_hand.remove(hand)
+
+    def _finish(self, hand: _InHand, result: CellResult) -> None:
+        self._gain(hand, hand.values)
+        self.in_hand.remove(hand)
+        self.results.add(hand.process, hand.n, result)
+
+    def _store(self, hand: _InHand, records: Records | Rows) -> None:
+        if self.saved or self.study.keep:
             self.unsaved[cell_key(self.study, hand.process, hand.n)] = records

@@ -18,7 +18,9 @@ import sys
 import threading
 import types
 import uuid
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import cloudpickle
@@ -28,7 +30,7 @@ from ..study.user_code import is_users, is_users_file
 
 _PICKLING = threading.Lock()  # cloudpickle's list of modules to send by value is global
 _CACHED = type(functools.cache(id))
-_MACHINERY = {"__builtins__", "__loader__", "__spec__"}
+_MACHINERY = {"__builtins__", "__loader__", "__spec__", "__warningregistry__"}
 _opened = threading.local()
 
 Import = tuple[str, tuple[str, ...]]
@@ -69,6 +71,9 @@ def _imports(code: types.CodeType) -> list[tuple[str, Any, int]]:
 
 def _imported(function: types.FunctionType) -> Iterator[tuple[Import, types.ModuleType]]:
     """What each import of the user's modules in a function's body gives here."""
+    if isinstance(importer := function.__builtins__.get("__import__"), _Importer):
+        yield from importer.sent.items()
+        return
     for name, names, level in _imports(function.__code__):
         with contextlib.suppress(Exception):  # the function will meet the same error, if it runs
             full, names = _statement(name, function.__globals__, names, level)
@@ -118,14 +123,11 @@ def _cached(function: Any, parameters: dict[str, Any]) -> Any:
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, file: io.BytesIO, undo: contextlib.ExitStack, known: dict[int, int]) -> None:
-        self._undo, self._known, self._importer = undo, known, _Importer()
+    def __init__(self, file: Any, undo: contextlib.ExitStack) -> None:
+        self._undo, self._importer = undo, _Importer()
         self.met: list[Any] = []
         self.imported_more = False
         super().__init__(file)
-
-    def persistent_id(self, value: Any) -> int | None:
-        return self._known.get(id(value))
 
     def reducer_override(self, value: Any) -> Any:
         self.met.append(value)
@@ -157,14 +159,68 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             self._undo.callback(cloudpickle.unregister_pickle_by_value, module)
 
 
-def _packed(value: Any, known: dict[int, int]) -> tuple[bytes, list[Any]]:
-    """Two pickles in a row, of ``value`` and of the objects in it; and those objects."""
+class _Referring(_Pickler):
+    """It refers to the objects that are ``known`` by their places."""
+
+    def __init__(self, file: Any, undo: contextlib.ExitStack, known: dict[int, int]) -> None:
+        self._known = known
+        super().__init__(file, undo)
+
+    def persistent_id(self, value: Any) -> int | None:
+        return self._known.get(id(value))
+
+
+class _Summing(_Pickler):
+    """It leaves out what changes with use but is no sign of a side effect."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, types.CodeType):
+            return int, (id(value),)
+        if cached := _cached_properties(type(value)):
+            held = {name: item for name, item in vars(value).items() if name not in cached}
+            return tuple, ((),), (type(value), held)
+        return super().reducer_override(value)
+
+
+@functools.lru_cache(1024)
+def _cached_properties(kind: type) -> set[str]:
+    members = (item for base in kind.__mro__ for item in vars(base).items())
+    return {name for name, member in members if isinstance(member, functools.cached_property)}
+
+
+@dataclass
+class Checksum:
+    """Of all that a value holds, in this interpreter. It is the file that a pickler writes to."""
+
+    crc: int = 0
+    size: int = 0
+
+    @classmethod
+    def of(cls, value: Any) -> "Checksum":
+        with _PICKLING, contextlib.ExitStack() as undo:
+            _Summing(checksum := cls(), undo).dump(value)
+        return checksum
+
+    def write(self, data: Any) -> None:
+        raw = pickle.PickleBuffer(data).raw()
+        self.crc, self.size = zlib.crc32(raw, self.crc), self.size + len(raw)
+
+
+def users_modules() -> set[str]:
+    """The names of the user's own modules that this interpreter has imported."""
+    loaded = list(sys.modules.items())
+    return {name for name, each in loaded if isinstance(each, types.ModuleType) and _by_value(each)}
+
+
+def _packed(value: Any, known: dict[int, int], also: Sequence[Any] = ()) -> tuple[bytes, list[Any]]:
+    """Two pickles in a row, of ``value`` and of the objects in it and in ``also``; and those."""
     with _PICKLING, contextlib.ExitStack() as undo:
         while True:
-            pickler = _Pickler(buffer := io.BytesIO(), undo, known)
+            buffer = io.BytesIO()
+            pickler = _Referring(buffer, undo, known) if known else _Pickler(buffer, undo)
             try:
                 pickler.dump(value)
-                pickler.dump(met := [] if known else pickler.met.copy())
+                pickler.dump(met := [] if known else [*pickler.met, *also])
             except Exception as error:
                 raise InputError(
                     f"a bound or process cannot be sent to workers: {error}"
@@ -177,11 +233,12 @@ class Packer:
     """Packs values for workers. The objects in ``common`` are packed once, and referred to after.
 
     So a large table is not copied for each task, and a worker compiles a numba helper only once.
+    Plain lists and dicts are copied, unless they are among the ``containers``.
     """
 
-    def __init__(self, common: Any = ()) -> None:
+    def __init__(self, common: Any = (), containers: Sequence[Any] = ()) -> None:
         self.name = uuid.uuid4().hex
-        self.common, self._objects = _packed(common, {})
+        self.common, self._objects = _packed(common, {}, containers)
         self._places = {id(value): place for place, value in enumerate(self._objects)}
 
     def pack(self, value: Any) -> bytes:

@@ -4,16 +4,20 @@ import time
 import types
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...generators.numerics.scratch import Scratch
 from ...sims.engine.streams import Stream
+from ..results.record import Records
 from ..study.study import ProcessEntry, Study
-from .backend import one_blas_thread
-from .cell import Cell, Simulation, Work
-from .checkpoint import rows_of
+from .blas import one_blas_thread
+from .cell import Cell, Work, cell_key
+from .cell_result import CellResult
+from .checkpoint import Rows, rows_of
+from .simulation import Simulation
 
 _NOT_FOR_CELLS = {"entries", "labels", "process_keys", "process_specs", "spec", "files", "code"}
+_NOT_FOR_CELLS |= {"stream_names"}
 
 
 def settings_of(study: Study) -> types.SimpleNamespace:
@@ -32,13 +36,21 @@ class _OneCellStudy(Study):
         return self._stream
 
 
+class Progress(NamedTuple):
+    """The outcome of a ``WholeCell``."""
+
+    stored: Records | Rows
+    """Its records if it is unfinished, and else the rows to store, if any are needed."""
+    result: CellResult | None
+    timings: list[tuple[int, float]]
+    """The ``size`` and the seconds of each piece of its work."""
+    other_seconds: float
+    """What it took to prepare the cell, and to sum it up."""
+
+
 @dataclass(frozen=True)
 class WholeCell:
-    """Work: prepare a new cell and do all of its work, which spares a cluster's client both.
-
-    Its outcome is the cell's records, whether they are finished, and the ``size`` and the seconds
-    of each piece of its work. Finished records come as the rows to store under ``key``.
-    """
+    """Work: prepare a new cell, do all of its work and sum it up, which spares the caller all."""
 
     settings: types.SimpleNamespace
     entry: ProcessEntry
@@ -47,15 +59,30 @@ class WholeCell:
     saved: bool
     key: str
 
-    def perform(self, scratch: Scratch, out_of_time: Callable[[], bool]) -> Any:
-        cell = Cell(_OneCellStudy(self), 0, self.stream.n, {}, saved=self.saved)
+    @classmethod
+    def of(
+        cls, study: Study, settings: types.SimpleNamespace, process: int, n: int, *, saved: bool
+    ) -> "WholeCell":
+        about = study.entries[process], study.labels[process], study.stream(process, n)
+        return cls(settings, *about, saved, cell_key(study, process, n))
+
+    def opened(self) -> Cell:
+        return Cell(_OneCellStudy(self), 0, self.stream.n, {}, saved=self.saved)
+
+    def perform(self, scratch: Scratch, out_of_time: Callable[[], bool]) -> Progress:
+        started, cell = time.perf_counter(), self.opened()
         waiting, timings = list(cell.work()), list[tuple[int, float]]()
         while waiting and not (timings and out_of_time()):
             work = waiting.pop(0)
             outcome, seconds = _timed(work, scratch, out_of_time)
             timings.append((size(work, outcome), seconds))
             waiting += cell.absorb(work, outcome)
-        return cell.records if waiting else rows_of(self.key, cell.records), not waiting, timings
+        stored: Records | Rows = cell.records
+        result = None if waiting else CellResult.of(cell.study, 0, self.stream.n, cell.records)
+        if result:
+            stored = rows_of(self.key, cell.records) if self.saved or cell.study.keep else []
+        other = time.perf_counter() - started - sum(seconds for _, seconds in timings)
+        return Progress(stored, result, timings, other)
 
 
 def _timed(work: Work | WholeCell, scratch: Scratch, out_of_time: Any) -> tuple[Any, float]:
@@ -79,5 +106,5 @@ def size(work: Work, outcome: Any = None) -> int:
     """The values that ``work`` simulates; or, given its ``outcome``, those that it got to."""
     if not isinstance(work, Simulation):
         return 0
-    replicates = work.replicates if outcome is None else outcome[0]
+    replicates = work.replicates if outcome is None else outcome.replicates
     return len(replicates) * work.stream.n * work.stream.source.width

@@ -199,6 +199,7 @@ class Study:
         ]
         self.bound_specs, self.measure_specs = describe(self.bounds), describe(self.measures)
         self.code = describe.code
+        self.stream_names: dict[int, str] = {}
         self.labels = _numbered([entry.named() for entry in self.entries])
         self.bound_names = _numbered([bound.name for bound in self.bounds])
         self.measure_names = _numbered([measure.name for measure in self.measures])
@@ -224,7 +225,9 @@ class Study:
 
     def stream(self, process: int, n: int) -> Stream:
         source = self.entries[process].source
-        return Stream(source, stream_name(source), n, self.seed)
+        if process not in self.stream_names:
+            self.stream_names[process] = stream_name(source)
+        return Stream(source, self.stream_names[process], n, self.seed)
 
     @functools.cached_property
     def spec(self) -> dict[str, Any]:

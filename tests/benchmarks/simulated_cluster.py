@@ -27,10 +27,10 @@ import numpy as np
 import mixcover as mc
 from mixcover.experiments.running import schedule
 from mixcover.experiments.running.backend import one_blas_thread
-from mixcover.experiments.running.cell import Simulation
 from mixcover.experiments.running.checkpoint import Checkpoint
 from mixcover.experiments.running.cluster import Cluster, open_cluster, result_of
-from mixcover.experiments.running.tasks import WholeCell
+from mixcover.experiments.running.simulation import Simulation
+from mixcover.experiments.running.tasks import Progress, WholeCell
 from mixcover.experiments.study.config import read_study
 from mixcover.experiments.study.study import Study
 from mixcover.generators.numerics.scratch import Scratch
@@ -95,12 +95,12 @@ class Samples(dict):
             outcome, cost = self[key]
             cost *= self.rng.uniform(0.8, 1.2)
             if isinstance(work, Simulation):
-                each, chunk = cost / len(outcome[0]), work.stream.chunk
+                each, chunk = cost / len(outcome.replicates), work.stream.chunk
                 scored = work.replicates[: (int(seconds / each / chunk) + 1) * chunk]
-                outcome, cost = (scored, *outcome[1:]), each * len(scored)
+                outcome, cost = outcome._replace(replicates=scored), each * len(scored)
             elif isinstance(work, WholeCell):
-                [(_, row)], finished, [(values, _)] = outcome
-                outcome = [(work.key, row)], finished, [(values, cost)]
+                [(_, row)], [(values, _)] = outcome.stored, outcome.timings
+                outcome = Progress([(work.key, row)], outcome.result, [(values, cost)], 0.0)
             outcomes.append((pickle.loads(pickle.dumps(outcome)), cost))  # so that none is shared
             if (seconds := seconds - cost) < 0:
                 break
@@ -117,7 +117,7 @@ class SimulatedCluster(Cluster):
         self.busy = self.waited = 0.0
         self.clock = Clock()
 
-    def watch(self):
+    def watch(self, done):
         pass
 
     def submit(self, function, works, seconds):

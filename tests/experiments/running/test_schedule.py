@@ -21,13 +21,13 @@ class Scripted:
     time, and the first may be ``held`` until nothing else is left.
     """
 
-    remote, slots, task_seconds, backlog = True, 50, 1.0, 100
+    remote, same_machine, slots, task_seconds, backlog = True, False, 50, 1.0, 100
 
     def __init__(self, hurried=0.0, held=False, stop_after=None):
         self.hurried, self.held, self.stop_after = hurried, held, stop_after
         self.rng, self.tasks, self.kinds, self.ended = random.Random(0), [], set(), 0
 
-    def share(self, value):
+    def share(self, value, trial):
         self.packer = Packer(value)
 
     def submit(self, function, works, seconds):
@@ -36,7 +36,7 @@ class Scripted:
         self.tasks.append((task := Future(), self.packer.pack((function, works, seconds))))
         return task
 
-    def watch(self):
+    def watch(self, done):
         if self.ended == self.stop_after:
             raise KeyboardInterrupt
         if self.tasks:

@@ -1,0 +1,170 @@
+"""The worker processes of one run. Each takes tasks only once it has been shown to work alike."""
+
+import functools
+import logging
+import os
+import pickle
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from . import worker
+from .echo import Echo, log_levels
+from .pool import Process
+from .shipping import Checksum, Packer
+from .trial import Seen, Trial, agree
+from .worker import Refusal
+
+_WORKER_BYTES = 250 * 2**20  # Python and the libraries
+_MOST_WORKERS = 64  # each holds several of the caller's file descriptors
+_MOST_CHANGES = 3  # in a row. A cache changes now and then, but a counter always
+_log = logging.getLogger("mixcover")
+
+
+@dataclass(eq=False)
+class Member:
+    """A worker in a run, with the count of its ``tasks``. It is ready if it has a ``packer``."""
+
+    process: Process | None = None
+    packer: Packer | None = None
+    tasks: int = 0
+    changes: int = 0
+    on_trial: bool = False
+
+
+class Crew:
+    """``changed`` guards the members, and is notified when one is ready or all are dismissed."""
+
+    def __init__(self, shared: Any, trial: Trial, changed: threading.Condition) -> None:
+        self._shared, self._trial, self._changed = shared, trial, changed
+        self.members: list[Member] = []
+        self.dismissed = False
+        self.most = _MOST_WORKERS
+        """How many it may have."""
+        self._packing = threading.Lock()
+        self._packer: Packer | None = None
+        self._seen_here = functools.cache(trial.run)
+
+    def hire(self) -> None:
+        self.members.append(member := Member())
+        self.prepare(member)
+
+    def prepare(self, member: Member) -> None:
+        """Give ``member`` a new copy of the study, in the background."""
+        threading.Thread(target=self._prepare, args=(member,), daemon=True).start()
+
+    def _prepare(self, member: Member) -> None:
+        try:
+            refusal = self._made_ready(member)
+        except Exception as error:  # such as a system with no room for another process
+            _log.info("No worker process could be used: %s", error)
+            self.dismiss()
+        else:
+            if refusal:
+                self.dismiss(refusal)
+
+    def _made_ready(self, member: Member) -> Refusal | None:
+        if (packer := self._packed()) is None:
+            return Refusal.UNSENT
+        with self._changed:
+            if member not in self.members[: self.most]:
+                self.members = [each for each in self.members if each is not member]
+                return None
+            process = member.process = member.process or Process.hire()
+        surroundings = sys.path, os.getcwd(), log_levels()  # noqa: PTH109
+        copy = packer.name, packer.common, packer.pack(self._trial)
+        if refusal := process.call(worker.load, *copy, *surroundings):
+            return Refusal(refusal)
+        with self._changed:
+            if self.dismissed:
+                return None
+            member.on_trial = True
+        seen = process.call(worker.try_out)
+        member.on_trial = False
+        if isinstance(seen, Refusal):
+            return seen
+        if not self._agrees(seen):
+            return Refusal.DIFFERS
+        with self._changed:
+            member.packer = packer
+            self._changed.notify_all()
+        return None
+
+    def _packed(self) -> Packer | None:
+        """The study as it now is. Its size sets how many workers there is room for."""
+        import psutil
+
+        with self._packing:
+            for _ in range(_MOST_CHANGES):  # a thread may change a cache while it is pickled
+                if self._packer is not None:
+                    break
+                try:
+                    needed = _WORKER_BYTES + 3 * Checksum.of(self._trial.own).size
+                    self.most = min(psutil.virtual_memory().available // (2 * needed), self.most)
+                    common = (self._shared, self._trial) if self.most else ()
+                    self._packer = Packer(common, self._trial.own if self.most else ())
+                except Exception as error:
+                    _log.debug("The study could not be pickled: %s", error)
+            return self._packer
+
+    def _agrees(self, seen: list[Seen]) -> bool:
+        with self._packing:
+            return all(
+                not self.dismissed and agree(self._seen_here(index), there)
+                for index, there in enumerate(seen)
+            )
+
+    def perform(self, member: Member, packer: Packer, call: tuple[Callable[..., Any], ...]) -> Any:
+        """The outcome of a task, or the ``Refusal`` that leaves it to the caller."""
+        assert member.process is not None
+        try:
+            returned = member.process.call(worker.perform, packer.name, packer.pack(call))
+            if not isinstance(returned, Refusal):
+                echo: Echo
+                outcome, echo = pickle.loads(returned)
+                echo.repeat()
+                member.changes = 0
+                return outcome
+        except Exception:
+            return Refusal.FAILED
+        if returned not in (Refusal.FAILED, Refusal.CHANGED):
+            self.dismiss(returned)
+        return returned
+
+    def suspend(self, member: Member, packer: Packer) -> bool:
+        """Take a member whose copy has changed off work. Says whether to prepare it again."""
+        with self._changed:
+            if member.packer is not packer:
+                return False
+            member.packer = None
+            member.changes += 1
+        if member.changes >= _MOST_CHANGES:
+            self.dismiss(Refusal.CHANGED)
+        return not self.dismissed
+
+    def renew(self, member: Member) -> None:
+        """Prepare a suspended member again, now that the caller's own objects have changed too."""
+        with self._packing:
+            self._packer = None
+        self.prepare(member)
+
+    def dismiss(self, refusal: Refusal | None = None) -> None:
+        """Leave the rest of the run to threads. Idle, sound workers wait for the next run."""
+        with self._changed:
+            if self.dismissed:
+                return
+            members, self.members, self.dismissed = self.members, [], True
+            spoilt = refusal in (Refusal.IMPORTED, Refusal.DIFFERS, Refusal.DIED)
+            self._changed.notify_all()
+        if refusal:
+            level = logging.WARNING if refusal is Refusal.DIED else logging.INFO
+            _log.log(
+                level, "The study goes on in one process, with nothing lost: %s", refusal.value
+            )
+        for member in members:
+            if member.process and (spoilt or member.tasks or member.on_trial):
+                member.process.kill()
+            elif member.process:
+                member.process.rest()

@@ -1,0 +1,48 @@
+"""How to tell that a copy of a study, in another process, does just what the study would here."""
+
+import types
+from dataclasses import dataclass
+from typing import Any
+
+from ...sims.bounds.failure import Failure
+from ..results.record import Sketch
+from ..study.study import Study
+from .behaviour import alike, what_is_drawn, what_is_returned
+from .tasks import WholeCell
+
+_MOST_CELLS = 4
+_PATHS = 2
+
+Seen = list[Sketch | Failure]
+"""What a cell drew on a few replicates, and what each of its columns returned."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A few ``cells`` to try, and the user's ``own`` objects, which a task must leave unchanged."""
+
+    cells: list[WholeCell]
+    own: list[Any]
+
+    @classmethod
+    def of(cls, study: Study, settings: types.SimpleNamespace) -> "Trial":
+        count = len(study.entries)
+        processes = range(count)[:: -(-count // _MOST_CELLS)]
+        cells = [WholeCell.of(study, settings, p, min(study.n), saved=False) for p in processes]
+        options = (v for each in (*study.bounds, *study.measures) for v in each.options.values())
+        containers = [value for value in options if isinstance(value, list | dict | set)]
+        return cls(cells, [*study.code.values(), *containers])
+
+    def run(self, index: int) -> Seen:
+        cell = self.cells[index].opened()
+        paths = _PATHS if cell.study.reps else 0
+        failures = [record.failure for record in cell.records.values() if record.failure]
+        returned = what_is_returned(cell.stream, cell.columns, paths).values()
+        return [what_is_drawn(cell.stream, min(paths, 1)), *returned, *failures]
+
+
+def agree(here: Seen, there: Seen) -> bool:
+    return len(here) == len(there) and all(
+        alike(a, b) if isinstance(a, list) and isinstance(b, list) else a == b
+        for a, b in zip(here, there, strict=True)
+    )

@@ -1,0 +1,128 @@
+"""What runs in a worker process. It gives an outcome only if the caller would have got the same."""
+
+import enum
+import importlib
+import io
+import logging
+import os
+import pickle
+import sys
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...sims.bounds.failure import Failure
+from ...sims.engine.tally import Tally
+from .blas import one_blas_thread
+from .echo import Echo
+from .shipping import Checksum, unpack, users_modules
+from .trial import Seen, Trial
+
+_TRIAL_SECONDS = 0.05  # after which no further cell is tried
+
+
+class Refusal(enum.Enum):
+    """Why the caller must do a task itself."""
+
+    FAILED = "the code raised an error"
+    CHANGED = "the code changes a variable or an object that outlives the call"
+    IMPORTED = "the code imports one of your files by a name that is made as it runs"
+    UNSENT = "the code, or something that it uses, cannot be pickled"
+    DIFFERS = (
+        "the code gives other numbers in another process. It may draw from another generator than "
+        "its rng argument, or depend on a library's global setting"
+    )
+    DIED = "a worker process died, perhaps for lack of memory"
+
+
+@dataclass
+class _Loaded:
+    """The copy of a study that tasks refer to, by the ``name`` of its packer."""
+
+    name: str
+    trial: Trial
+    checksum: Checksum
+
+
+_loaded: _Loaded | None = None
+_users_modules_at_start = users_modules()
+
+
+def load(
+    name: str, common: bytes, trial: bytes, path: list[str], folder: str, levels: dict[str, int]
+) -> Refusal | None:
+    """Take a new copy of a study, and the caller's surroundings as they now are."""
+    global _loaded
+    _loaded, sys.path[:] = None, path
+    importlib.invalidate_caches()
+    for logger, level in levels.items():
+        if level != logging.getLogger(logger).level:
+            logging.getLogger(logger).setLevel(level)
+    Tally.of_values(np.zeros(1))  # loads the kernels that every study needs
+    try:
+        os.chdir(folder)
+        with Echo().listening():
+            opened = unpack(name, common, trial)
+        Checksum.of(opened.own)  # the first pickling of a class leaves a note on it
+        _loaded = _Loaded(name, opened, Checksum.of(opened.own))
+    except Exception:
+        return Refusal.UNSENT
+    return None
+
+
+def try_out() -> list[Seen] | Refusal:
+    """Try the first few cells. The user's code may fill a cache, but not go on changing."""
+    if _loaded is None:
+        return Refusal.CHANGED
+    trial, seen = _loaded.trial, list[Seen]()
+    try:
+        with one_blas_thread, Echo().listening():
+            started = time.monotonic()
+            while len(seen) < len(trial.cells) and time.monotonic() < started + _TRIAL_SECONDS:
+                seen.append(trial.run(len(seen)))
+            if (checksum := Checksum.of(trial.own)) != _loaded.checksum:
+                _loaded.checksum = checksum
+                for index in range(len(seen)):
+                    trial.run(index)
+    except BaseException:
+        return _objection(_loaded) or Refusal.DIFFERS
+    return _objection(_loaded) or seen
+
+
+def perform(name: str, packed: bytes) -> bytes | Refusal:
+    """A task's outcome, with its ``Echo``. An error is left for the caller to meet for itself."""
+    if _loaded is None or _loaded.name != name:
+        return Refusal.CHANGED
+    loaded, echo, buffer = _loaded, Echo(), io.BytesIO()
+    try:
+        with echo.listening():
+            function, *arguments = unpack(name, b"", packed)
+            outcome = function(*arguments)
+        _WithoutFailures(buffer).dump((outcome, echo))
+    except BaseException:
+        return _objection(loaded) or Refusal.FAILED
+    return _objection(loaded) or buffer.getvalue()
+
+
+class _WithoutFailures(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Failure) and value.status == "failed":
+            raise pickle.PicklingError("it may have failed only because it ran in a worker")
+        return NotImplemented
+
+
+def _objection(loaded: _Loaded) -> Refusal | None:
+    """If there is one, this copy of the study is not used again."""
+    global _loaded
+    _loaded = None
+    if users_modules() - _users_modules_at_start:  # the caller may hold another version
+        return Refusal.IMPORTED
+    try:
+        if Checksum.of(loaded.trial.own) != loaded.checksum:
+            return Refusal.CHANGED
+    except Exception:
+        return Refusal.CHANGED
+    _loaded = loaded
+    return None
