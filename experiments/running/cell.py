@@ -1,5 +1,6 @@
 """One cell of a study (a process at one n): what is known of it, and the work that is left."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -129,11 +130,13 @@ class Cell:
         ):
             raise NotApplicableError("the conditional means of this process are not known")
 
+    @functools.cached_property
+    def _risk(self) -> Any:
+        return self.stream.source.coordinates().get("risk", 0.5)
+
     def _preset(self, rule: Rule) -> Preset:
         source = self.stream.source
-        low, high = on_side(
-            rule.limits(np.array([source.coordinates().get("risk", 0.5)])), self.study.side
-        )
+        low, high = on_side(rule.limits(np.array([self._risk])), self.study.side)
         vacuous = bool(low[0] <= source.estimand.low and high[0] >= source.estimand.high)
         width = float(rule.half_width) if isinstance(rule, Width) else None
         return Preset(vacuous, width, plain_data(rule.details.get("block_length")))

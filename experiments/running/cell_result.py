@@ -18,29 +18,40 @@ _COUNTS = ("reps", "misses", "undefined", "vacuous", "first_miss")
 SIDES = ("too_low", "too_high")
 
 
-def _entry(record: Record, delta: float, exact: bool) -> dict[str, Any]:
-    """One bound at one delta in one cell. Exact figures replace simulated ones."""
+def _first(*values: float | None) -> float:
+    for value in values:
+        if value is not None and not math.isnan(value):
+            return float(value)
+    return math.nan
+
+
+def _entry(
+    record: Record, delta: float, exact: bool, moments: dict[int, tuple[float, float]]
+) -> dict[str, Any]:
+    """One bound at one delta in one cell. Exact figures replace simulated ones.
+
+    Bounds often share their errors, so the ``moments`` of those are remembered.
+    """
     tally, preset, law = (
         record.tally,
         record.preset or Preset(),
         record.law if exact else LawAnswer(),
     )
-
-    def first(*values: float | None) -> float:
-        return next((float(v) for v in values if v is not None and not math.isnan(v)), math.nan)
-
+    if id(errors := tally.errors) not in moments:
+        moments[id(errors)] = errors.mean, errors.sd
+    bias, error_sd = moments[id(errors)]
     sided = tally.too_low + tally.too_high == tally.misses
     return {
         **{name: getattr(tally, name) for name in _COUNTS},
-        "half_width": first(preset.half_width, law.half_width, tally.values.mean),
-        **{name: first(getattr(tally, name) if sided else None) for name in SIDES},
-        "median_half_width": first(preset.half_width, tally.median_half_width),
-        "bias": tally.errors.mean,
-        "error_sd": tally.errors.sd,
-        "tightest": first(law.tightest, tally.tightest(delta)),
+        "half_width": _first(preset.half_width, law.half_width, tally.values.mean),
+        **{name: _first(getattr(tally, name) if sided else None) for name in SIDES},
+        "median_half_width": _first(preset.half_width, tally.median_half_width),
+        "bias": bias,
+        "error_sd": error_sd,
+        "tightest": _first(law.tightest, tally.tightest(delta)),
         "exact_miss": float(law.miss),
         "at_most": float(law.miss_at_most),
-        "block_length": first(preset.block_length),
+        "block_length": _first(preset.block_length),
         "mostly_vacuous": 2 * tally.vacuous > tally.reps if tally.reps else preset.vacuous,
         "applies": record.status in ("done", "failed"),
         "status": record.status,
@@ -68,11 +79,9 @@ def _doubted(source: Source, tallies: list[Tally], delta: float, largest_n: bool
     if not source.declares_truth:
         return False
     if estimand.is_mean:
+        shared = {id(tally.errors): tally.errors for tally in tallies}.values()
         span = estimand.high - estimand.low
-        return any(
-            off_target(t.errors, span) if span < math.inf else far_off(t.errors, 0.1)
-            for t in tallies
-        )
+        return any(off_target(e, span) if span < math.inf else far_off(e, 0.1) for e in shared)
     # The middle of a lopsided interval is no estimate, so there the intervals must miss as well.
     off = [
         far_off(t.errors, 1) and (estimand.estimated or t.misses > delta * t.reps) for t in tallies
@@ -103,9 +112,9 @@ class CellResult(NamedTuple):
             key: float(truth_of(measure.function, source.facts(), measure.options))
             for key, measure in zip(study.measure_keys, study.measures, strict=True)
         }
-        tallies = [record.tally for record, _ in claims]
+        tallies, moments = [record.tally for record, _ in claims], dict[int, tuple[float, float]]()
         return cls(
-            [tuple(_entry(record, delta, exact).values()) for record, delta in claims],
+            [tuple(_entry(record, delta, exact, moments).values()) for record, delta in claims],
             {k: tuple(_measured(records[column_key(k)], t).values()) for k, t in truths.items()},
             drawn,
             _doubted(source, tallies, max(study.delta), n == max(study.n)),
@@ -131,7 +140,7 @@ class CellResults:
         absent = Record(failure=Failure("not applicable", "not a measure of this process"))
         self._absent = tuple(_measured(absent, math.nan).values())
         self.claims = _table(
-            (*shape, len(study.delta), len(study.bounds)), _entry(absent, 1, False)
+            (*shape, len(study.delta), len(study.bounds)), _entry(absent, 1, False, {})
         )
         self.measures = _table((*shape, len(self._keys)), _measured(absent, math.nan))
         self.drawn = np.empty(shape, object)

@@ -22,6 +22,7 @@ BUSY_SECONDS = 15.0
 """How long a run waits for another program that has its checkpoint open."""
 NO_LOCKS = "its file system cannot lock files. Choose an output on another, such as a local disk"
 
+_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 _STUDY, _KEPT = "study", "kept|"
 _BUSY = "it is busy: another program is using it. Close that, and the same command resumes"
 _NO_ROOM = "Free some space, and the same command resumes"
@@ -139,7 +140,9 @@ def rows_of(key: str, records: Records) -> Rows:
 
 def _packed(key: str, value: Any) -> bytes:
     """zlib's checksum covers the key too, so damage cannot pass one cell off as another."""
-    return zlib.compress(json.dumps([key, value], separators=(",", ":")).encode(), 1)
+    text = _ENCODER.encode([key, value]).encode()
+    packer = zlib.compressobj(1, wbits=12, memLevel=5)  # a small table is quick to clear
+    return packer.compress(text) + packer.flush()
 
 
 def _packed_piece(key: str, rows: Floats) -> tuple[str, bytes]:

@@ -68,6 +68,7 @@ class Schedule:
         self.ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
         self.dealt, self.saved_at = 0, time.monotonic()
         self.settings, self.saved = settings_of(study), checkpoint.path is not None
+        self.resumes = bool(checkpoint.cell_keys())
         # A user's rule may read a file or a variable that only this machine has.
         self.portable = all(bound.built_in_name or bound.data_driven for bound in study.bounds)
 
@@ -144,7 +145,10 @@ class Schedule:
 
     def _is_slight(self, hand: _InHand, work: Work | WholeCell) -> bool:
         """Such work is nearly all Python: on other threads it would only fight for the GIL."""
-        small = isinstance(work, Simulation) and size(work) < SETUP / 4
+        if isinstance(work, WholeCell):
+            small = not self.study.law_budget and hand.values - self.costs.setup < SETUP / 4
+        else:
+            small = isinstance(work, Simulation) and size(work) < SETUP / 4
         return small and self._cost(hand, work) < 0.005
 
     def _cost(self, hand: _InHand, work: Work | WholeCell) -> float:
@@ -161,14 +165,18 @@ class Schedule:
         """Take the next cell in hand. A new one may wait as a whole, for a worker to open."""
         study, (process, n) = self.study, next(self.places)
         entry = study.entries[process]
-        records = self.checkpoint.read(cell_key(study, process, n)) if self.saved else {}
+        records = self.checkpoint.read(cell_key(study, process, n)) if self.resumes else {}
         hand = _InHand(process, n, study.reps * n * entry.source.width + self.costs.setup)
         self.unopened_cells -= 1
         self.unopened_values -= hand.values
         self.in_hand.add(hand)
+        whole = WholeCell.of(study, self.settings, process, n, saved=self.saved)
         portable = self.portable and not any(map(callable, entry.assume.values()))
-        if backend.remote and (backend.same_machine or portable) and not records:
-            whole = WholeCell.of(study, self.settings, process, n, saved=self.saved)
+        if backend.remote:
+            stays_whole = portable or backend.same_machine
+        else:  # with many such cells open at once, Python's garbage collector takes a fifth
+            stays_whole = portable and self._is_slight(hand, whole)
+        if stays_whole and not records:
             self.waiting.append((hand, whole))
         else:
             self._open(hand, records)
