@@ -12,7 +12,7 @@ from typing import Any
 
 from . import worker
 from .echo import Echo, log_levels
-from .pool import Process
+from .pool import Process, room_for
 from .shipping import Checksum, Packer
 from .trial import Seen, Trial, agree
 from .worker import Refusal
@@ -43,6 +43,7 @@ class Crew:
         self.dismissed = False
         self.most = _MOST_WORKERS
         """How many it may have."""
+        self._needed, self._counted = _WORKER_BYTES, 0
         self._packing = threading.Lock()
         self._packer: Packer | None = None
         self._seen_here = functools.cache(trial.run)
@@ -58,16 +59,15 @@ class Crew:
     def _prepare(self, member: Member) -> None:
         try:
             refusal = self._made_ready(member)
-        except Exception as error:  # such as a system with no room for another process
-            _log.info("No worker process could be used: %s", error)
-            self.dismiss()
-        else:
-            if refusal:
-                self.dismiss(refusal)
+        except Exception:  # such as a system with no room for another process
+            _log.debug("No worker could be prepared", exc_info=True)
+            refusal = Refusal.UNPREPARED
+        if refusal:
+            self.dismiss(refusal)
 
     def _made_ready(self, member: Member) -> Refusal | None:
         if (packer := self._packed()) is None:
-            return Refusal.UNSENT
+            return Refusal.UNSENT if self.most else Refusal.TOO_LARGE
         with self._changed:
             if member not in self.members[: self.most]:
                 self.members = [each for each in self.members if each is not member]
@@ -94,20 +94,24 @@ class Crew:
 
     def _packed(self) -> Packer | None:
         """The study as it now is. Its size sets how many workers there is room for."""
-        import psutil
-
         with self._packing:
             for _ in range(_MOST_CHANGES):  # a thread may change a cache while it is pickled
-                if self._packer is not None:
-                    break
                 try:
-                    needed = _WORKER_BYTES + 3 * Checksum.of(self._trial.own).size
-                    self.most = min(psutil.virtual_memory().available // (2 * needed), self.most)
-                    common = (self._shared, self._trial) if self.most else ()
-                    self._packer = Packer(common, self._trial.own if self.most else ())
-                except Exception as error:
-                    _log.debug("The study could not be pickled: %s", error)
-            return self._packer
+                    if self._packer is None:
+                        self._needed = _WORKER_BYTES + 3 * Checksum.of(self._trial.own).size
+                    if len(self.members) > self._counted:
+                        self._count_room()
+                    if self._packer is None and self.most:
+                        self._packer = Packer((self._shared, self._trial), self._trial.own)
+                    return self._packer
+                except Exception:
+                    _log.debug("The study could not be pickled", exc_info=True)
+        return None
+
+    def _count_room(self) -> None:
+        started = sum(member.process is not None for member in self.members)
+        self._counted = len(self.members)
+        self.most = min(self.most, started + room_for(self._needed, self._counted))
 
     def _agrees(self, seen: list[Seen]) -> bool:
         with self._packing:
@@ -156,7 +160,7 @@ class Crew:
             if self.dismissed:
                 return
             members, self.members, self.dismissed = self.members, [], True
-            spoilt = refusal in (Refusal.IMPORTED, Refusal.DIFFERS, Refusal.DIED)
+            spoilt = refusal not in (None, Refusal.CHANGED, Refusal.UNSENT)
             self._changed.notify_all()
         if refusal:
             level = logging.WARNING if refusal is Refusal.DIED else logging.INFO

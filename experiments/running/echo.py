@@ -67,10 +67,10 @@ class Echo:
 
     def repeat(self) -> None:
         """Say it all here. A warning that is an error here is raised before any printing."""
-        for *warning, module in self.warned:
+        for text, category, filename, lineno, module in self.warned:
             names = vars(sys.modules[module]) if module in sys.modules else _warned
             registry = names.setdefault("__warningregistry__", {})
-            warnings.warn_explicit(*warning, module=module, registry=registry)  # type: ignore[arg-type]
+            warnings.warn_explicit(text, category, filename, lineno, module, registry)
         for record in self.logged:
             logging.getLogger(record.name).handle(record)
         for stream, text in self.printed:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -35,15 +36,22 @@ class Process:
 
         self.environment, self.rested = dict(os.environ), time.monotonic()
         self._lock = threading.Lock()
-        self._executor = loky.ProcessPoolExecutor(
-            1,
-            timeout=IDLE_SECONDS,
-            context=loky.backend.get_context("loky"),  # which never runs the user's script
-            initializer=begin,
-            initargs=(os.getpid(),),
-            env=_SETTINGS,
-        )
+        # After a kill, loky's helper tidies up, and would warn the user that it had to.
+        sys.warnoptions.append(quiet := "ignore:resource_tracker")
+        try:
+            self._executor = loky.ProcessPoolExecutor(
+                1,
+                timeout=IDLE_SECONDS,
+                context=loky.backend.get_context("loky"),  # which never runs the user's script
+                initializer=begin,
+                initargs=(os.getpid(),),
+                env=_SETTINGS,
+            )
+        finally:
+            sys.warnoptions.remove(quiet)
+        self._submit(os.getpid)  # which starts it
         _alive.add(self)
+        _kill_at_exit()
 
     @classmethod
     def hire(cls) -> "Process":
@@ -71,9 +79,7 @@ class Process:
 
     def _submit(self, *call: Any) -> Any:
         with self._lock:
-            future = self._executor.submit(*call)
-        _kill_at_exit()
-        return future
+            return self._executor.submit(*call)
 
     def rest(self) -> None:
         self.rested = time.monotonic()
@@ -87,6 +93,18 @@ class Process:
 
 def any_is_resting() -> bool:
     return any(process.is_fresh for process in _resting)
+
+
+def room_for(each: int, wanted: int) -> int:
+    """How many workers of ``each`` bytes would take at most half of the memory that is free."""
+    import psutil
+
+    free = psutil.virtual_memory().available
+    if each * wanted > 2**30:  # then it is worth the import, to learn of a container's limit
+        from distributed.system import MEMORY_LIMIT
+
+        free = min(free, MEMORY_LIMIT - psutil.Process().memory_info().rss)
+    return max(0, int(free) // (2 * each))
 
 
 def kill_all() -> None:

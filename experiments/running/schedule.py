@@ -171,12 +171,12 @@ class Schedule:
         self.unopened_values -= hand.values
         self.in_hand.add(hand)
         whole = WholeCell.of(study, self.settings, process, n, saved=self.saved)
+        if slight := self._is_slight(hand, whole):
+            whole = replace(whole, slight=not study.code)  # a user's code may be slow at any time
         portable = self.portable and not any(map(callable, entry.assume.values()))
-        if backend.remote:
-            stays_whole = portable or backend.same_machine
-        else:  # with many such cells open at once, Python's garbage collector takes a fifth
-            stays_whole = portable and self._is_slight(hand, whole)
-        if stays_whole and not records:
+        sent = backend.remote and (portable or backend.same_machine)
+        # With many slight cells open at once, Python's garbage collector would take a fifth.
+        if (sent or (portable and slight)) and not records:
             self.waiting.append((hand, whole))
         else:
             self._open(hand, records)

@@ -71,7 +71,8 @@ def _imports(code: types.CodeType) -> list[tuple[str, Any, int]]:
 
 def _imported(function: types.FunctionType) -> Iterator[tuple[Import, types.ModuleType]]:
     """What each import of the user's modules in a function's body gives here."""
-    if isinstance(importer := function.__builtins__.get("__import__"), _Importer):
+    given = function.__globals__.get("__builtins__")
+    if isinstance(given, dict) and isinstance(importer := given.get("__import__"), _Importer):
         yield from importer.sent.items()
         return
     for name, names, level in _imports(function.__code__):
@@ -176,9 +177,10 @@ class _Summing(_Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, types.CodeType):
             return int, (id(value),)
-        if cached := _cached_properties(type(value)):
+        kind: type = type(value)
+        if (cached := _cached_properties(kind)) and hasattr(value, "__dict__"):
             held = {name: item for name, item in vars(value).items() if name not in cached}
-            return tuple, ((),), (type(value), held)
+            return tuple, ((),), (kind, held)
         return super().reducer_override(value)
 
 

@@ -34,6 +34,8 @@ class Refusal(enum.Enum):
         "the code gives other numbers in another process. It may draw from another generator than "
         "its rng argument, or depend on a library's global setting"
     )
+    TOO_LARGE = "there is too little memory for another copy of the code and its data"
+    UNPREPARED = "no worker process could be prepared"
     DIED = "a worker process died, perhaps for lack of memory"
 
 
