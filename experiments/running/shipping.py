@@ -139,6 +139,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, _CACHED) and is_users(value.__module__):  # else only its name is sent
             return _cached, (value.__wrapped__, value.cache_parameters())
+        if isinstance(value, functools.cached_property):  # in Python 3.11 it holds a lock
+            return functools.cached_property, (value.func,), {"attrname": value.attrname}
         if isinstance(value, types.FunctionType | type):
             self._register(value.__module__)
         reduced = super().reducer_override(value)

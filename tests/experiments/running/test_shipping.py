@@ -42,6 +42,8 @@ BODIES = {
     "enum": "import enum\nclass W(enum.Enum):\n    A = 0.25\ndef f(): return W.A.value",
     "dataclass": "import dataclasses\n@dataclasses.dataclass(frozen=True)\nclass W:\n"
     "    a: float\ndef f(): return dataclasses.replace(W(1), a=0.25).a",
+    "cached property": "import functools\nclass W:\n    @functools.cached_property\n"
+    "    def a(self): return 0.25\ndef f(): return W().a",
     "njit": "import numba\n@numba.njit\ndef g(x): return abs(x)\ndef f(): return g(-0.25)",
     "vectorize": "from fast import half\ndef f(): return half(0.5)",
     "library": "def f():\n    from scipy.stats import norm\n    return norm.cdf(0) / 2",
