@@ -102,7 +102,9 @@ def notebook():
     with run_kernel(stderr=subprocess.DEVNULL) as kernel:
         cell(f"{PLAIN}{TIMER}seconds({PROBLEM}, reps=2, workers=1)")
         for name, reps in (("A `Problem` in a notebook", 8000), ("A later, shorter one", 3000)):
-            compare(name, lambda w, reps=reps: cell(f"seconds({PROBLEM}, reps={reps}, workers={w})"))
+            compare(
+                name, lambda w, reps=reps: cell(f"seconds({PROBLEM}, reps={reps}, workers={w})")
+            )
 
 
 def command():

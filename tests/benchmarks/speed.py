@@ -189,7 +189,7 @@ def script(name):
 
 
 processes, rivals, problems = (
-    functools.partial(script, n) for n in ("process", "rival", "problem")
+    functools.partial(script, n) for n in ("process", "rival", "cores")
 )
 
 
