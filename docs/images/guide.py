@@ -9,7 +9,9 @@ sys.path.insert(0, str(HERE.parents[1] / "tests" / "support"))
 
 from manual import empty_folder, outdated  # noqa: E402
 
-for page, figure in {"monitor": "band", "comparing": "power", "splits": "folds"}.items():
+FIGURES = {"select": "gain", "splits": "folds", "monitor": "band", "comparing": "power"}
+
+for page, figure in FIGURES.items():
     with empty_folder():
         outdated(HERE.parent / "guide" / f"{page}.md")
         shutil.copy(f"{figure}.png", HERE / f"guide-{figure}.png")
