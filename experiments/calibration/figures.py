@@ -25,15 +25,17 @@ def plot_series(result: CalibrationRecord, ax: "Axes") -> None:
     from ..output import style
 
     question, table = result.question, result.series.table
-    name, panel = question.estimand.name, question.panel
+    panel = question.panel
     times = np.arange(1, result.n + 1) if panel is None else table.times
     times = times if table.dates is None else table.dates
     if panel is None:
         stretches = _STRETCHES if question.estimand.is_mean else _STATISTIC_STRETCHES
         size = -(-result.n // stretches)
-        label = f"{name} of\n{size:,} rows" if size > 1 else "rows"
+        label = f"each {size:,} rows" if size > 1 else "each row"
         line = _by_stretch(question.estimand, times, table.values[:, 0], size)
-        ax.plot(*line, label=label, **style.series(1))
+        ax.plot(
+            *line, "o-", label=label, color=style.series(1)["color"], linewidth=0.8, markersize=3
+        )
     else:
         for index in range(min(panel.count, style.MOST_SERIES)):
             rows = table.take(at := panel.series == index)
@@ -44,20 +46,23 @@ def plot_series(result: CalibrationRecord, ax: "Axes") -> None:
                 label=style.plain(series_name(table, int(at.argmax())), 20),
                 **style.series(index),
             )
-    ax.axhline(result.estimate, label=name, **style.REFERENCE)
+    ax.axhline(result.estimate, label="all rows", **style.REFERENCE)
     if result.against is not None:
         value = result.against.value
         ax.axhline(value, label=f"against {value:g}", **style.AGAINST)
     if result.recommended.low is not None:
         ax.axhspan(
             *_in_view(result.recommended.ends, ax.get_ylim()),
-            label="recommended\ninterval",
+            label="interval to report",
             **style.SHADE,
         )
     ax.set_ylabel(style.plain(table.columns[0], 40))
     style.time_axis(ax, times)
     many = panel and panel.count > style.MOST_SERIES
-    style.legend(ax, title=f"the first {style.MOST_SERIES} series" if many else None)
+    if panel is None:
+        style.legend_above(ax)
+    else:
+        style.legend(ax, title=f"the first {style.MOST_SERIES} series" if many else "series")
 
 
 def _by_stretch(estimand: Estimand, times: Any, values: Floats, size: int) -> tuple[Any, Floats]:
@@ -80,7 +85,7 @@ def plot_beta(result: CalibrationRecord, ax: "Axes") -> None:
     ax.set(xscale="log", xlabel="lag a", ylabel="beta(a)", ylim=(0, None))
     ax.set_xticks(lags, [f"{lag:,.0f}" for lag in lags])
     ax.minorticks_off()
-    style.legend(ax)
+    style.legend_above(ax)
 
 
 def plot_autocorrelations(result: CalibrationRecord, ax: "Axes") -> None:
@@ -89,22 +94,23 @@ def plot_autocorrelations(result: CalibrationRecord, ax: "Axes") -> None:
     most = result.memory.beta[-1].lag
     ax.axhline(0, **style.REFERENCE)
     own = autocorrelations(result.question.stand_in.summary, most)[0]
-    ax.plot(own, label="the series", color="#aaaaaa", linewidth=4)
+    lags = np.arange(1, most + 1)  # lag 0 would flatten the rest
+    ax.plot(lags, own[1:], label="the series", color="#aaaaaa", linewidth=4)
     for index, twin in enumerate(result.twins):
         path = Summary(twin.stream.sample(_TWIN_PATH, 1, result.seed))
         label = twin.name + (" (rejected)" if not twin.passed else "")
         line = {**style.series(index), "markevery": max(1, most // 10)}
-        ax.plot(autocorrelations(path, most)[0], label=label, **line)
+        ax.plot(lags, autocorrelations(path, most)[0, 1:], label=label, **line)
     ax.set(xlabel="lag", ylabel="autocorrelation")
     ax.locator_params(axis="x", integer=True)
-    style.legend(ax)
+    style.legend_above(ax, 3)
 
 
 def plot_rejections(result: CalibrationRecord, ax: "Axes") -> None:
     from ..output import style
 
     rejected = [twin for twin in result.twins if not twin.passed]
-    style.axes(ax, (style.SIZE[0], 0.9 + 0.5 * len(rejected)))
+    style.axes(ax, (style.SIZE[0], 1.0 + 0.5 * len(rejected)))
     for row, twin in enumerate(rejected):
         found, labels = twin.resemblance, ("", "") if row else ("the twin's paths", "the series")
         spread = row + np.linspace(-0.22, 0.22, len(found.paths))
@@ -114,34 +120,43 @@ def plot_rejections(result: CalibrationRecord, ax: "Axes") -> None:
     names = [f"{twin.name} twin\n{twin.resemblance.feature}" for twin in rejected]
     ax.set_yticks(range(len(rejected)), names)
     ax.set(ylim=(len(rejected) - 0.5, -0.5), xlabel="the feature, in standard deviations")
-    style.legend(ax)
+    style.legend_above(ax)
 
 
 def plot_intervals(result: CalibrationRecord, ax: "Axes") -> None:
     from ..output import style
 
-    shown: dict[str, Interval] = {"recommended": result.recommended, **result.intervals}
+    shown: dict[str, Interval] = {"recommended": result.recommended}
+    shown |= sorted(result.intervals.items(), key=lambda item: item[1].standing)
     ends = {k: v.ends for k, v in shown.items() if not result.question.is_vacuous(v.ends)}
     # The unused end of a one-sided interval is drawn at the estimate.
     unused = {"both": [], "upper": [0], "lower": [1]}[result.facts.side]
-    style.axes(ax, (style.SIZE[0], 1 + 0.22 * len(ends)))
+    style.axes(ax, (style.SIZE[0], 1.3 + 0.2 * len(ends)))
     for index, standing in enumerate(("theorem", "asymptotic", "heuristic")):
-        label = standing + (", if its\nassumption holds" if standing == "theorem" else "")
+        label = standing + (", if its assumption holds" if standing == "theorem" else "")
         for row, name in enumerate(ends):
             if shown[name].standing == standing:
                 line = np.where(np.isfinite(ends[name]), ends[name], result.estimate)
                 line[unused] = result.estimate
                 used = [at for at in (0, 1) if line[at] == ends[name][at]]
-                ax.plot(line, [row, row], label=label, markevery=used, **style.series(index))
+                ax.plot(
+                    line,
+                    [row, row],
+                    label=label,
+                    markevery=used,
+                    **style.series(index) | {"linestyle": "-"},
+                )
                 label = ""
     coverages = {name: each.coverage.values() for name, each in result.intervals.items()}
     least = {name: f" ({min(on_twins):.2f})" for name, on_twins in coverages.items() if on_twins}
-    ax.set_yticks(range(len(ends)), [name + least.get(name, "") for name in ends])
+    ax.set_yticks(
+        range(len(ends)), [style.plain(name, 40, 1) + least.get(name, "") for name in ends]
+    )
     ax.axvline(result.estimate, label="estimate", **style.REFERENCE)
     if result.against is not None:
         value = result.against.value
         ax.axvline(value, label=f"against {value:g}", **style.AGAINST)
-    ax.invert_yaxis()
+    ax.set_ylim(len(ends) - 0.3, -0.7)
     ax.locator_params(axis="x", nbins=5)
     ax.set_xlabel(f"true {result.question.estimand.name}")
-    style.legend(ax)
+    style.legend_above(ax, 3)

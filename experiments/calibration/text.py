@@ -76,7 +76,7 @@ class Calibration(CalibrationRecord, Printable):
     def document(self) -> Document:
         table, name = self.series.table, self.question.estimand.name
         about = f"The {name} of {table.columns[0]!r} in {Path(table.source).name}"
-        caption = f"The {name} over stretches of time, and over all rows. Any band is for all."
+        caption = f"The {name} of each stretch of time, beside that of all rows."
         sections = {"Intervals": _intervals(self), "Memory": _memory(self), "Twins": _twins(self)}
         return [
             Title(about, "Calibration"),

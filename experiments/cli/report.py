@@ -6,11 +6,11 @@ from pathlib import Path
 import typer
 from typer import Argument, Option
 
-from .common import All, Overwrite, show
+from .common import All, Overwrite, save_page, show
 
 
 def report(
-    result: Path = Argument(..., help="A saved result."),
+    result: Path = Argument(..., help="A saved result, or the record of a selection."),
     output: Path | None = Option(
         None,
         "--output",
@@ -35,13 +35,22 @@ def report(
     full: All = False,
 ) -> None:
     """Turn a saved result into a self-contained page, figures or a table."""
-    from ..output.atomic import spare
-    from ..reports.report import report
+    from ..output.atomic import resolved, spare
+    from ..reports.report import Report
     from ..reports.summary import summary
+    from ..results.access import whole_grid
+    from ..results.storage import load
+    from ..selection.record import Selection
 
     if figure_format and figures is None:
         raise typer.BadParameter("--format goes with --figures DIR. For -o, the extension decides")
-    found = report(result)
+    if "selection" in (dataset := load(result)).attrs:
+        if figures or rows or columns or values:
+            raise typer.BadParameter("the record of a selection makes a page, and nothing else")
+        spare([result], page := output or Path(f"{result.stem}.html"))
+        save_page(selection := Selection(dataset), page, overwrite)
+        return show(selection, False, full)
+    found = Report(whole_grid(dataset), resolved(result))
     if layout := {
         k: v for k, v in {"rows": rows, "columns": columns, "values": values}.items() if v
     }:

@@ -26,7 +26,7 @@ def plot_band(result: MonitoringRecord, ax: "Axes | None") -> "Axes":
     least, most = (pick(seen[np.isfinite(seen)]) for pick in (np.min, np.max))
     margin = (most - least) / 10 or 1
     low, mean, high = lines.clip(least - 2 * margin, most + 2 * margin)
-    label = f"{100 * (1 - result.delta):.10g}% band\n({result.standing})"
+    label = f"{100 * (1 - result.delta):.10g}% band ({result.standing})"
     ax.fill_between(times, low, high, label=label, facecolor="#c6dcec", linewidth=0)
     ax.plot(times, mean, label="mean so far", color=style.series(1)["color"], linewidth=1.4)
     if result.against is not None:
@@ -40,5 +40,5 @@ def plot_band(result: MonitoringRecord, ax: "Axes | None") -> "Axes":
     ax.set(ylim=(least - margin, most + margin), ylabel=style.plain(table.columns[0], 40))
     ax.margins(x=0)
     style.time_axis(ax, times)
-    style.legend(ax)
+    style.legend_above(ax, 3)
     return ax

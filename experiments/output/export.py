@@ -6,6 +6,8 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+from pylatexenc.latexencode import unicode_to_latex
+
 from .document import Listing, one_line
 
 LONG_TABLE = 45
@@ -14,11 +16,13 @@ LONG_TABLE = 45
 _NARROW = 10  # characters on one line of a column's name
 _FORMULA = re.compile(r"^(?=\s*[=+\-@]|[\t\r\n])")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")
+_MATHEMATICAL = re.compile("[\u0370-\u03ff\u2190-\u22ff]")  # Greek, arrows and operators
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
     | {character: f"{{{character}}}" for character in "[*"}  # or the \\ before reads them
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"}
+    | {small: rf"\textsubscript{{{digit}}}" for digit, small in enumerate("₀₁₂₃₄₅₆₇₈₉")}
 )
 
 
@@ -54,7 +58,11 @@ def as_markdown(listing: Listing) -> str:
 
 
 def _latex(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", one_line(text).translate(_LATEX))
+    """Other scripts stay as they are, for XeLaTeX or LuaLaTeX and a font that has them."""
+    escaped = re.sub("-(?=-)", "-{}", one_line(text).translate(_LATEX))
+    return _MATHEMATICAL.sub(
+        lambda found: unicode_to_latex(found[0], unknown_char_warning=False), escaped
+    )
 
 
 def _latex_header(levels: Sequence[Sequence[str]]) -> list[str]:

@@ -35,7 +35,7 @@ def _image(picture: Picture) -> str:
     """A data URL. As an image, an SVG shares no ids or styles with the page and runs nothing."""
     from .style import rendered
 
-    svg = rendered(picture.draw, "svg", live_text=True)
+    svg = rendered(picture.draw, "svg")
     return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 

@@ -1,5 +1,6 @@
 """The look that all figures share. Nothing here changes matplotlib's global settings."""
 
+import contextvars
 import io
 import textwrap
 import warnings
@@ -7,7 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 import matplotlib.style
-from matplotlib import dates, ticker
+from anyascii import anyascii
+from matplotlib import dates, font_manager, ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -30,6 +32,8 @@ _COLOURS = ("#d55e00", "#0072b2", "#009e73", "#000000", "#cc79a7", "#e69f00", "#
 _MARKERS = "os^DvPX<>"
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (8, 2)))
 _OURS = "mixcover"
+_JOINERS = "\u200c\u200d"  # Persian, Indic scripts and emoji need them
+_VIEWER_HAS_FONTS = contextvars.ContextVar("viewer_has_fonts", default=False)
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -47,12 +51,24 @@ def series(index: int) -> dict[str, Any]:
 def plain(text: object, width: int = 60, lines: int = 3) -> str:
     r"""A user's text as a label: wrapped, cut to ``lines``, and never read as mathematics.
 
-    >>> print(plain("$1 or $2"))
-    \$1 or \$2
+    What matplotlib's fonts lack is spelled in Latin letters, unless the figure becomes an SVG.
+
+    >>> print(plain("$1 or $2"), plain("β 北京"))
+    \$1 or \$2 β BeiJing
     """
-    printable = "".join(c if c.isprintable() else " " for c in str(text))
+    printable = "".join(c if c.isprintable() or c in _JOINERS else " " for c in str(text))
+    if not (printable.isascii() or _VIEWER_HAS_FONTS.get()):
+        printable = _in_our_fonts(printable)
     label = textwrap.fill(printable, width, max_lines=lines, placeholder="…").replace("$", r"\$")
     return f" {label}" if label.startswith("_") else label  # a legend hides "_name"
+
+
+def _in_our_fonts(text: str) -> str:
+    wanted = (font_manager.FontProperties(family=[f]) for f in matplotlib.rcParams["font.family"])
+    fonts = [font_manager.get_font(font_manager.findfont(each)) for each in wanted]
+    return "".join(
+        c if any(font.get_char_index(ord(c)) for font in fonts) else anyascii(c) for c in text
+    )
 
 
 def axes(ax: Axes | None = None, size: tuple[float, float] = SIZE) -> Axes:
@@ -72,6 +88,12 @@ def legend(ax: Axes, **options: Any) -> None:
     """A legend to the right of ``ax``, where it hides no data."""
     place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
     ax.legend(**{**place, "frameon": False, "fontsize": 9, "handlelength": 3, **options})
+
+
+def legend_above(ax: Axes, columns: int = 4) -> None:
+    """A legend over ``ax``, which leaves its whole width to the data."""
+    place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1.02), "ncols": columns}
+    legend(ax, handlelength=1.8, columnspacing=1.4, **place)
 
 
 def time_axis(ax: Axes, times: Any) -> None:
@@ -110,23 +132,28 @@ def short(value: float) -> str:
     return f"{float(mantissa):g}·10{str(int(power)).translate(_RAISED)}".removeprefix("1·")
 
 
-def rendered(draw: Callable[[Axes], object], kind: str, *, live_text: bool = False) -> bytes:
+def rendered(draw: Callable[[Axes], object], kind: str) -> bytes:
     """A figure as ``"pdf"``, ``"svg"`` or ``"png"``: the same bytes each time, without pyplot.
 
-    With ``live_text`` an SVG leaves its text to the browser, which has fonts for every script.
+    An SVG leaves its text to the browser, which has fonts for every script.
     """
     settings: Any = {
         "pdf.fonttype": 42,  # publishers refuse the default, Type 3
-        "svg.fonttype": "none" if live_text else "path",
+        "svg.fonttype": "none",
         "svg.hashsalt": _OURS,
         "text.usetex": False,
     }
     undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(kind, {})
     out = io.BytesIO()
-    with matplotlib.style.context(["default", settings]), warnings.catch_warnings():
-        if live_text:
-            warnings.filterwarnings("ignore", "Glyph .* missing")
+
+    def save() -> None:
+        _VIEWER_HAS_FONTS.set(kind == "svg")
         figure = Figure(SIZE, layout="constrained", gid=_OURS)
         draw(axes(figure.subplots()))
         figure.savefig(out, format=kind, dpi=200, metadata={"Creator": CREATOR, **undated})
+
+    with matplotlib.style.context(["default", settings]), warnings.catch_warnings():
+        if kind == "svg":
+            warnings.filterwarnings("ignore", "Glyph .* missing|.* does not support .* natively")
+        contextvars.copy_context().run(save)
     return out.getvalue()

@@ -13,13 +13,14 @@ import xarray as xr
 
 from ...generators.checks import InputError, listed, unknown
 from ..output.atomic import write_output
-from ..output.document import Document, Listing, Title, digits
+from ..output.document import Alarm, Document, Listing, Title, clear_of, digits
 from ..output.export import as_csv, as_latex, as_markdown
 from ..output.printable import Printable
 from ..results.access import miss_probability
 from ..results.layout import DIMS
 from .comparison import power
 from .summary import terms, title
+from .tables import nominal_coverage
 
 SHARES = ("coverage", "size", "power", "adjusted_power")
 _NAMES = {"size": "size (miss probability)", "adjusted_power": "size-adjusted power"}
@@ -149,13 +150,15 @@ def pivot(dataset: xr.Dataset, rows: Any, columns: Any, values: Any, shifts: Any
     lines, frames, refuted = [], {}, dataset.verdict == "refuted"
     for heading, panel in _panels(figures, rows + columns):
         marked = refuted.sel({d: panel[d] for d in DIMS}) & (panel.name in ("coverage", "size"))
-        numbers, stars = (
+        numbers, stars, deltas = (
             each.broadcast_like(panel).transpose(*rows, *columns, ...).values.reshape(len(down), -1)
-            for each in (panel, marked)
+            for each in (panel, marked, panel["delta"])
         )
         frames[heading] = pd.DataFrame(numbers, down, across)
         cells = np.vectorize(_spelling(dataset, str(panel.name)), otypes=[object])(numbers)
-        cells = np.where(stars, "*" + cells, cells)  # in front, so that the digits line up
+        for at in map(tuple, np.argwhere(stars)):  # in front, so that the digits line up
+            promised = deltas[at] if panel.name == "size" else nominal_coverage(deltas[at])
+            cells[at] = Alarm("*" + clear_of([promised], numbers[at], cells[at]))
         labels = ([_value(part) for part in label] for label in down)
         lines += [[heading], *([*label, *row] for label, row in zip(labels, cells, strict=True))]
     levels = [[_label(name, key[at]) for key in across] for at, name in enumerate(columns)]

@@ -10,7 +10,7 @@ import xarray as xr
 
 from ...generators.checks import InputError, unknown
 from ..output.atomic import claim_output, resolved, spare, write_output
-from ..output.document import Brief, Detail, Document, Picture, more
+from ..output.document import Brief, Detail, Document, Heading, Picture, more
 from ..output.export import as_csv, as_latex, as_markdown
 from ..output.printable import Printable
 from ..results.access import Result, frame, saved_study, whole_grid
@@ -99,10 +99,11 @@ class Report(Printable):
         dataset = self.dataset
         return [
             title(dataset, self.source.name if self.source else ""),
-            findings(dataset),
+            *findings(dataset),
             Brief(brief_tables(dataset, MOST_ROWS)),
             Detail(self._figures()),
-            Detail(whole_tables(dataset), "Results"),
+            Detail([Heading("Results")]),
+            Detail(whole_tables(dataset)),
             *notes(dataset),
             Detail(reproduction(dataset), "How to reproduce this"),
             more("every result and note"),

@@ -14,6 +14,7 @@ from ..output.document import (
     Document,
     Heading,
     Title,
+    Tone,
     Verdict,
     clear_of,
     counted,
@@ -24,11 +25,12 @@ from ..output.printable import Printable
 from ..results.access import Result, frame, miss_probability, miss_ratio, saved_study, whole_grid
 from ..results.layout import DIMS, TABLES
 from .notes import notes
-from .tables import brief_tables, outcomes, points_off, points_text, whole_tables
+from .tables import brief_tables, outcomes, points_off, points_text, verdicts_table, whole_tables
 
 MOST_ROWS = 10
 
 _NOTABLE_BIAS = 0.15  # standard deviations, which take a quarter of a point from 95%
+_MOST_SENTENCES = 8  # with more bounds than this, the short form has a table instead
 _MOST_LOOKS = 4  # that are spelled out
 _UNDECIDED = ("inconclusive", "vacuous", "not applicable")
 
@@ -59,10 +61,11 @@ class StudySummary(Printable):
         return [
             title(dataset),
             Brief(asked),
-            findings(dataset),
+            *findings(dataset),
             *_reuse(dataset),
             Brief(whole_tables(dataset) if most_rows is None else brief_tables(dataset, most_rows)),
-            Detail(whole_tables(dataset), "Results"),
+            Detail([Heading("Results")]),
+            Detail(whole_tables(dataset)),
             *notes(dataset),
             more("every result and note"),
         ]
@@ -137,7 +140,7 @@ def _some(names: Any, most: int) -> str:
     return ", ".join(names[:most]) + rest
 
 
-def findings(dataset: xr.Dataset) -> Verdict:
+def findings(dataset: xr.Dataset) -> Document:
     """Which bounds are refuted, what was tried, and what was found of each."""
     dataset = dataset.assign(verdict=outcomes(dataset))
     lines = [_finding(dataset.isel(bound=b)) for b in range(dataset.sizes["bound"])]
@@ -151,8 +154,14 @@ def findings(dataset: xr.Dataset) -> Verdict:
         f"{counted(dataset.sizes['process'], 'process', 'processes')} at "
         f"{counted(dataset.sizes['n'], 'size')} and {counted(dataset.sizes['delta'], 'delta')}"
     )
-    grounds = "\n".join([f"{scope}; {method}:", *(f"- {line}" for line in lines)])
+    tried, (answer, tone) = f"{scope}; {method}:", _answer(dataset)
+    whole = Verdict(answer, "\n".join([tried, *(f"- {line}" for line in lines)]), tone)
+    if len(lines) <= _MOST_SENTENCES:
+        return [whole]
+    return [Brief([Verdict(answer, tried, tone), verdicts_table(dataset)]), Detail([whole])]
 
+
+def _answer(dataset: xr.Dataset) -> tuple[str, Tone]:
     def bounds_with(*verdicts: str) -> Any:
         return dataset.bound.values[dataset.verdict.isin(verdicts).any(DIMS[:3]).values]
 
@@ -160,9 +169,9 @@ def findings(dataset: xr.Dataset) -> Verdict:
     answer = f"Refuted: {_some(refuted, 8)}." if len(refuted) else "No bound is refuted."
     answer += f" Failed, with an error: {_some(failed, 8)}." if len(failed) else ""
     if len(refuted) or len(failed):
-        return Verdict(answer, grounds, "alarm")
-    undecided = len(bounds_with("covers", "near")) < len(lines) or len(bounds_with("inconclusive"))
-    return Verdict(answer, grounds, "open" if undecided else "settled")
+        return answer, "alarm"
+    all_cover = len(bounds_with("covers", "near")) == dataset.sizes["bound"]
+    return answer, "settled" if all_cover and not len(bounds_with("inconclusive")) else "open"
 
 
 def terms(dataset: xr.Dataset) -> list[str]:

@@ -2,14 +2,17 @@
 
 import decimal
 import math
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ..output.document import Alarm, Document, Element, Listing, clear_of, digits
+from ...sims.bounds.evaluate import Interval
+from ..output.document import Alarm, Document, Element, Listing, by_standing, clear_of, digits
 from ..results.access import miss_probability, miss_ratio
+from ..results.layout import DIMS
 
 _SHOWN = (
     "half_width", "coverage", "coverage_low", "coverage_high", "exact_miss", "slack", "verdict",
@@ -17,6 +20,7 @@ _SHOWN = (
 _COLUMNS = (
     "n", "delta", "bound", "half-width", "coverage", "95% limits", "exact miss", "slack", "verdict",
 )  # fmt: skip
+_WORDS = {"near": "near nominal"}
 _ALARMS = ("refuted", "failed")
 _MOST_ACROSS = 5  # bounds, in the table of coverage
 _FEW = 3  # bounds, whose findings leave room for their worst cells
@@ -138,16 +142,32 @@ def _coverage_table(dataset: xr.Dataset) -> Listing:
     return Listing(["coverage (* is refuted)", "n", "nominal", *dataset.bound.values], rows)
 
 
+def _worst(dataset: xr.Dataset, b: int) -> tuple[list[str], str]:
+    """Where a bound misses most, of any cells in which it is refuted, and its coverage there."""
+    one = dataset.isel(bound=[b])
+    keys = miss_ratio(one).fillna(-1), one.verdict == "refuted"
+    worst = np.lexsort([key.values.ravel() for key in keys])[-1]
+    p, i, d, _ = map(int, np.unravel_index(worst, one.verdict.shape))
+    return _place(one, p, i, d), _brief_cells(one.isel(process=[p], n=[i], delta=[d])).item()
+
+
 def _worst_table(dataset: xr.Dataset) -> Listing:
-    """Where each bound misses most, of the cells in which it is refuted if there are any."""
-    ratios, refuted = miss_ratio(dataset).fillna(-1).values, (dataset.verdict == "refuted").values
+    scored = np.flatnonzero(miss_probability(dataset).notnull().any(DIMS[:3]))
+    worst = {dataset.bound.values[b]: _worst(dataset, int(b)) for b in scored}
+    rows = [[name, *place, coverage] for name, (place, coverage) in worst.items()]
+    return Listing(["bound", "at its worst (* is refuted)", "n", "nominal", "coverage"], rows)
+
+
+def verdicts_table(dataset: xr.Dataset) -> Listing:
+    """One row for each bound. ``dataset`` has its ``outcomes`` for verdicts."""
     rows = []
     for b, name in enumerate(dataset.bound.values):
-        worst = np.lexsort([ratios[..., b].ravel(), refuted[..., b].ravel()])[-1]
-        p, i, d = map(int, np.unravel_index(worst, ratios.shape[:3]))
-        cell = _brief_cells(dataset.isel(process=[p], n=[i], delta=[d], bound=[b])).item()
-        rows += [[name, *_place(dataset, p, i, d), cell]] if ratios[p, i, d, b] >= 0 else []
-    return Listing(["bound", "at its worst (* is refuted)", "n", "nominal", "coverage"], rows)
+        one, (place, coverage) = dataset.isel(bound=b), _worst(dataset, b)
+        counts = Counter(one.verdict.values.ravel()).most_common()
+        cells = ", ".join(f"{_WORDS.get(each, each)} {count:,}" for each, count in counts)
+        bound = Interval(name=name, standing=one.standing.item(), assumption=one.assumption.item())
+        rows.append((bound, [place[-1], coverage, cells]))
+    return by_standing(["bound", "nominal", "worst coverage", "cells (* is refuted)"], rows)
 
 
 def _place(dataset: xr.Dataset, p: int, i: int, d: int) -> list[str]:

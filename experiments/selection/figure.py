@@ -48,19 +48,23 @@ def plot_difference(found: SelectionRecord, record: xr.Dataset, ax: "Axes | None
     tested = found.test is not None and lead in record.test_candidate.values
     blocks, chosen_on = ["", "test_"] if tested else [""], record.sizes["row"]
     times = _times(record, blocks)
-    label = "the others" if len(others) == len(rivals) - 1 else f"the next {len(others)}"
+    label = (
+        "other candidates"
+        if len(others) == len(rivals) - 1
+        else f"the next {len(others)} candidates"
+    )
     for at, name in enumerate(others):
         draw(behind("", name).cumsum(), color="#c4c4c4", linewidth=0.8, label="" if at else label)
     sums = np.concatenate([behind(block, lead) for block in blocks]).cumsum()
-    draw(sums, color=style.series(1)["color"], linewidth=1.6, label=style.plain(lead, 22))
-    ax.axhline(0, label=style.plain(f"{found.baseline} (baseline)", 22), **style.REFERENCE)
+    draw(sums, color=style.series(1)["color"], linewidth=1.6, label=style.plain(lead, 28, 2))
+    ax.axhline(0, label=style.plain(f"{found.baseline} (baseline)", 28, 2), **style.REFERENCE)
     if tested:
         ax.axvspan(times[chosen_on], times[-1], label="test block", **style.SHADE)
     better = "higher" if found.higher_is_better else "lower"
     ax.set_ylabel(f"cumulative {noun(found)} minus baseline's\n({better} is better)")
     ax.margins(x=0)
     style.time_axis(ax, times)
-    style.legend(ax)
+    style.legend_above(ax, 2 if tested else 3)
     return ax
 
 

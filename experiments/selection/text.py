@@ -184,7 +184,7 @@ def _candidates(found: SelectionRecord, most: float = math.inf) -> Listing:
         tested = found.confidence_set.method is not None
         rows.append([*cells, p_text(entry.p_value, found) if tested else "-"])
     interval = ["interval"] if found.in_sample else []
-    columns = ["candidate", noun(found), *interval, "minus baseline", *interval, "p-value"]
+    columns = ["candidate", noun(found), *interval, "minus baseline", *interval, "p-value for best"]
     return Listing(columns, rows)
 
 

@@ -147,7 +147,7 @@ def test_series_differ_in_grey():
 def test_labels_are_never_mathematics():
     bounds = [{"name": "naive", "label": r"_$\nonsense{$"}, "ess"]
     found = mc.coverage(mc.AR(0.5), bounds, n=[20, 40], reps=5, exact=False)
-    svg = style.rendered(lambda ax: mc.plot_coverage(found, ax=ax), "svg", live_text=True)
+    svg = style.rendered(lambda ax: mc.plot_coverage(found, ax=ax), "svg")
     assert r"_$\nonsense{$" in svg.decode()
     assert not plt.get_fignums()
 
