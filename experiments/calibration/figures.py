@@ -139,13 +139,8 @@ def plot_intervals(result: CalibrationRecord, ax: "Axes") -> None:
                 line = np.where(np.isfinite(ends[name]), ends[name], result.estimate)
                 line[unused] = result.estimate
                 used = [at for at in (0, 1) if line[at] == ends[name][at]]
-                ax.plot(
-                    line,
-                    [row, row],
-                    label=label,
-                    markevery=used,
-                    **style.series(index) | {"linestyle": "-"},
-                )
+                look: dict[str, Any] = {**style.series(index), "linestyle": "-"}
+                ax.plot(line, [row, row], label=label, markevery=used, **look)
                 label = ""
     coverages = {name: each.coverage.values() for name, each in result.intervals.items()}
     least = {name: f" ({min(on_twins):.2f})" for name, on_twins in coverages.items() if on_twins}

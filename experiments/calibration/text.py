@@ -28,7 +28,7 @@ from .answer import against_verdict, count_text, ends_text, stand_in_text, theor
 from .result import CalibrationRecord, TriedInterval
 from .twin_study import twin_rows
 
-_FEW_SERIES = 5  # so many are listed in the short form
+_FEW_SERIES = 5  # so many are listed in the short form, if they disagree
 
 
 class Calibration(CalibrationRecord, Printable):
@@ -127,7 +127,7 @@ def _each_series(result: CalibrationRecord) -> Document:
         "Each interval is auto, which is asymptotic, and was tried on no twin. Each holds by "
         "itself, not all at once. A series that fails the checks has none.",
     ]
-    brief = [Brief(elements)] if len(rows) <= _FEW_SERIES else []
+    brief = [Brief(elements)] if result.by.disagree and len(rows) <= _FEW_SERIES else []
     return [*brief, Detail(elements, "Each series by itself")]
 
 

@@ -1,6 +1,7 @@
 """``mixcover run`` and ``mixcover studies``."""
 
 import os
+import shlex
 import sys
 from pathlib import Path
 
@@ -57,6 +58,9 @@ def run(
         os._exit(130)  # The checkpoint is closed, and a slow bound could hold a thread for long.
     show(summary(dataset), as_json, full)
     print(f"Saved {output}", file=sys.stderr)
+    if not as_json:
+        command = shlex.join(["mixcover", "report", str(output)])
+        print(f"For a page with figures: {command}", file=sys.stderr)
     if problems := faults(dataset):
         print(*(f"Error: {problem}" for problem in problems), sep="\n", file=sys.stderr)
         raise typer.Exit(1)

@@ -17,18 +17,19 @@ _FEW = 4  # notes on single processes or bounds that the short form has
 
 def notes(dataset: xr.Dataset) -> Document:
     """The short form keeps those that change what a verdict means."""
-    single, general = _on_single_ones(dataset), _on_scoring(dataset)
+    single, general = _on_single_ones(dataset, 2), _on_scoring(dataset)
     left = [f"There are {len(single) - _FEW:,} more such notes."] if len(single) > _FEW else []
     return [
         Brief(bullets([*single[:_FEW], *left, *general])),
-        Detail(bullets([*single, *general, *_gaps(dataset)])),
+        Detail(bullets([*_on_single_ones(dataset, None), *general, *_gaps(dataset)])),
     ]
 
 
-def _on_single_ones(dataset: xr.Dataset) -> list[str]:
+def _on_single_ones(dataset: xr.Dataset, most: int | None) -> list[str]:
     lines = faults(dataset)
-    remarks = zip(dataset.process.values, dataset.remark.values, strict=True)
-    lines += [f"{p}: {r}." for p, r in remarks if r]
+    for remark in dict.fromkeys(filter(None, dataset.remark.values)):
+        labels = dataset.process.values[dataset.remark.values == remark].tolist()
+        lines.append(f"{_named(labels, most)}: {remark}.")
     defaults = zip(dataset.bound.values, dataset.overridden.values, strict=True)
     return lines + [overridden_text(name, found) for name, found in defaults if found]
 
@@ -51,7 +52,7 @@ def _on_scoring(dataset: xr.Dataset) -> list[str]:
         )
     if signs := dataset.process.values[dataset.by_signs.values].tolist():
         lines.append(
-            f"With no loss given, the signs of the values were studied: {_first_two(signs)}. "
+            f"With no loss given, the signs of the values were studied: {_named(signs, 2)}. "
             'For the values themselves, use mc.Values(process), or statistic = "mean" in a file.'
         )
     return lines
@@ -67,8 +68,9 @@ def _gaps(dataset: xr.Dataset) -> list[str]:
             law[p, i, d, b], f"{bounds[b]} is not applicable ({note[p, i, d, b]}) to"
         )
         reasons.setdefault(reason, {})[labels[p]] = None
-    return [f"{reason} {_first_two(list(named))}." for reason, named in reasons.items()]
+    return [f"{reason} {_named(list(named), None)}." for reason, named in reasons.items()]
 
 
-def _first_two(labels: list[str]) -> str:
-    return "; ".join(labels[:2]) + (f"; and {len(labels) - 2:,} more" if len(labels) > 2 else "")
+def _named(labels: list[str], most: int | None) -> str:
+    rest = len(labels) - len(shown := labels[:most])
+    return "; ".join(shown) + (f"; and {rest:,} more" if rest else "")

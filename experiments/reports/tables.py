@@ -102,7 +102,7 @@ def whole_tables(dataset: xr.Dataset) -> Iterator[Element]:
 def brief_tables(dataset: xr.Dataset, most_rows: int) -> Document:
     """The most telling table that has no more rows than this."""
     if _has_measures(dataset):
-        return [measures_table(dataset, most_rows)]
+        return [measures_table(dataset, max(most_rows, 1))]
     if dataset.verdict.size + 2 * dataset.sizes["process"] <= most_rows + 2:
         return list(whole_tables(dataset))
     bounds = dataset.sizes["bound"]
@@ -213,12 +213,16 @@ def measures_table(dataset: xr.Dataset, most_rows: int | None = None) -> Listing
     arrays = [values[name] for name in names]
     rows, last = [], None
     places = np.argwhere(arrays[-1] > 0)
-    for p, i, m in places[:most_rows]:
+    shown = places
+    if most_rows is not None and len(places) + 2 * dataset.sizes["process"] > most_rows + 6:
+        lines = np.arange(1, len(places) + 1) + 2 * np.unique(places[:, 0], return_inverse=True)[1]
+        shown = places[lines <= most_rows]  # each further heading takes two lines
+    for p, i, m in shown:
         mean, error, spread, truth, _ = (array[p, i, m] for array in arrays)
         if p != last:
             rows.append(_process_heading(values, last := p))
-        cells = [f"{mean:.{_decimals(error)}f}", digits(error, 1), digits(spread, 2), digits(truth)]
+        cells = [f"{mean:z.{_decimals(error)}f}", digits(error, 1), digits(spread, 2), digits(truth)]
         rows.append([f"{values['n'][i]:,}", str(values["measure"][m]), *cells])
-    if most_rows is not None and len(places) > most_rows:
-        rows.append([f"and {len(places) - most_rows:,} more rows"])
+    if len(shown) < len(places):
+        rows.append([f"and {len(places) - len(shown):,} more rows"])
     return _without_empty(Listing(["n", "measure", "mean", "standard error", "sd", "truth"], rows))

@@ -72,7 +72,7 @@ def test_many_bounds_get_a_row_each():
         ("select losses.csv --baseline m1 --report p.html", "losses.csv", "'m0' beats", "settled"),
         ("select losses.csv --baseline m0 --report p.html", "losses.csv", "No candidate", "open"),
         ("monitor losses.csv --column m1 --against 0.5 -o p.html", "'m1'", "never left", "open"),
-        ("calibrate losses.csv --column m0 -o p.html", "losses.csv", "Report 0.2", "settled"),
+        ("calibrate losses.csv --column m2 -o p.html", "losses.csv", "Report 0.4", "settled"),
         ("report study.nc -o p.html", "naive on AR(0.9)", "Refuted: naive", "alarm"),
         ("report old.nc -o p.html", "against 'old'", "'new'", "verdict"),
     ],
