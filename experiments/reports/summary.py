@@ -137,7 +137,7 @@ def title(dataset: xr.Dataset, file: str = "") -> Title:
 
 def _some(names: Any, most: int) -> str:
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+    return "; ".join(names[:most]) + rest
 
 
 def findings(dataset: xr.Dataset) -> Document:

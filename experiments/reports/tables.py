@@ -215,13 +215,19 @@ def measures_table(dataset: xr.Dataset, most_rows: int | None = None) -> Listing
     places = np.argwhere(arrays[-1] > 0)
     shown = places
     if most_rows is not None and len(places) + 2 * dataset.sizes["process"] > most_rows + 6:
-        lines = np.arange(1, len(places) + 1) + 2 * np.unique(places[:, 0], return_inverse=True)[1]
-        shown = places[lines <= most_rows]  # each further heading takes two lines
+        headings = np.unique(places[:, 0], return_inverse=True)[1] + 1
+        lines = np.arange(1, len(places) + 1) + 2 * headings
+        shown = places[lines <= most_rows + 2]  # a heading takes two lines
     for p, i, m in shown:
         mean, error, spread, truth, _ = (array[p, i, m] for array in arrays)
         if p != last:
             rows.append(_process_heading(values, last := p))
-        cells = [f"{mean:z.{_decimals(error)}f}", digits(error, 1), digits(spread, 2), digits(truth)]
+        cells = [
+            f"{mean:z.{_decimals(error)}f}",
+            digits(error, 1),
+            digits(spread, 2),
+            digits(truth),
+        ]
         rows.append([f"{values['n'][i]:,}", str(values["measure"][m]), *cells])
     if len(shown) < len(places):
         rows.append([f"and {len(places) - len(shown):,} more rows"])

@@ -39,7 +39,7 @@ def saved_study(dataset: xr.Dataset) -> dict[str, Any]:
     if "selection" in dataset.attrs:
         raise InputError(
             "this is the record of a selection, not the result of a study. To show it, use "
-            "mc.Selection(mc.load(path)) in Python"
+            "mixcover report, or mc.Selection(mc.load(path)) in Python"
         )
     try:
         spec: dict[str, Any] = from_json(dataset.attrs["study"])
