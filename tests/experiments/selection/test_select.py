@@ -374,7 +374,7 @@ def test_the_command(frame, tmp_path, monkeypatch):
         "is an input": [*command, "-o", "late.csv", "--overwrite"],
         "as JSON": [*command, "--provenance", "late.csv"],
         "is the record of a selection": ["run", "-o", "record.nc"],
-        "not the result of a study": ["report", "record.nc"],
+        "makes a page, and nothing else": ["report", "record.nc", "--figures", "figures"],
         "mc.Selection": ["replay", "record.nc", "--process", 0, "-n", 5, "--replicate", 0],
     }
     for message, arguments in refusals.items():
