@@ -20,6 +20,9 @@ from .numerics.tabulated import NODES, evaluate
 
 _MAX_HERMITE_TERMS = 20_000
 
+Fill = Callable[[NDArray[Any], float], None]
+"""Writes a process's values to floats, or whether they are above a threshold to bools."""
+
 
 class Loss(ABC):
     """A loss. Its expectations come from quadrature unless it knows a closed form."""
@@ -36,6 +39,11 @@ class Loss(ABC):
 
     def __call__(self, values: Any) -> Floats:
         return self.apply(np.array(values, dtype=float), Scratch()).astype(float)
+
+    def filled(self, fill: Fill, shape: tuple[int, int], scratch: Scratch) -> NDArray[Any]:
+        """The losses of the values that ``fill`` writes."""
+        fill(values := scratch.array("values", shape), math.nan)
+        return self.apply(values, scratch)
 
     def look_up(self, levels: Floats, indices: NDArray[Any], scratch: Scratch) -> NDArray[Any]:
         """The losses of ``levels[indices]``, for a process with a few rising ``levels``."""
@@ -143,6 +151,10 @@ class Above(Loss):
     def apply(self, values: NDArray[Any], scratch: Scratch) -> NDArray[Any]:
         out = scratch.array("losses", values.shape, bool)
         np.greater(values, self.threshold, out=out)
+        return out
+
+    def filled(self, fill: Fill, shape: tuple[int, int], scratch: Scratch) -> NDArray[Any]:
+        fill(out := scratch.array("losses", shape, bool), self.threshold)
         return out
 
     def rescaled(self, mean: float, sd: float) -> "Above":

@@ -1,15 +1,22 @@
 """The recursion of an autoregression with variance 1, and its theory."""
 
 import functools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..checks import Floats, InputError, array, is_number, listed
+from . import lanes
 from .jit import kernel
+from .lanes import WIDTH
+from .pieces import in_pieces
+from .scratch import aligned
 
 MAX_ORDER = 200
 MAX_ROOT = 0.99999
+_KEPT = 256  # rows of the past, in a ring: a power of two above MAX_ORDER
 
 
 def coefficients(name: str, given: Any, least: int = 0) -> tuple[float, ...]:
@@ -78,8 +85,21 @@ class Autoregression:
 
     def filtered(self, noise: Floats) -> Floats:
         """Paths with the stationary covariances from their first row, in place of white noise."""
-        _filter(*self._predictors, noise)
+        self._run(noise, noise, math.nan)
         return noise
+
+    def fill(self, noise: Floats, out: NDArray[Any], threshold: float) -> None:
+        """Write those paths to another array, as ``lanes.write`` does."""
+        in_pieces(functools.partial(self._run, threshold=threshold), noise, out, lambda: self._memory)
+
+    def _run(self, noise: Floats, out: NDArray[Any], threshold: float) -> None:
+        past = aligned(2 * _KEPT * WIDTH * 8).view(float) if len(self.phi) > 1 else None
+        _filter(*self._predictors, past, noise, out, threshold)
+
+    @functools.cached_property
+    def _memory(self) -> int:
+        """Twice the rows in which a shock is lost in rounding, in whole blocks."""
+        return WIDTH * math.ceil(2 * len(self.response(len(self.phi))) / WIDTH)
 
     def response(self, row: int) -> Floats:
         """The path that a unit shock in ``row`` sets off, until it is lost in rounding.
@@ -104,34 +124,36 @@ class Autoregression:
 
 
 @kernel
-def _filter(coefficients: Floats, sds: Floats, paths: Floats) -> None:
-    """Turn standard normal noise into stationary paths, in place.
+def _filter(
+    coefficients: Floats,
+    sds: Floats,
+    past: Floats | None,
+    noise: Floats,
+    out: NDArray[Any],
+    threshold: float,
+) -> None:
+    """Any noise before the rows of ``out`` is a burn-in, of whole blocks.
 
-    Each step waits for the one before it, so four paths are run side by side.
+    ``past`` is a ring, laid out twice so that the last p rows always lie together. Order 1 needs
+    none, and is compiled without it.
     """
-    reps, n = paths.shape
-    p = coefficients.shape[1]
-    for first in range(0, reps, 4):
-        path_a, path_b = paths[first], paths[min(first + 1, reps - 1)]
-        path_c, path_d = paths[min(first + 2, reps - 1)], paths[min(first + 3, reps - 1)]
-        a = b = c = d = 0.0
-        for order in range(min(p + 1, n)):  # the first p rows have fewer to look back on
-            phi, sd = coefficients[order], sds[order]
-            newest = phi[0]
-            for t in range(np.uint64(order), np.uint64(n if order == p else order + 1)):
-                sum_a = sd * path_a[t]
-                if first + 1 == reps:  # a very long path comes alone
-                    for k in range(order - 1, 0, -1):
-                        sum_a += phi[np.uint64(k)] * path_a[t - np.uint64(k + 1)]
-                    path_a[t] = a = sum_a + newest * a
-                    continue
-                sum_b, sum_c, sum_d = sd * path_b[t], sd * path_c[t], sd * path_d[t]
-                for k in range(order - 1, 0, -1):
-                    weight, past = phi[np.uint64(k)], t - np.uint64(k + 1)
-                    sum_a += weight * path_a[past]
-                    sum_b += weight * path_b[past]
-                    sum_c += weight * path_c[past]
-                    sum_d += weight * path_d[past]
-                a, b = sum_a + newest * a, sum_b + newest * b
-                c, d = sum_c + newest * c, sum_d + newest * d
-                path_a[t], path_b[t], path_c[t], path_d[t] = a, b, c, d
+    reps, n = noise.shape
+    p, lead = 1 if past is None else coefficients.shape[1], n - out.shape[1]
+    for first in range(0, reps, WIDTH):
+        newest = lanes.full(0.0)
+        for start in range(0, n, WIDTH):
+            block = lanes.read(noise, first, start)
+            for step in range(WIDTH):
+                t = np.uint64(start + step)
+                order = min(t, np.uint64(p))  # the first p rows have fewer to look back on
+                total = sds[order] * block[step]
+                if past is not None:
+                    now = np.int64(t) % _KEPT + _KEPT
+                    lanes.store(past, (now - 1) * WIDTH, newest)
+                    lanes.store(past, (now - 1) % _KEPT * WIDTH, newest)
+                    for lag in range(np.int64(order), 1, -1):
+                        older = lanes.load(past, (now - lag) * WIDTH)
+                        total = lanes.fused(coefficients[order, np.uint64(lag - 1)], older, total)
+                block[step] = newest = lanes.fused(coefficients[order, 0], newest, total)
+            if start >= lead:
+                lanes.write(block, threshold, out, first, start - lead)

@@ -45,9 +45,9 @@ class Innovations(ABC):
     def log_characteristic(self, u: Floats) -> Complexes:
         """ln E exp(i u e), on its continuous branch, at finely rising u > 0."""
 
-    def draw(self, noise: Noise, out: Floats) -> Floats:
-        """Fill the C-contiguous array ``out``."""
-        return evaluate(_table(self), noise.normal(out), out)
+    def draw(self, noise: Noise, out: Floats, run: int | None = None) -> Floats:
+        """Fill the C-contiguous array ``out``, as ``Noise.normal`` does."""
+        return evaluate(_table(self), noise.normal(out, run), out)
 
 
 @functools.lru_cache(maxsize=32)
@@ -70,8 +70,8 @@ class Gaussian(Innovations):
     def log_characteristic(self, u: Floats) -> Complexes:
         return np.asarray(-u * u / 2, complex)
 
-    def draw(self, noise: Noise, out: Floats) -> Floats:
-        return noise.normal(out)
+    def draw(self, noise: Noise, out: Floats, run: int | None = None) -> Floats:
+        return noise.normal(out, run)
 
 
 @dataclass(frozen=True)

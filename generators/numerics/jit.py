@@ -46,6 +46,7 @@ class _Waiting:
     def compiled(self) -> Any:
         import numba
 
+        from . import lanes_code  # noqa: F401 (importing it teaches numba)
         from .kernel_cache import KernelCache
 
         options: Any = {"nogil": True, "error_model": "numpy", "fastmath": self.fastmath}

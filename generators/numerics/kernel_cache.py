@@ -21,6 +21,7 @@ from numba.core import caching, compiler, serialize
 from numba.core.runtime.nrt import rtsys
 
 _CHECKSUM = 32
+_LANES = hashlib.sha256(Path(__file__).with_name("lanes_code.py").read_bytes()).hexdigest()
 
 
 class KernelCache(caching.NullCache):
@@ -33,6 +34,7 @@ class KernelCache(caching.NullCache):
         function, settings = self.function, vars(numba.config)
         depends_on = (
             Path(inspect.getfile(function)).read_bytes(),
+            _LANES,
             function.__module__,
             function.__code__.co_code,
             self.options,

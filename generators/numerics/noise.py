@@ -7,13 +7,15 @@ rejection method and so exact in law.
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..checks import Floats
+from . import lanes
 from .jit import kernel
-from .scratch import Scratch
+from .scratch import Scratch, aligned
 
 Words = NDArray[np.uint64]
 
@@ -31,7 +33,8 @@ class Noise:
     """
 
     def __init__(self, rng: np.random.Generator) -> None:
-        self.state = rng.integers(2**64, size=3 * LANES + 1, dtype=np.uint64)
+        self.state = aligned(8 * (3 * LANES + 1)).view(np.uint64)
+        self.state[:] = rng.integers(2**64, size=3 * LANES + 1, dtype=np.uint64)
         self.state[-1] = 1  # after a, b and c of every lane: their common counter
 
     def words(self, count: int, scratch: Scratch) -> Words:
@@ -40,10 +43,13 @@ class Noise:
         _fill_words(self.state, out)
         return out[:count]
 
-    def normal(self, out: Floats) -> Floats:
-        """Fill the C-contiguous array ``out`` with standard normal variates."""
-        words, spare = np.empty((2, TILE), np.uint64)
-        _fill_normal(self.state, *_ziggurat(), words, spare, out.reshape(-1))
+    def normal(self, out: Floats, run: int | None = None) -> Floats:
+        """Fill the C-contiguous array ``out`` with standard normal variates.
+
+        With ``run``, they are those that one call for each run of so many values would give.
+        """
+        work = aligned(3 * TILE * 8).view(np.uint64)
+        _fill_normal(self.state, *_ziggurat(), work, out.reshape(-1), run or out.size or 1)
         return out
 
     def uniform(self, out: Floats) -> Floats:
@@ -138,45 +144,65 @@ def _fill_exponential(state: Words, words: Words, out: Floats) -> None:
 
 
 @kernel
-def _point(word: np.uint64, edges: Floats) -> tuple[np.uint64, float]:
-    """The low bits pick a layer, and the high bits a point across it, symmetric about zero."""
-    layer = word & np.uint64(LAYERS - 1)
-    return layer, ((np.int64(word) >> 10) | 1) * _UNIT * edges[layer]
+def _across(word: Any) -> Any:
+    """The high bits of a word pick a point in (-1, 1), and its low bits a layer."""
+    return ((word >> 10) | 1) * _UNIT
 
 
 @kernel
 def _fill_normal(
-    state: Words, edges: Floats, heights: Floats, words: Words, spare: Words, out: Floats
+    state: Words, edges: Floats, heights: Floats, work: Words, out: Floats, run: int
 ) -> None:
-    left = 0  # spare words not yet used
-    for start in range(0, out.size, TILE):
-        _fill_words(state, words)
-        tile = out[start : start + TILE]
-        count = np.uint64(0)
-        for i in range(tile.size):
-            layer, x = _point(words[i], edges)
-            tile[i] = x
-            if abs(x) >= edges[layer + np.uint64(1)]:  # 0.4% are not surely under the curve
-                words[count] = np.uint64(i * LAYERS) + layer
-                count += np.uint64(1)
-        for doubtful in words[:count]:
-            at, layer = doubtful // np.uint64(LAYERS), doubtful % np.uint64(LAYERS)
-            x = tile[at]
-            while abs(x) >= edges[layer + np.uint64(1)]:
-                if left == 0:
-                    _fill_words(state, spare)
-                    left = TILE
-                left -= 2
-                u = np.int64(spare[left] >> np.uint64(11)) * _UNIT
-                if layer == 0:  # Marsaglia's method for the tail
-                    v = np.int64(spare[left + 1] >> np.uint64(11)) * _UNIT
-                    beyond = -math.log(1 - u) / edges[1]
-                    if -2 * math.log(1 - v) > beyond * beyond:
-                        x = math.copysign(edges[1] + beyond, x)
+    """Each ``run`` of values is drawn as if by a call of its own."""
+    words, spare, short = work[:TILE], work[TILE : 2 * TILE], work[2 * TILE :].view(np.float64)
+    flags, doubtful = np.empty(TILE // 64, np.uint64), np.empty(TILE + 4, np.uint64)
+    flag_bytes = flags.view(np.uint8)
+    for first in range(0, out.size, run):
+        left, stop = 0, min(first + run, out.size)  # spare words not yet used
+        for start in range(first, stop, TILE):
+            size = min(TILE, stop - start)
+            tile = out[start : start + TILE] if size == TILE else short
+            _fill_words(state, words)
+            for group in range(TILE // lanes.WIDTH):
+                i = group * lanes.WIDTH
+                edge, inner = lanes.pairs(edges, words, i, LAYERS - 1)
+                points = _across(lanes.load_words(words, i)) * edge
+                lanes.store(tile, i, points)
+                flag_bytes[group] = lanes.bits(abs(points) >= inner)
+            count = np.uint64(0)
+            for k in range(flags.size):
+                flag = flags[k]
+                while True:
+                    for _ in range(2):
+                        doubtful[count] = np.uint64(64 * k) + lanes.lowest_bit(flag)
+                        count += np.uint64(flag != 0)
+                        flag &= flag - np.uint64(1)
+                    if not flag:
                         break
-                else:
-                    low, high = heights[layer], heights[layer + np.uint64(1)]
-                    if low + u * (high - low) < math.exp(-x * x / 2):
-                        break
-                    layer, x = _point(spare[left + 1], edges)
-            tile[at] = x
+            for j in range(count):
+                at = doubtful[np.uint64(j)]
+                if at >= size:
+                    break
+                x, layer = tile[at], words[at] & np.uint64(LAYERS - 1)
+                while abs(x) >= edges[layer + np.uint64(1)]:
+                    if left == 0:
+                        _fill_words(state, spare)
+                        left = TILE
+                    left -= 2
+                    u = np.int64(spare[left] >> np.uint64(11)) * _UNIT
+                    if layer == 0:  # Marsaglia's method for the tail
+                        v = np.int64(spare[left + 1] >> np.uint64(11)) * _UNIT
+                        beyond = -math.log(1 - u) / edges[1]
+                        if -2 * math.log(1 - v) > beyond * beyond:
+                            x = math.copysign(edges[1] + beyond, x)
+                            break
+                    else:
+                        low, high = heights[layer], heights[layer + np.uint64(1)]
+                        if low + u * (high - low) < math.exp(-x * x / 2):
+                            break
+                        layer = spare[left + 1] & np.uint64(LAYERS - 1)
+                        x = _across(np.int64(spare[left + 1])) * edges[layer]
+                tile[at] = x
+            if size < TILE:
+                for i in range(size):
+                    out[start + i] = short[i]

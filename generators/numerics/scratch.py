@@ -7,6 +7,16 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 
+_LINE = 64
+
+
+def aligned(size: int) -> NDArray[np.uint8]:
+    """So many bytes, from the start of a cache line, so that no SIMD register straddles two."""
+    buffer = np.empty(size + _LINE, np.uint8)
+    start = -buffer.__array_interface__["data"][0] % _LINE
+    return buffer[start : start + size]
+
+
 class Scratch:
     """Named buffers for one thread. An array is valid until its name is asked for again."""
 
@@ -16,7 +26,7 @@ class Scratch:
     def array(self, name: str, shape: tuple[int, ...], dtype: DTypeLike = float) -> NDArray[Any]:
         size = math.prod(shape) * np.dtype(dtype).itemsize
         if name not in self._buffers or self._buffers[name].size < size:
-            self._buffers[name] = np.empty(size, np.uint8)
+            self._buffers[name] = aligned(size)
         return self._buffers[name][:size].view(dtype).reshape(shape)
 
     def holds(self, array: NDArray[Any]) -> bool:

@@ -1,12 +1,16 @@
 """The recursion of a GARCH(1, 1) variance, and the stationary law that it leads to."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..checks import Floats
+from . import lanes
 from .innovations import Innovations
 from .jit import kernel
+from .lanes import WIDTH, Lanes
 from .marginal import Cdf, Marginal
 
 _STENCIL = np.arange(-2, 4)
@@ -54,25 +58,32 @@ def _variance_rule(
 
 @kernel
 def garch_paths(
-    arch: float, garch: float, mean: float, sd: float, shocks: Floats, out: Floats
+    arch: float,
+    garch: float,
+    mean: float,
+    sd: float,
+    threshold: float,
+    shocks: Floats,
+    out: NDArray[Any],
 ) -> None:
-    """Fill ``out`` from the last of the ``shocks``. Those before them are the burn-in.
-
-    Each step waits for the one before it, so four paths are run side by side.
-    """
+    """Write ``out`` from the last of the ``shocks``. Those before them are the burn-in."""
     reps, n = out.shape
-    lead, base, last = shocks.shape[1] - n, 1 - arch - garch, reps - 1
-    for i in range(0, reps, 4):
-        j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
-        a = b = c = d = 1.0
-        for t in range(lead + n):
-            row = np.uint64(max(t - lead, 0))
-            out[i, row], out[j, row], out[k, row], out[m, row] = a, b, c, d
-            a = base + (garch + arch * shocks[i, t] ** 2) * a
-            b = base + (garch + arch * shocks[j, t] ** 2) * b
-            c = base + (garch + arch * shocks[k, t] ** 2) * c
-            d = base + (garch + arch * shocks[m, t] ** 2) * d
-    for path in range(reps):
-        values, kept = out[path], shocks[path, lead:]
-        for t in range(n):
-            values[t] = mean + sd * math.sqrt(values[t]) * kept[t]
+    lead, base = shocks.shape[1] - n, 1 - arch - garch
+    for first in range(0, reps, WIDTH):
+        variance = lanes.full(1.0)
+        for start in range(0, lead, WIDTH):
+            block = lanes.read(shocks, first, start)
+            for t in range(min(WIDTH, lead - start)):
+                variance = _following(base, arch, garch, variance, block[t])
+        for start in range(0, n, WIDTH):
+            block = lanes.read(shocks, first, lead + start)
+            for t in range(WIDTH):
+                shock = block[t]
+                block[t] = lanes.fused(sd * lanes.sqrt(variance), shock, mean)
+                variance = _following(base, arch, garch, variance, shock)
+            lanes.write(block, threshold, out, first, start)
+
+
+@kernel
+def _following(base: float, arch: float, garch: float, variance: Lanes, shock: Lanes) -> Lanes:
+    return lanes.fused(lanes.fused(arch, shock * shock, garch), variance, base)

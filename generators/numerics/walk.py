@@ -58,20 +58,33 @@ def _step(guide: Outcomes, cuts: Integers, last: np.uint64, word: np.uint64) -> 
 
 @kernel
 def _walk(guide: Outcomes, cuts: Integers, words: Words, n: np.uint64, out: Outcomes) -> None:
-    """Each step waits for the one before it, so paths are run four abreast while there are four."""
-    start, end, fresh = np.uint64(0), np.uint64(words.size), np.uint64(cuts.shape[1])
-    while start + n + n + n < end:
+    """Each step waits for the one before it, so paths are run four abreast.
+
+    A path that is left over is cut in four, and each quarter is run as if it were a path. Then
+    each is run on from the one before it, until it meets its first version.
+    """
+    one, four, fresh = np.uint64(1), np.uint64(4), np.uint64(cuts.shape[1])
+    start, end = np.uint64(0), np.uint64(words.size)
+    while start < end:
+        whole = start + four * n <= end
+        size = n if whole else n // four
         a = b = c = d = fresh
-        for t in range(start, start + n):
+        for t in range(start, start + size):
             out[t] = a = _step(guide, cuts, a, words[t])
-            out[t + n] = b = _step(guide, cuts, b, words[t + n])
-            out[t + n + n] = c = _step(guide, cuts, c, words[t + n + n])
-            out[t + n + n + n] = d = _step(guide, cuts, d, words[t + n + n + n])
-        start += n + n + n + n
-    for first in range(start, end, n):
-        a = fresh
-        for t in range(first, first + n):
-            out[t] = a = _step(guide, cuts, a, words[t])
+            out[t + size] = b = _step(guide, cuts, b, words[t + size])
+            out[t + size + size] = c = _step(guide, cuts, c, words[t + size + size])
+            out[t + size + size + size] = d = _step(guide, cuts, d, words[t + size + size + size])
+        if whole:
+            start += four * n
+            continue
+        t = size
+        while t < n:
+            last = np.uint64(out[start + t - one]) if t else fresh
+            outcome = _step(guide, cuts, last, words[start + t])
+            met = t < four * size and outcome == out[start + t]
+            out[start + t] = outcome
+            t += size - t % size if met else one
+        start += n
 
 
 @kernel

@@ -82,8 +82,9 @@ class AR(BaseProcess):
     def simulate(
         self, n: int, reps: int, rng: np.random.Generator, loss: Loss, scratch: Scratch
     ) -> Paths:
-        values = self._recursion.filtered(Noise(rng).normal(scratch.array("values", (reps, n))))
-        return Paths(loss.apply(values, scratch), values)
+        noise = Noise(rng).normal(scratch.array("shocks", (reps, n)))
+        fill = functools.partial(self._recursion.fill, noise)
+        return Paths(loss.filled(fill, (reps, n), scratch), noise)
 
     def _beta(self, lags: Integers) -> Floats:
         if self.phi == 0:
@@ -108,7 +109,7 @@ class AR(BaseProcess):
             yield from gaussian_ar1_chains(float(self._phi[0]), loss.threshold)
 
     def forecasts(self, paths: Paths, loss: Loss, horizon: int) -> Floats | None:
-        values, p = paths.states, len(self._phi)
+        values, p = self._recursion.filtered(paths.states.copy()), len(self._phi)
         reps, n = values.shape
         # Row j of `shocks` is the path that the j-th noise term sets off.
         shocks = self._recursion.filtered(np.eye(p, p + horizon))

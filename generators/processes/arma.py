@@ -14,10 +14,9 @@ from ..numerics.gaussian_beta import gaussian_beta_table
 from ..numerics.jit import kernel
 from ..numerics.linear_law import linear_marginal
 from ..numerics.marginal import Marginal
-from ..numerics.noise import Noise
 from ..numerics.powers import PowerTable, reach_of
 from ..numerics.scratch import Scratch
-from .base import Paths, batches, spelled
+from .base import Paths, spelled
 from .scaled import START_ERROR, ScaledProcess
 
 MAX_WEIGHT = 1e6
@@ -129,11 +128,12 @@ class ARMA(ScaledProcess):
     def simulate(
         self, n: int, reps: int, rng: np.random.Generator, loss: Loss, scratch: Scratch
     ) -> Paths:
-        noise, weights = Noise(rng), self._sd * self._weights
-        values, span = scratch.array("values", (reps, n)), n + max(self.burn_in, len(weights) - 1)
-        for batch in batches(values, span):
-            shocks = self._shocks.draw(noise, scratch.array("shocks", (len(batch), span)))
-            inner = self._recursion.filtered(shocks) if self.ar else shocks
+        weights, values = self._sd * self._weights, scratch.array("values", (reps, n))
+        span = n + max(self.burn_in, len(weights) - 1)
+        for shocks, batch in self._shocked(values, span, rng, scratch):
+            inner = scratch.array("inner", shocks.shape) if self.ar else shocks
+            if self.ar:
+                self._recursion.fill(shocks, inner, math.nan)
             _moving_sum(weights, self.mean, inner, batch)
         return Paths(loss.apply(values, scratch))
 

@@ -15,7 +15,8 @@ from ..numerics.scratch import Scratch
 from ..numerics.seeds import random_state
 
 MAX_VALUES = 2**31
-_BATCH_VALUES = 2**15
+RUN_VALUES = 2**15
+_BATCH_VALUES = 2**19
 
 
 @runtime_checkable
@@ -358,9 +359,14 @@ def checked_shape(n: int, reps: int) -> tuple[int, int]:
     return n, reps
 
 
-def batches(paths: Floats, span: int) -> Iterator[Floats]:
-    """``paths`` in fours or more: so few that ``span`` numbers for each stay in the cache."""
-    step = 4 * max(1, _BATCH_VALUES // (4 * span))
+def drawn_together(span: int) -> int:
+    """How many paths of ``span`` shocks are one run of ``Noise``. The random streams rest on it."""
+    return 4 * max(1, RUN_VALUES // (4 * span))
+
+
+def batches(paths: NDArray[Any], span: int, together: int) -> Iterator[NDArray[Any]]:
+    """``paths``, in whole runs: so few that ``span`` shocks for each stay in the cache."""
+    step = together * max(1, _BATCH_VALUES // (together * span))
     return (paths[first : first + step] for first in range(0, len(paths), step))
 
 

@@ -1,17 +1,20 @@
 """Returns whose volatility clusters."""
 
+import functools
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..checks import InputError, number
 from ..loss import Above, Loss
 from ..numerics.marginal import Marginal
-from ..numerics.noise import Noise
+from ..numerics.pieces import in_pieces
 from ..numerics.scratch import Scratch
 from ..numerics.volatility import garch_marginal, garch_paths
-from .base import Paths, batches, spelled
+from .base import Paths, spelled
 from .scaled import START_ERROR, ScaledProcess
 
 
@@ -93,11 +96,13 @@ class GARCH(ScaledProcess):
     def simulate(
         self, n: int, reps: int, rng: np.random.Generator, loss: Loss, scratch: Scratch
     ) -> Paths:
-        noise, span, values = Noise(rng), n + self.burn_in, scratch.array("values", (reps, n))
-        for batch in batches(values, span):
-            shocks = self._shocks.draw(noise, scratch.array("shocks", (len(batch), span)))
-            garch_paths(self.arch, self.garch, self.mean, self._sd, shocks, batch)
-        return Paths(loss.apply(values, scratch))
+        def fill(out: NDArray[Any], threshold: float) -> None:
+            shape = self.arch, self.garch, self.mean, self._sd
+            recursion = functools.partial(garch_paths, *shape, threshold)
+            for shocks, batch in self._shocked(out, n + self.burn_in, rng, scratch):
+                in_pieces(recursion, shocks, batch, lambda: 4 * self.burn_in)
+
+        return Paths(loss.filled(fill, (reps, n), scratch))
 
     def _marginal(self) -> Marginal:
         return garch_marginal(self._shocks, self.arch, self.garch)

@@ -10,12 +10,14 @@ import numpy as np
 
 from ..checks import Floats, number
 from ..loss import Loss
+from ..numerics import lanes
 from ..numerics.jit import kernel
+from ..numerics.lanes import WIDTH
 from ..numerics.marginal import normal_quantile
 from ..numerics.noise import Noise
 from ..numerics.quadrature import jumps
 from ..numerics.scratch import Scratch
-from .base import BaseProcess, Moments, Paths, ValueLaw, batches, spelled
+from .base import BaseProcess, Moments, Paths, ValueLaw, drawn_together, spelled
 
 MIN_STEP, MAX_STEP = 0.01, 100.0
 _REACH, _CELL = 7.0, 0.05  # the coarsest of the grids on which tau is computed
@@ -55,7 +57,9 @@ class Metropolis(BaseProcess):
         self, n: int, reps: int, rng: np.random.Generator, loss: Loss, scratch: Scratch
     ) -> Paths:
         proposing, judging, values = Noise(rng), Noise(rng), scratch.array("values", (reps, n))
-        for batch in batches(values, 2 * n):
+        together = drawn_together(2 * n)
+        for first in range(0, reps, together):
+            batch = values[first : first + together]
             moves = proposing.normal(scratch.array("shocks", batch.shape))
             _walk(self.step, moves, judging.exponential(scratch.array("slack", batch.shape)), batch)
         return Paths(loss.apply(values, scratch))
@@ -107,21 +111,15 @@ def _grid_tau(step: float, function: Callable[[Floats], Floats], edges: Floats) 
 
 
 @kernel
-def _next(x: float, move: float, slack: float) -> float:
-    """The proposal is accepted if the log density falls by less than an exponential variate."""
-    return x + move if move * x < slack - move * move / 2 else x
-
-
-@kernel
 def _walk(step: float, moves: Floats, slack: Floats, out: Floats) -> None:
-    """Each step waits for the one before it, so four paths are run side by side."""
+    """A proposal is accepted if the log density falls by less than its exponential ``slack``."""
     reps, n = out.shape
-    for i in range(0, reps, 4):
-        j, k, m = min(i + 1, reps - 1), min(i + 2, reps - 1), min(i + 3, reps - 1)
-        a, b, c, d = moves[i, 0], moves[j, 0], moves[k, 0], moves[m, 0]
-        out[i, 0], out[j, 0], out[k, 0], out[m, 0] = a, b, c, d
-        for t in range(np.uint64(1), np.uint64(n)):
-            out[i, t] = a = _next(a, step * moves[i, t], slack[i, t])
-            out[j, t] = b = _next(b, step * moves[j, t], slack[j, t])
-            out[k, t] = c = _next(c, step * moves[k, t], slack[k, t])
-            out[m, t] = d = _next(d, step * moves[m, t], slack[m, t])
+    for first in range(0, reps, WIDTH):
+        x = lanes.full(0.0)
+        for start in range(0, n, WIDTH):
+            block, allowed = lanes.read(moves, first, start), lanes.read(slack, first, start)
+            for t in range(WIDTH):
+                move = step * block[t]
+                moved = lanes.where(move * x < allowed[t] - 0.5 * move * move, x + move, x)
+                block[t] = x = moved if start + t else block[t]
+            lanes.write(block, math.nan, out, first, start)

@@ -14,14 +14,15 @@ from scipy.special import gammaln
 from ..chains import LossChain, coin_window_chains, gaussian_ar1_chains
 from ..checks import Floats, Integers, unknown, whole
 from ..loss import Above, Loss
+from ..numerics import lanes
 from ..numerics.jit import kernel
+from ..numerics.lanes import WIDTH
 from ..numerics.marginal import discrete_quantile, normal_quantile
 from ..numerics.noise import Noise
 from ..numerics.scratch import Scratch
-from .base import BaseProcess, Moments, Paths, ValueLaw
+from .base import RUN_VALUES, BaseProcess, Moments, Paths, ValueLaw, batches
 
 MAX_HORIZON = 10_000
-_CHUNK = 2**15  # Gaussian increments drawn at a time
 
 
 @dataclass(frozen=True)
@@ -96,12 +97,14 @@ class Overlap(BaseProcess):
             coins = np.unpackbits(noise.words((reps + 1) * span // 64 + 1, scratch).view(np.uint8))
             heads = _window_sums(coins, self.horizon, scratch)[: reps * span].reshape(reps, span)
             return Paths(loss.look_up(self._levels, heads[:, :n], scratch))
-        values, step = scratch.array("values", (reps, n)), max(1, _CHUNK // span)
-        for first in range(0, reps, step):
-            sums = values[first : first + step]
-            increments = noise.normal(scratch.array("increments", (len(sums), span)))
-            _slide(increments, 1 / math.sqrt(self.horizon), sums)
-        return Paths(loss.apply(values, scratch))
+        together = max(1, RUN_VALUES // span)
+
+        def fill(out: NDArray[Any], threshold: float) -> None:
+            for batch in batches(out, span, together):
+                increments = noise.normal(scratch.array("shocks", (len(batch), span)), together * span)
+                _slide(increments, 1 / math.sqrt(self.horizon), batch, threshold)
+
+        return Paths(loss.filled(fill, (reps, n), scratch))
 
     def moments(self, loss: Loss) -> Moments:
         h = self.horizon
@@ -161,18 +164,20 @@ def _window_sums(coins: NDArray[np.uint8], window: int, scratch: Scratch) -> NDA
 
 
 @kernel
-def _slide(increments: Floats, scale: float, out: Floats) -> None:
+def _slide(increments: Floats, scale: float, out: NDArray[Any], threshold: float) -> None:
     reps, n = out.shape
     lead = increments.shape[1] - n
-    for path in range(reps):
-        leaving, entering, row = increments[path], increments[path, lead:], out[path]
-        total = 0.0
-        for early in range(lead):
-            total += leaving[early]
-        for pair in range(n // 2):  # two steps for each addition that the next must wait for
-            t, after = np.uint64(2 * pair), np.uint64(2 * pair + 1)
-            change = entering[t] - leaving[t] + entering[after]
-            row[t], row[after] = scale * (total + entering[t]), scale * (total + change)
-            total += change - leaving[after]
-        if n % 2:
-            row[n - 1] = scale * (total + entering[n - 1])
+    for first in range(0, reps, WIDTH):
+        total = lanes.full(0.0)
+        for start in range(0, lead, WIDTH):
+            block = lanes.read(increments, first, start)
+            for t in range(min(WIDTH, lead - start)):
+                total = total + block[t]
+        for start in range(0, n, WIDTH):
+            leaving = lanes.read(increments, first, start)
+            block = lanes.read(increments, first, start + lead)
+            for t in range(0, WIDTH, 2):  # two steps for each addition that the next must wait for
+                change = block[t] - leaving[t] + block[t + 1]
+                block[t], block[t + 1] = scale * (total + block[t]), scale * (total + change)
+                total = total + (change - leaving[t + 1])
+            lanes.write(block, threshold, out, first, start)

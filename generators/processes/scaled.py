@@ -4,8 +4,10 @@ import functools
 import math
 from abc import abstractmethod
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from ..chains import LossChain, independent_chain
@@ -13,7 +15,9 @@ from ..checks import Floats, InputError, Integers, number
 from ..loss import Above, Function, Loss
 from ..numerics.innovations import Gaussian, Innovations, innovations_named
 from ..numerics.marginal import RAREST, Marginal
-from .base import BaseProcess, Moments, ValueLaw, spelled
+from ..numerics.noise import Noise
+from ..numerics.scratch import Scratch
+from .base import BaseProcess, Moments, ValueLaw, batches, drawn_together, spelled
 
 START_ERROR = 1e-6
 """A burn-in lasts until a path is this near to a stationary one, on the scale of variance 1."""
@@ -74,6 +78,15 @@ class ScaledProcess(BaseProcess):
     def burn_in(self) -> int:
         """The rows that are simulated and dropped before the first."""
         return 0
+
+    def _shocked(
+        self, paths: NDArray[Any], span: int, rng: np.random.Generator, scratch: Scratch
+    ) -> Iterator[tuple[Floats, NDArray[Any]]]:
+        """Batches of ``paths``, each after ``span`` innovations for every path in it."""
+        noise, together = Noise(rng), drawn_together(span)
+        for batch in batches(paths, span, together):
+            shocks = scratch.array("shocks", (len(batch), span))
+            yield self._shocks.draw(noise, shocks, together * span), batch
 
     def _check_burn_in(self, mend: str) -> None:
         if self.burn_in > MAX_BURN_IN:
