@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from .checks import Floats
 from .estimand import Estimand
+from .numerics.jit import kernel
 from .numerics.noise import Noise
 from .numerics.scratch import Scratch
 from .source import Draw, Source
@@ -44,4 +46,12 @@ class EqualForecasts(Source):
 
     def draw(self, n: int, reps: int, rng: np.random.Generator, scratch: Scratch) -> Draw:
         errors = Noise(rng).normal(scratch.array("errors", (reps, 2, n)))
-        return Draw(errors[:, 0] ** 2 - errors[:, 1] ** 2, 0.0)
+        _subtract_squares(errors, values := scratch.array("values", (reps, n)))
+        return Draw(values, 0.0)
+
+
+@kernel
+def _subtract_squares(errors: Floats, out: Floats) -> None:
+    for path in range(len(out)):
+        for t in range(out.shape[1]):
+            out[path, t] = errors[path, 0, t] ** 2 - errors[path, 1, t] ** 2

@@ -16,7 +16,7 @@ from .checks import Floats, InputError, array, number
 from .estimand import RISK, Estimand
 from .numerics.quadrature import mesh, normal_mesh
 from .numerics.scratch import Scratch
-from .numerics.tabulated import NODES, evaluate
+from .numerics.tabulated import NODES, evaluate, packed
 
 _MAX_HERMITE_TERMS = 20_000
 
@@ -273,7 +273,7 @@ def _cdf_table() -> Floats:
     x = NODES
     density = np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
     terms = [x**0, -x / 2, (x * x - 1) / 6, (3 - x * x) * x / 24]
-    return np.column_stack([ndtr(x), *(density * term for term in terms)])
+    return packed([ndtr(x), *(density * term for term in terms)])
 
 
 MAX_STEPS = 200

@@ -344,18 +344,20 @@ class Losses(OfProcess):
         if not self.base.is_checked and isinstance(self.loss, Identity):
             checked_values(paths.losses, (reps, n), f"sample() of {self.label}", RISK)
         conditional = functools.partial(self._conditional, paths)
-        running = functools.cache(functools.partial(self._running, paths))
+        running = functools.partial(self._running, paths, {})
         return Draw(paths.losses, self.risk, conditional, running=running)
 
-    def _running(self, paths: Paths, horizon: int) -> Floats | None:
+    def _running(self, paths: Paths, known: dict[int, Floats], horizon: int) -> Floats | None:
+        if horizon in known:
+            return known[horizon]
         n = paths.losses.shape[1]
         expected = np.full(paths.losses.shape, self.risk)
         if horizon < min(self.window or n, n):
             if (forecasts := self.base.forecasts(paths, self.loss, horizon)) is None:
                 return None
             expected[:, horizon:] = forecasts[:, : n - horizon]
-        means: Floats = expected.cumsum(axis=1) / np.arange(1, n + 1)
-        return means
+        known[horizon] = expected.cumsum(axis=1) / np.arange(1, n + 1)
+        return known[horizon]
 
     def _conditional(self, paths: Paths, horizon: int) -> Floats | None:
         """Nothing is known before the first row, so the earliest forecasts are the risk."""

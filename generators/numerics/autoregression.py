@@ -90,7 +90,9 @@ class Autoregression:
 
     def fill(self, noise: Floats, out: NDArray[Any], threshold: float) -> None:
         """Write those paths to another array, as ``lanes.write`` does."""
-        in_pieces(functools.partial(self._run, threshold=threshold), noise, out, lambda: self._memory)
+        in_pieces(
+            functools.partial(self._run, threshold=threshold), noise, out, lambda: self._memory
+        )
 
     def _run(self, noise: Floats, out: NDArray[Any], threshold: float) -> None:
         past = aligned(2 * _KEPT * WIDTH * 8).view(float) if len(self.phi) > 1 else None
@@ -98,8 +100,8 @@ class Autoregression:
 
     @functools.cached_property
     def _memory(self) -> int:
-        """Twice the rows in which a shock is lost in rounding, in whole blocks."""
-        return WIDTH * math.ceil(2 * len(self.response(len(self.phi))) / WIDTH)
+        """Twice the rows in which a shock is lost in rounding."""
+        return 2 * len(self.response(len(self.phi)))
 
     def response(self, row: int) -> Floats:
         """The path that a unit shock in ``row`` sets off, until it is lost in rounding.
@@ -148,7 +150,7 @@ def _filter(
                 order = min(t, np.uint64(p))  # the first p rows have fewer to look back on
                 total = sds[order] * block[step]
                 if past is not None:
-                    now = np.int64(t) % _KEPT + _KEPT
+                    now = (start + step) % _KEPT + _KEPT
                     lanes.store(past, (now - 1) * WIDTH, newest)
                     lanes.store(past, (now - 1) % _KEPT * WIDTH, newest)
                     for lag in range(np.int64(order), 1, -1):

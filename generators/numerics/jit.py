@@ -35,12 +35,15 @@ class _Waiting:
         self.function, self.fastmath = function, fastmath
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self._ready(*arguments, **keywords)
+
+    @functools.cached_property
+    def _ready(self) -> Any:
         names = self.function.__globals__
         with _LOADING:
             waiting = {name: k for name, k in list(names.items()) if isinstance(k, _Waiting)}
             names.update({name: kernel.compiled for name, kernel in waiting.items()})
-            compiled = self.compiled
-        return compiled(*arguments, **keywords)
+            return self.compiled
 
     @functools.cached_property
     def compiled(self) -> Any:
@@ -60,7 +63,8 @@ class _Waiting:
 def kernel(function: F) -> F:
     """Compile on first use, release the GIL, and cache on disk.
 
-    The cache watches the kernel's own file alone, so a kernel may call only kernels of that file.
+    The cache watches the kernel's own file alone, so a kernel may call only kernels of that file,
+    and the functions of ``lanes``.
     """
     return cast(F, _Waiting(function, {"contract"}))
 

@@ -14,7 +14,7 @@ from ..checks import Floats
 WIDTH = 8
 
 Lanes: TypeAlias = Any
-"""``WIDTH`` numbers. They take + - * < >= and ``abs``, with each other or with a number."""
+"""``WIDTH`` numbers. They take + - * / < >= and ``abs``, with each other or with a number."""
 Block: TypeAlias = Any
 """``WIDTH`` rows of ``WIDTH`` paths. ``block[t]`` has row t of every path, and can be set."""
 
@@ -28,7 +28,7 @@ def load(array: Floats, start: int) -> Lanes:
 
 
 def load_words(words: NDArray[Any], start: int) -> Lanes:
-    """The same of words, as signed integers. They take >> and |, and arithmetic makes floats."""
+    """The same of unsigned words. They take >> and ^, and arithmetic makes floats."""
 
 
 def store(array: Floats, start: int, values: Lanes) -> None:

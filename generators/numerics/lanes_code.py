@@ -8,8 +8,8 @@ from typing import Any
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.core.typeconv import Conversion
-from numba.core.typing import signature, templates
+from numba.core.typeconv.castgraph import Conversion
+from numba.core.typing import templates
 
 from . import lanes
 from .lanes import WIDTH
@@ -51,10 +51,11 @@ def _compiles(function: Any, result: Any, *parameters: Any) -> Callable[[Any], N
             if not (is_ours or any(isinstance(kind, _Vector) for kind in given)):
                 return None
             kinds = zip(given, parameters, strict=True)
-            return signature(result, *(has if wanted is _ARRAY else wanted for has, wanted in kinds))
+            return templates.signature(
+                result, *(has if wanted is _ARRAY else wanted for has, wanted in kinds)
+            )
 
     def register(code: Any) -> None:
-        @extending.lower_builtin(function, *parameters)
         def lowered(context: Any, builder: Any, call: Any, values: Any) -> Any:
             arguments = [
                 context.make_array(kind)(context, builder, value) if wanted is _ARRAY else value
@@ -62,6 +63,8 @@ def _compiles(function: Any, result: Any, *parameters: Any) -> Callable[[Any], N
             ]
             found = code(builder, *arguments)
             return context.get_dummy_value() if result is types.none else found
+
+        extending.lower_builtin(function, *parameters)(lowered)
 
     return register
 
@@ -80,38 +83,43 @@ def _call(name: str, result: Any, builder: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
+def _built_in(name: str) -> Callable[..., Any]:
+    return functools.partial(_call, f"llvm.{name}.v{WIDTH}f64", _FLOATS.code)
+
+
 def _pointer(builder: Any, array: Any, start: Any, count: int = WIDTH) -> Any:
     """To ``count`` entries of an array."""
     kind = ir.VectorType(array.data.type.pointee, count)
     return builder.bitcast(builder.gep(array.data, [start]), kind.as_pointer())
 
 
-@extending.lower_cast(types.Number, _Vector)
 def _spread(context: Any, builder: Any, given: Any, kind: Any, value: Any) -> Any:
-    entry = types.float64 if kind == _FLOATS else types.int64
+    entry = types.float64 if kind == _FLOATS else types.uint64
     return _everywhere(builder, context.cast(builder, value, given, entry))
 
 
-@extending.lower_cast(_Vector, _Vector)
 def _to_floats(context: Any, builder: Any, given: Any, kind: Any, value: Any) -> Any:
-    return builder.sitofp(value, kind.code)
+    return builder.uitofp(value, kind.code)
 
+
+extending.lower_cast(types.Number, _Vector)(_spread)
+extending.lower_cast(_Vector, _Vector)(_to_floats)
 
 for _function, _result, _operands, _code in (
     (operator.add, _FLOATS, _FLOATS, ir.IRBuilder.fadd),
     (operator.sub, _FLOATS, _FLOATS, ir.IRBuilder.fsub),
     (operator.mul, _FLOATS, _FLOATS, ir.IRBuilder.fmul),
+    (operator.truediv, _FLOATS, _FLOATS, ir.IRBuilder.fdiv),
     (operator.lt, _BOOLS, _FLOATS, lambda builder, a, b: builder.fcmp_ordered("<", a, b)),
     (operator.ge, _BOOLS, _FLOATS, lambda builder, a, b: builder.fcmp_ordered(">=", a, b)),
-    (operator.rshift, _WORDS, _WORDS, ir.IRBuilder.ashr),
-    (operator.or_, _WORDS, _WORDS, ir.IRBuilder.or_),
+    (operator.rshift, _WORDS, _WORDS, ir.IRBuilder.lshr),
+    (operator.xor, _WORDS, _WORDS, ir.IRBuilder.xor),
 ):
     _compiles(_function, _result, _operands, _operands)(_code)
 
-for _function, _name, _count in ((abs, "fabs", 1), (lanes.sqrt, "sqrt", 1), (lanes.fused, "fmuladd", 3)):
-    _code = functools.partial(_call, f"llvm.{_name}.v{WIDTH}f64", _FLOATS.code)
-    _compiles(_function, _FLOATS, *[_FLOATS] * _count)(_code)
-
+_compiles(abs, _FLOATS, _FLOATS)(_built_in("fabs"))
+_compiles(lanes.sqrt, _FLOATS, _FLOATS)(_built_in("sqrt"))
+_compiles(lanes.fused, _FLOATS, _FLOATS, _FLOATS, _FLOATS)(_built_in("fmuladd"))
 _compiles(lanes.full, _FLOATS, _FLOATS)(lambda builder, values: values)
 _compiles(lanes.where, _FLOATS, _BOOLS, _FLOATS, _FLOATS)(ir.IRBuilder.select)
 _compiles(lanes.bits, types.uint8, _BOOLS)(lambda builder, held: builder.bitcast(held, _BYTE))
@@ -148,7 +156,10 @@ def _pairs(builder: Any, table: Any, words: Any, start: Any, mask: Any) -> Any:
     for parts in (found[::2], found[1::2]):
         while len(parts) > 1:
             joined = range(2 * parts[0].type.count)
-            parts = [_shuffled(builder, *two, joined) for two in zip(parts[::2], parts[1::2], strict=True)]
+            parts = [
+                _shuffled(builder, *two, joined)
+                for two in zip(parts[::2], parts[1::2], strict=True)
+            ]
         halves += parts
     return cgutils.pack_array(builder, _exchanged(builder, halves[0], halves[1], 1))
 
@@ -166,57 +177,65 @@ def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
     return rows
 
 
-def _places(builder: Any, paths: Any, first: Any, start: Any) -> tuple[list[Any], Any]:
-    """Where each path's part of a block lies, and which of its rows exist."""
-    reps, n = cgutils.unpack_tuple(builder, paths.shape)
-    stride = builder.extract_value(paths.strides, 0)
+def _places(builder: Any, paths: Any, first: Any, start: Any) -> list[Any]:
+    """Where each path's part of a block lies."""
+    last = builder.sub(builder.extract_value(paths.shape, 0), _WORD(1))
+    stride, places = builder.extract_value(paths.strides, 0), []
     if paths.data.type.pointee != _BYTE:
         stride = builder.ashr(stride, _WORD(3))
-    last, places = builder.sub(reps, _WORD(1)), []
     for lane in range(WIDTH):
         path = _call("llvm.smin.i64", _WORD, builder, builder.add(first, _WORD(lane)), last)
         places.append(_pointer(builder, paths, builder.add(builder.mul(path, stride), start)))
-    return places, builder.sub(n, start)
+    return places
 
 
-def _wholly_or_not(builder: Any, left: Any) -> Iterator[Any]:
-    """Two branches: one for a whole block, and one with a mask of the rows that are ``left``."""
-    with builder.if_else(builder.icmp_signed(">=", left, _WORD(WIDTH)), likely=True) as branches:
-        with branches[0]:
-            yield _BOOLS.code([1] * WIDTH)
-        with branches[1]:
+def _cases(builder: Any, paths: Any, start: Any) -> Iterator[tuple[int, Any]]:
+    """A branch for each kind of block, with how many lanes matter and a mask of its rows.
+
+    They are a whole block of a lone path, any other whole block, and the end of the paths.
+    """
+    reps, n = cgutils.unpack_tuple(builder, paths.shape)
+    left, every = builder.sub(n, start), _BOOLS.code([1] * WIDTH)
+    with builder.if_else(builder.icmp_signed(">=", left, _WORD(WIDTH)), True) as (whole, end):
+        with whole, builder.if_else(builder.icmp_signed("==", reps, _WORD(1))) as (lone, several):
+            with lone:
+                yield 1, every
+            with several:
+                yield WIDTH, every
+        with end:
             steps = _WORDS.code(list(range(WIDTH)))
-            yield builder.icmp_signed("<", steps, _everywhere(builder, left))
+            yield WIDTH, builder.icmp_signed("<", steps, _everywhere(builder, left))
 
 
 @_compiles(lanes.read, _BLOCK, _ARRAY, types.intp, types.intp)
 def _read(builder: Any, paths: Any, first: Any, start: Any) -> Any:
     with builder.goto_entry_block():
         block = builder.alloca(ir.ArrayType(_FLOATS.code, WIDTH))
-    block = builder.bitcast(block, _BLOCK.code)
-    places, left = _places(builder, paths, first, start)
+    block, places = builder.bitcast(block, _BLOCK.code), _places(builder, paths, first, start)
     load = functools.partial(_call, f"llvm.masked.load.v{WIDTH}f64.p0", _FLOATS.code, builder)
-    for mask in _wholly_or_not(builder, left):
-        rows = [load(place, _INDEX(8), mask, _FLOATS.code(None)) for place in places]
-        for t, row in enumerate(_transposed(builder, rows)):
+    for used, mask in _cases(builder, paths, start):
+        rows = [load(place, _INDEX(8), mask, _FLOATS.code(None)) for place in places[:used]]
+        for t, row in enumerate(_transposed(builder, rows * (WIDTH // used))):
             builder.store(row, builder.gep(block, [_WORD(t)]))
     return block
 
 
 @_compiles(lanes.write, types.none, _BLOCK, _FLOATS, _ARRAY, types.intp, types.intp)
 def _write(builder: Any, block: Any, threshold: Any, out: Any, first: Any, start: Any) -> None:
-    rows = [builder.load(builder.gep(block, [_WORD(t)])) for t in range(WIDTH)]
-    if out.data.type.pointee == _BYTE:  # each path's eight bools are one word
-        words, row = _WORDS.code(None), ir.VectorType(_BYTE, WIDTH)
-        for t, values in enumerate(rows):
-            marked = builder.or_(words, _WORDS.code([1 << 8 * t] * WIDTH))
-            words = builder.select(builder.fcmp_ordered(">", values, threshold), marked, words)
-        paths = (builder.extract_element(words, _INDEX(lane)) for lane in range(WIDTH))
-        rows, kind = [builder.bitcast(word, row) for word in paths], "i8"
-    else:
-        rows, kind = _transposed(builder, rows), "f64"
-    places, left = _places(builder, out, first, start)
-    store = functools.partial(_call, f"llvm.masked.store.v{WIDTH}{kind}.p0", ir.VoidType(), builder)
-    for mask in _wholly_or_not(builder, left):
-        for row, place in zip(rows, places, strict=True):
-            store(row, place, _INDEX(1), mask)
+    steps = [builder.load(builder.gep(block, [_WORD(t)])) for t in range(WIDTH)]
+    places, of_bools = _places(builder, out, first, start), out.data.type.pointee == _BYTE
+    name = f"llvm.masked.store.v{WIDTH}{'i8' if of_bools else 'f64'}.p0"
+    for used, mask in _cases(builder, out, start):
+        rows = _above(builder, steps, threshold) if of_bools else _transposed(builder, steps[:])
+        for row, place in zip(rows[:used], places, strict=False):
+            _call(name, ir.VoidType(), builder, row, place, _INDEX(1), mask)
+
+
+def _above(builder: Any, steps: list[Any], threshold: Any) -> list[Any]:
+    """For each path, eight bools. They are gathered in one word, so nothing is transposed."""
+    words = _WORDS.code(None)
+    for t, values in enumerate(steps):
+        marked = builder.or_(words, _WORDS.code([1 << 8 * t] * WIDTH))
+        words = builder.select(builder.fcmp_ordered(">", values, threshold), marked, words)
+    paths = (builder.extract_element(words, _INDEX(lane)) for lane in range(WIDTH))
+    return [builder.bitcast(word, ir.VectorType(_BYTE, WIDTH)) for word in paths]

@@ -33,7 +33,8 @@ class Noise:
     """
 
     def __init__(self, rng: np.random.Generator) -> None:
-        self.state = aligned(8 * (3 * LANES + 1)).view(np.uint64)
+        held = aligned(8 * (3 * TILE + 3 * LANES + 1)).view(np.uint64)
+        self._work, self.state = held[: 3 * TILE], held[3 * TILE :]
         self.state[:] = rng.integers(2**64, size=3 * LANES + 1, dtype=np.uint64)
         self.state[-1] = 1  # after a, b and c of every lane: their common counter
 
@@ -48,24 +49,23 @@ class Noise:
 
         With ``run``, they are those that one call for each run of so many values would give.
         """
-        work = aligned(3 * TILE * 8).view(np.uint64)
-        _fill_normal(self.state, *_ziggurat(), work, out.reshape(-1), run or out.size or 1)
+        _fill_normal(self.state, *_ziggurat(), self._work, out.reshape(-1), run or out.size or 1)
         return out
 
     def uniform(self, out: Floats) -> Floats:
         """Fill the C-contiguous array ``out`` with uniform variates in [0, 1)."""
-        _fill_uniform(self.state, np.empty(TILE, np.uint64), out.reshape(-1))
+        _fill_uniform(self.state, self._work[:TILE], out.reshape(-1))
         return out
 
-    def exponential(self, out: Floats) -> Floats:
-        """Fill the C-contiguous array ``out`` with exponential variates of mean 1."""
-        _fill_exponential(self.state, np.empty(TILE, np.uint64), out.reshape(-1))
+    def exponential(self, out: Floats, run: int | None = None) -> Floats:
+        """The same as ``normal``, with exponential variates of mean 1."""
+        _fill_exponential(self.state, self._work[:TILE], out.reshape(-1), run or out.size or 1)
         return out
 
     def coins(self, chance: float, out: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Fill the C-contiguous array ``out`` with True at this ``chance``, to within 2^-64."""
         cut = np.uint64(round(chance * 2**63))
-        _fill_coins(self.state, cut, np.empty(TILE, np.uint64), out.reshape(-1))
+        _fill_coins(self.state, cut, self._work[:TILE], out.reshape(-1))
         return out
 
 
@@ -112,7 +112,7 @@ def _fill_uniform(state: Words, words: Words, out: Floats) -> None:
         _fill_words(state, words)
         tile = out[start : start + TILE]
         for i in range(tile.size):
-            tile[i] = np.int64(words[i] >> np.uint64(11)) * _UNIT
+            tile[i] = (words[i] >> np.uint64(11)) * _UNIT
 
 
 @kernel
@@ -125,38 +125,43 @@ def _fill_coins(state: Words, cut: np.uint64, words: Words, out: NDArray[np.bool
 
 
 @kernel
-def _fill_exponential(state: Words, words: Words, out: Floats) -> None:
-    """-ln u, with a logarithm that runs in SIMD lanes, as the C library's does not.
+def _fill_exponential(state: Words, words: Words, out: Floats, run: int) -> None:
+    for first in range(0, out.size, run):
+        for start in range(first, min(first + run, out.size), TILE):
+            _fill_words(state, words)
+            tile = out[start : min(start + TILE, first + run)]
+            for i in range(tile.size):
+                tile[i] = _minus_log((words[i] >> np.uint64(11) | np.uint64(1)) * _UNIT)
+
+
+@kernel
+def _minus_log(u: float) -> float:
+    """A logarithm that runs in SIMD lanes, as the C library's does not.
 
     For u = 2^e m, with m within a factor sqrt 2 of 1, ln m is 2 artanh((m - 1) / (m + 1)).
     """
-    for start in range(0, out.size, TILE):
-        _fill_words(state, words)
-        tile = out[start : start + TILE]
-        for i in range(tile.size):
-            bits = np.float64((np.int64(words[i] >> np.uint64(11)) | 1) * _UNIT).view(np.int64)
-            exponent = (bits - _ROOT_HALF) >> 52
-            m = np.int64(bits - (exponent << 52)).view(np.float64)
-            s, series = (m - 1) / (m + 1), 0.0
-            for odd in range(17, 0, -2):
-                series = series * (s * s) + 2 / odd
-            tile[i] = -exponent * math.log(2) - s * series
+    bits = np.float64(u).view(np.int64)
+    exponent = (bits - _ROOT_HALF) >> 52
+    m = np.int64(bits - (exponent << 52)).view(np.float64)
+    s, series = (m - 1) / (m + 1), 0.0
+    for odd in range(17, 0, -2):
+        series = series * (s * s) + 2 / odd
+    return float(-np.int32(exponent) * math.log(2) - s * series)
 
 
 @kernel
 def _across(word: Any) -> Any:
-    """The high bits of a word pick a point in (-1, 1), and its low bits a layer."""
-    return ((word >> 10) | 1) * _UNIT
+    """The top 53 bits of a word, with a sign, pick an odd multiple of 2^-53 in (-1, 1)."""
+    return (((word ^ np.uint64(2**63)) >> np.uint64(11)) - (2.0**52 - 0.5)) * (2 * _UNIT)
 
 
 @kernel
 def _fill_normal(
     state: Words, edges: Floats, heights: Floats, work: Words, out: Floats, run: int
 ) -> None:
-    """Each ``run`` of values is drawn as if by a call of its own."""
+    """Nearly all points of a tile are surely under the curve. The other 0.4% are then settled."""
     words, spare, short = work[:TILE], work[TILE : 2 * TILE], work[2 * TILE :].view(np.float64)
-    flags, doubtful = np.empty(TILE // 64, np.uint64), np.empty(TILE + 4, np.uint64)
-    flag_bytes = flags.view(np.uint8)
+    flags, doubtful = np.empty(TILE // lanes.WIDTH, np.uint8), np.empty(TILE + 2, np.uint64)
     for first in range(0, out.size, run):
         left, stop = 0, min(first + run, out.size)  # spare words not yet used
         for start in range(first, stop, TILE):
@@ -168,19 +173,8 @@ def _fill_normal(
                 edge, inner = lanes.pairs(edges, words, i, LAYERS - 1)
                 points = _across(lanes.load_words(words, i)) * edge
                 lanes.store(tile, i, points)
-                flag_bytes[group] = lanes.bits(abs(points) >= inner)
-            count = np.uint64(0)
-            for k in range(flags.size):
-                flag = flags[k]
-                while True:
-                    for _ in range(2):
-                        doubtful[count] = np.uint64(64 * k) + lanes.lowest_bit(flag)
-                        count += np.uint64(flag != 0)
-                        flag &= flag - np.uint64(1)
-                    if not flag:
-                        break
-            for j in range(count):
-                at = doubtful[np.uint64(j)]
+                flags[group] = lanes.bits(abs(points) >= inner)
+            for at in doubtful[: _list_bits(flags.view(np.uint64), doubtful)]:
                 if at >= size:
                     break
                 x, layer = tile[at], words[at] & np.uint64(LAYERS - 1)
@@ -201,8 +195,24 @@ def _fill_normal(
                         if low + u * (high - low) < math.exp(-x * x / 2):
                             break
                         layer = spare[left + 1] & np.uint64(LAYERS - 1)
-                        x = _across(np.int64(spare[left + 1])) * edges[layer]
+                        x = _across(spare[left + 1]) * edges[layer]
                 tile[at] = x
             if size < TILE:
                 for i in range(size):
                     out[start + i] = short[i]
+
+
+@kernel
+def _list_bits(flags: Words, places: Words) -> np.uint64:
+    """Write the place of each bit that is set, and count them. Two are taken for each branch."""
+    count = np.uint64(0)
+    for k in range(flags.size):
+        flag = flags[k]
+        while True:
+            for _ in range(2):
+                places[count] = np.uint64(64 * k) + lanes.lowest_bit(flag)
+                count += np.uint64(flag != 0)
+                flag &= flag - np.uint64(1)
+            if not flag:
+                break
+    return count

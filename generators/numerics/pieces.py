@@ -1,5 +1,6 @@
 """A very long path comes alone, and would leave all SIMD lanes but one idle. So it is cut up."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -17,15 +18,15 @@ def in_pieces(
     recursion: Callable[[Floats, NDArray[Any]], None],
     noise: Floats,
     out: NDArray[Any],
-    memory: Callable[[], int],
+    memory: Callable[[], float],
 ) -> None:
     """Run a ``recursion`` that takes the noise before the rows of ``out`` as a burn-in.
 
     After ``memory()`` rows its start must be lost in rounding. Each piece of a long path then
-    has that much of the noise before it as its own burn-in.
+    has that much of the noise before it, in whole blocks, as its own burn-in.
     """
     n = out.shape[1]
-    if n <= LONG or n < 4 * (lead := memory()):
+    if n <= LONG or n < 4 * (lead := WIDTH * math.ceil(memory() / WIDTH)):
         recursion(noise, out)
         return
     length = (n - lead) // WIDTH

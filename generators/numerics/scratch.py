@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-
 _LINE = 64
 
 
 def aligned(size: int) -> NDArray[np.uint8]:
     """So many bytes, from the start of a cache line, so that no SIMD register straddles two."""
     buffer = np.empty(size + _LINE, np.uint8)
-    start = -buffer.__array_interface__["data"][0] % _LINE
+    start = -buffer.ctypes.data % _LINE
     return buffer[start : start + size]
 
 

@@ -77,13 +77,13 @@ def _walk(guide: Outcomes, cuts: Integers, words: Words, n: np.uint64, out: Outc
         if whole:
             start += four * n
             continue
-        t = size
-        while t < n:
-            last = np.uint64(out[start + t - one]) if t else fresh
-            outcome = _step(guide, cuts, last, words[start + t])
-            met = t < four * size and outcome == out[start + t]
-            out[start + t] = outcome
-            t += size - t % size if met else one
+        row = size
+        while row < n:
+            last = np.uint64(out[start + row - one]) if row else fresh
+            outcome = _step(guide, cuts, last, words[start + row])
+            met = row < four * size and outcome == out[start + row]
+            out[start + row] = outcome
+            row += size - row % size if met else one
         start += n
 
 

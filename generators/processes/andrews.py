@@ -89,4 +89,4 @@ def _shift_in(words: Words, paths: Floats) -> None:
             row = paths[path, 64 * word : 64 * word + 64]
             for t in range(row.size):
                 window = (old >> np.uint64(t)) | (new << np.uint64(63 - t))
-                row[t] = np.int64(window >> np.uint64(11)) * 2.0**-53
+                row[t] = (window >> np.uint64(11)) * 2.0**-53

@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -118,6 +119,7 @@ class AR(BaseProcess):
         for seen in range(1, min(p, n) + 1):  # all but the last pass are the short starts
             shown = shocks[:seen, seen - 1 + horizon]
             sd = math.sqrt(1 - shown @ shown)
+            means: Any
             if seen < p:
                 means = values[:, :seen] @ np.linalg.solve(shocks[:seen, :seen], shown)[:, None]
             else:

@@ -17,7 +17,7 @@ from ..numerics.marginal import normal_quantile
 from ..numerics.noise import Noise
 from ..numerics.quadrature import jumps
 from ..numerics.scratch import Scratch
-from .base import BaseProcess, Moments, Paths, ValueLaw, drawn_together, spelled
+from .base import BaseProcess, Moments, Paths, ValueLaw, batches, drawn_together, spelled
 
 MIN_STEP, MAX_STEP = 0.01, 100.0
 _REACH, _CELL = 7.0, 0.05  # the coarsest of the grids on which tau is computed
@@ -58,10 +58,10 @@ class Metropolis(BaseProcess):
     ) -> Paths:
         proposing, judging, values = Noise(rng), Noise(rng), scratch.array("values", (reps, n))
         together = drawn_together(2 * n)
-        for first in range(0, reps, together):
-            batch = values[first : first + together]
-            moves = proposing.normal(scratch.array("shocks", batch.shape))
-            _walk(self.step, moves, judging.exponential(scratch.array("slack", batch.shape)), batch)
+        for batch in batches(values, 2 * n, together):
+            moves = proposing.normal(scratch.array("shocks", batch.shape), together * n)
+            slack = judging.exponential(scratch.array("slack", batch.shape), together * n)
+            _walk(self.step, moves, slack, batch)
         return Paths(loss.apply(values, scratch))
 
     def moments(self, loss: Loss) -> Moments:

@@ -101,7 +101,9 @@ class Overlap(BaseProcess):
 
         def fill(out: NDArray[Any], threshold: float) -> None:
             for batch in batches(out, span, together):
-                increments = noise.normal(scratch.array("shocks", (len(batch), span)), together * span)
+                increments = noise.normal(
+                    scratch.array("shocks", (len(batch), span)), together * span
+                )
                 _slide(increments, 1 / math.sqrt(self.horizon), batch, threshold)
 
         return Paths(loss.filled(fill, (reps, n), scratch))

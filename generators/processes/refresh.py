@@ -1,5 +1,6 @@
 """The refresh chain, whose beta is exactly geometric."""
 
+import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,8 +10,11 @@ import numpy as np
 from ..chains import LossChain, independent_chain
 from ..checks import Floats, Integers, number
 from ..loss import Above, Loss
+from ..numerics import lanes
 from ..numerics.jit import kernel
+from ..numerics.lanes import WIDTH
 from ..numerics.noise import Noise
+from ..numerics.pieces import in_pieces
 from ..numerics.scratch import Scratch
 from .base import BaseProcess, Moments, Paths, ValueLaw, spelled, uniform_law
 
@@ -65,8 +69,9 @@ class Refresh(BaseProcess):
     def simulate(
         self, n: int, reps: int, rng: np.random.Generator, loss: Loss, scratch: Scratch
     ) -> Paths:
-        values = Noise(rng).uniform(scratch.array("values", (reps, n)))
-        _hold(self.r, values, values.view(np.int64))
+        draws = Noise(rng).uniform(scratch.array("shocks", (reps, n)))
+        values = scratch.array("values", (reps, n))
+        in_pieces(functools.partial(_hold, self.r), draws, values, lambda: 80 / (1 - self.r))
         return Paths(loss.apply(values, scratch))
 
     def value_law(self) -> ValueLaw:
@@ -92,17 +97,16 @@ class Refresh(BaseProcess):
 
 
 @kernel
-def _hold(r: float, paths: Floats, bits: Integers) -> None:
-    """Turn uniform noise into paths, in place. A draw above r, rescaled, is the fresh value.
-
-    Any other draw rescales to a negative number, whose sign bit picks the held value without a
-    branch. ``bits`` is ``paths``, seen as integers.
-    """
-    for path in range(len(paths)):
-        row, row_bits = paths[path, 1:], bits[path, 1:]
-        for t in range(row.size):
-            row[t] = (row[t] - r) / (1 - r)
-        held = bits[path, 0]
-        for t in range(row.size):
-            keep = row_bits[t] >> 63
-            row_bits[t] = held = (held & keep) | (row_bits[t] & ~keep)
+def _hold(r: float, draws: Floats, out: Floats) -> None:
+    """A uniform draw above r, rescaled, is the fresh value. Spare draws are a burn-in."""
+    reps, n = draws.shape
+    lead = n - out.shape[1]
+    for first in range(0, reps, WIDTH):
+        held = lanes.full(0.0)
+        for start in range(0, n, WIDTH):
+            block = lanes.read(draws, first, start)
+            for t in range(WIDTH):
+                later = lanes.where(block[t] >= r, (block[t] - r) / (1 - r), held)
+                block[t] = held = later if start + t else block[t]
+            if start >= lead:
+                lanes.write(block, math.nan, out, first, start - lead)

@@ -1,6 +1,7 @@
 """A renewal process with heavy-tailed durations, which mixes at a polynomial rate."""
 
 import functools
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +10,10 @@ from scipy.special import gamma, poch
 
 from ..checks import Floats, Integers, number
 from ..loss import Loss
+from ..numerics import lanes
 from ..numerics.jit import kernel
-from ..numerics.noise import Noise, Words
+from ..numerics.lanes import WIDTH
+from ..numerics.noise import Noise
 from ..numerics.scratch import Scratch
 from .base import BaseProcess, Moments, Paths, ValueLaw, spelled, uniform_law
 
@@ -64,9 +67,13 @@ class Renewal(BaseProcess):
     def simulate(
         self, n: int, reps: int, rng: np.random.Generator, loss: Loss, scratch: Scratch
     ) -> Paths:
-        words = Noise(rng).words(reps * 2 * (n + 1), scratch).reshape(reps, 2, n + 1)
-        values = scratch.array("values", (reps, n))
-        _renew(self.shape, words, values, sign_bit=63)
+        draws = Noise(rng).uniform(scratch.array("shocks", (reps, 2 * (n + 1))))
+        # The first mark's age is geometric, with a ratio of law Beta(1, shape - 1): stationary.
+        ending = (1 - draws[:, 0]) ** (1 / (self.shape - 1))
+        with np.errstate(all="ignore"):
+            ages = np.log1p(-draws[:, n]) / np.log1p(-ending)
+        draws[:, 0] = np.floor(np.fmin(ages, 2.0**62))
+        _renew(self.shape, draws, values := scratch.array("values", (reps, n)))
         return Paths(loss.apply(values, scratch), values)
 
     def value_law(self) -> ValueLaw:
@@ -145,29 +152,26 @@ def _far_beta(shape: float, lags: Integers) -> Floats:
 
 
 @kernel
-def _unit(word: np.uint64) -> float:
-    return float(np.int64(word >> np.uint64(11))) * 2.0**-53
-
-
-@kernel
-def _renew(shape: float, words: Words, paths: Floats, sign_bit: int) -> None:
+def _renew(shape: float, draws: Floats, out: Floats) -> None:
     """A mark that has filled k rows fills another with probability k / (k + shape).
 
-    Each row has two words: one decides, and the other is the fresh mark. The first mark's age is
-    geometric, with a ratio of law Beta(1, shape - 1): the stationary law.
-
-    A mask picks between marks. Were ``sign_bit`` a constant, LLVM would turn the mask back into a
-    branch that is often mispredicted.
+    Each row has two uniform draws, n + 1 apart: one decides, and the other is the fresh mark.
+    The first row has its mark's age in place of the former.
     """
-    for path in range(len(paths)):
-        row, deciding, fresh = paths[path], words[path, 0], words[path, 1]
-        ending = (1 - _unit(deciding[0])) ** (1 / (shape - 1))
-        age = np.log1p(-_unit(deciding[-1])) / np.log1p(-ending)
-        filled, mark = np.int64(min(age, 2.0**62)) + 1, fresh[0]
-        row[0] = _unit(mark)
-        for t in range(1, row.size):
-            u = _unit(deciding[t])
-            keep = (np.int64(shape * u / (1 - u)) - filled) >> sign_bit
-            filled = (filled & keep) + 1
-            mark = (mark & np.uint64(keep)) | (fresh[t] & np.uint64(~keep))
-            row[t] = _unit(mark)
+    reps, n = out.shape
+    for first in range(0, reps, WIDTH):
+        born, mark = 0 - lanes.read(draws, first, 0)[0], lanes.read(draws, first, n + 1)[0]
+        for path in range(first, min(first + WIDTH, reps)):
+            row = draws[path, :n]
+            for t in range(n):  # a mark is kept if it was born before this row
+                row[t] = t - np.floor(shape * row[t] / (1 - row[t]))
+            row[0] = math.inf
+        for start in range(0, n, WIDTH):
+            before, block = lanes.read(draws, first, start), lanes.read(draws, first, n + 1 + start)
+            for k in range(0, WIDTH, 2):  # two steps for each comparison that the next waits for
+                now, keep = start + k, born < before[k]
+                if_kept = lanes.where(born < before[k + 1], born, now + 1)
+                born = lanes.where(keep, if_kept, lanes.where(now < before[k + 1], now, now + 1))
+                block[k] = mark = lanes.where(keep, mark, block[k])
+                block[k + 1] = mark = lanes.where(born < now + 1, mark, block[k + 1])
+            lanes.write(block, math.nan, out, first, start)

@@ -128,8 +128,9 @@ def each_path(
 
 def tolerance(estimate: Floats | float, target: Floats | float) -> Any:
     """A target this near an end of an interval is on it: rounding must not decide a tie."""
-    sizes = ROUNDING * np.abs(estimate - target) + 1e-14 * np.abs(target)
-    return np.where(np.isfinite(sizes), sizes, 0.0)
+    sizes = np.asarray(ROUNDING * np.abs(estimate - target) + 1e-14 * np.abs(target))
+    sizes[~np.isfinite(sizes)] = 0
+    return sizes
 
 
 def missed(low: Floats, high: Floats, target: Floats | float, estimate: Floats | float) -> Any:

@@ -40,7 +40,8 @@ class Histogram:
         floor = cls.floor
         if (spare := len(sizes) - 1 - int(min(_with_margin(expected), len(sizes)))) > 0:
             least = np.partition(sizes, spare)[spare]
-            floor, kept = int(_key(least)), sizes >= (0.99 * least if least > 1e-299 else -np.inf)
+            floor = int(_key(least))
+            kept = np.flatnonzero(sizes >= (0.99 * least if least > 1e-299 else -np.inf))
             sizes, weights = sizes[kept], weights[kept]
         return cls._collect(_key(sizes), weights, floor)
 

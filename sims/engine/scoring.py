@@ -24,7 +24,7 @@ from .histogram import Histogram
 from .streams import BATCH, Stream
 from .tally import Kept, Scores, Tally
 
-_HELD = 2**15  # replicates whose results are held before they are tallied
+_HELD = 2**17  # replicates whose results are held before they are tallied
 _FIRST_STEP = 3  # paths of a gradual simulation; with 2, a pair for each would pass for (low, high)
 _STEP_SECONDS = 0.25  # the time that its later steps aim at
 

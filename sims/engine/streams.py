@@ -4,8 +4,11 @@ Any change here, in a generator or in a built-in bound that alters a replicate's
 ``STREAM_VERSION``: results of two versions are never mixed.
 """
 
+import functools
 import hashlib
+import struct
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -42,10 +45,14 @@ class Stream:
     def chunk(self) -> int:
         return chunk_size(self.n * self.source.width)
 
+    @functools.cached_property
+    def _key(self) -> list[int]:
+        digest = hashlib.sha256(f"{self.name}|{self.n}".encode()).digest()
+        return list(struct.unpack("<4I", digest[:16]))
+
     def rng(self, first: int, *, for_bounds: bool = False) -> np.random.Generator:
         """The generator of the chunk, or of the batch, that starts at replicate ``first``."""
-        digest = hashlib.sha256(f"{self.name}|{self.n}".encode()).digest()
-        key = (*np.frombuffer(digest[:16], "<u4").tolist(), *divmod(first, 2**32), int(for_bounds))
+        key: Any = (np.array([*self._key, *divmod(first, 2**32), for_bounds], np.uint32),)
         return np.random.Generator(
             np.random.SFC64(np.random.SeedSequence(self.seed, spawn_key=key))
         )

@@ -1,45 +1,63 @@
 """Sums with no rounding at all: right at any scale and offset, and in any order."""
 
 import math
-import operator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
 from ...generators.checks import Floats, Integers
 from ...generators.numerics.jit import kernel
 
-_EXPONENTS = 2047
+_INFINITY = 2047 << 52
 _BIAS = 1075  # a float is its 53-bit significand times 2 ** (exponent - _BIAS)
-_LIMB = 18  # products of two limbs, times weights that total under 2^25, fit 64 bits
-_PLACES = range(0, 5 * _LIMB, _LIMB)
+_LIMB = 18  # products of two limbs, times weights that total under 2^24, fit 64 bits
+_MASK = 2**_LIMB - 1
+_SHIFTS = 4 * _LIMB - 53  # how far a significand can move up within four limbs
 
 
 @kernel
-def _add_limbs(bits: Integers, weights: Integers, bins: Integers) -> tuple[int, int]:
-    """For each exponent, sum the significands in three limbs, and their squares in five.
-
-    Returns the weight of the finite values, and that of the infinite ones.
-    """
-    finite = infinite = 0
+def _survey(bits: Integers, weights: Integers) -> tuple[int, int, int]:
+    """The weight of the finite values, that of the infinite ones, and the top finite exponent."""
+    finite = infinite = top = 0
     for i in range(bits.size):
-        exponent, fraction, weight = bits[i] >> 52 & _EXPONENTS, bits[i] & (2**52 - 1), weights[i]
-        if exponent == _EXPONENTS:
-            infinite += weight * (fraction == 0)
-            continue
-        finite += weight
-        whole = fraction + 2**52 if exponent else 2 * fraction
-        a, b, c = whole & (2**_LIMB - 1), whole >> _LIMB & (2**_LIMB - 1), whole >> 2 * _LIMB
-        signed = weight if bits[i] >= 0 else -weight
-        terms = a * a, 2 * a * b, 2 * a * c + b * b, 2 * b * c, c * c
-        bins[exponent, 0] += signed * a
-        bins[exponent, 1] += signed * b
-        bins[exponent, 2] += signed * c
-        for k in range(5):
-            bins[exponent, 3 + k] += weight * terms[k]
-        bins[-1, 0], bins[-1, 1] = max(bins[-1, 0], exponent), max(bins[-1, 1], -exponent % 2048)
-    return finite, infinite
+        size = bits[i] & (2**63 - 1)
+        finite += weights[i] * (size < _INFINITY)
+        infinite += weights[i] * (size == _INFINITY)
+        top = max(top, size if size < _INFINITY else 0)
+    return finite, infinite, top >> 52
+
+
+@kernel
+def _add_limbs(bits: Integers, weights: Integers, base: int) -> tuple[Any, Any, int]:
+    """Sum the values with exponents from ``base`` to ``base + _SHIFTS``, as whole numbers.
+
+    Returns four limbs of their sum, seven of the sum of squares, and the next exponent down or -1.
+    """
+    t0 = t1 = t2 = t3 = s0 = s1 = s2 = s3 = s4 = s5 = s6 = 0
+    lower = -1
+    for i in range(bits.size):
+        exponent, fraction = bits[i] >> 52 & 2047, bits[i] & (2**52 - 1)
+        whole, shift = fraction + 2**52 if exponent else 2 * fraction, exponent - base
+        lower = max(lower, exponent if (shift < 0) & (whole != 0) else -1)
+        weight = weights[i] * ((shift >= 0) & (shift <= _SHIFTS))
+        shift = min(max(shift, 0), _SHIFTS)
+        low = whole << shift
+        a, b, c = low & _MASK, low >> _LIMB & _MASK, low >> 2 * _LIMB & _MASK
+        d, sign = whole >> 3 * _LIMB - shift, bits[i] >> 63 | 1
+        wa, wb, wc, wd = weight * a, weight * b, weight * c, weight * d
+        t0, t1, t2, t3 = t0 + sign * wa, t1 + sign * wb, t2 + sign * wc, t3 + sign * wd
+        s0, s1, s2 = s0 + wa * a, s1 + 2 * wa * b, s2 + 2 * wa * c + wb * b
+        s3, s4 = s3 + 2 * (wa * d + wb * c), s4 + 2 * wb * d + wc * c
+        s5, s6 = s5 + 2 * wc * d, s6 + wd * d
+    return (t0, t1, t2, t3), (s0, s1, s2, s3, s4, s5, s6), lower
+
+
+def _joined(limbs: Sequence[int], exponent: int) -> Fraction:
+    whole = sum(limb << place * _LIMB for place, limb in enumerate(limbs))
+    return Fraction(whole << max(exponent, 0), 1 << max(-exponent, 0))
 
 
 @dataclass(frozen=True)
@@ -53,16 +71,15 @@ class Sums:
 
     @classmethod
     def of(cls, values: Floats, weights: Integers) -> "Sums":
-        bins = np.zeros((_EXPONENTS + 1, 8), np.int64)  # the last row marks the span in use
-        count, infinite = _add_limbs(np.array(values, float).view(np.int64), weights, bins)
-        most, least = int(bins[-1, 0]), -int(bins[-1, 1]) % 2048
-        total = squares = 0
-        used = range(0 if bins[0].any() else least, most + 1)
-        for shift, (a, b, c, *terms) in enumerate(bins[used.start : used.stop].tolist()):
-            total += a + (b << _LIMB) + (c << 2 * _LIMB) << shift
-            squares += sum(map(operator.lshift, terms, _PLACES)) << 2 * shift
-        unit = Fraction(2) ** (used.start - _BIAS)
-        return cls(count, total * unit, squares * unit * unit, infinite)
+        bits = np.array(values, float).view(np.int64)
+        count, infinite, top = _survey(bits, weights)
+        totals, squares = [], []
+        while top >= 0:  # nearly always once
+            base = top - _SHIFTS
+            of_values, of_squares, top = _add_limbs(bits, weights, base)
+            totals.append(_joined(of_values, base - _BIAS))
+            squares.append(_joined(of_squares, 2 * (base - _BIAS)))
+        return cls(count, sum(totals[1:], totals[0]), sum(squares[1:], squares[0]), infinite)
 
     def __add__(self, other: "Sums") -> "Sums":
         if not (other.count or other.infinite):

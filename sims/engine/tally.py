@@ -6,11 +6,14 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...generators.checks import Floats, Integers
 from ...generators.estimand import RISK, Estimand
+from ...generators.numerics.jit import kernel
 from ..bounds.ends import tolerance
 from ..bounds.facts import Side
+from ..summary import read_only
 from .histogram import Histogram
 from .sums import Sums
 
@@ -50,13 +53,15 @@ class Scores:
 
         With ``pool``, equal estimates are kept once: 0/1 losses have few distinct ones.
         """
-        if pool and np.ndim(targets) == 0:
+        if pool and np.ndim(targets) == 0 and _has_ties(estimates):
             distinct, weights = np.unique(estimates, return_counts=True)
         else:
             distinct, weights = estimates, np.ones(len(estimates), np.int64)
         errors, near = distinct - targets, tolerance(distinct, targets)
         sizes = np.abs(errors) if side == "both" else errors if side == "lower" else -errors
-        tail = Histogram.of(np.fmin(sizes - near, np.inf), weights, delta * len(estimates))
+        sizes = sizes - near
+        sizes[np.isnan(sizes)] = np.inf
+        tail = Histogram.of(sizes, weights, delta * len(estimates))
         sums = Sums.of(errors, weights)
         return cls(distinct, targets, weights, first, estimates, tail, sums, near, side)
 
@@ -66,6 +71,11 @@ class Scores:
             early = marked[self.estimates.searchsorted(self.in_order[:256])]  # a short cut
             marked = early if early.any() else np.isin(self.in_order, self.estimates[marked])
         return self.first + int(marked.argmax())
+
+
+def _has_ties(estimates: Floats) -> bool:
+    early = np.sort(estimates[:256])
+    return bool((early[1:] == early[:-1]).any())
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,20 +132,23 @@ class Tally:
     ) -> "Tally":
         """Of intervals that are cut to their side. Fixed half-``widths`` need no counting."""
         weights, reps, targets = scores.weights, len(scores.in_order), scores.targets
-        undefined = np.isnan(low) | np.isnan(high)
-        with np.errstate(invalid="ignore"):
-            below, above = targets - high, low - targets
-        miss = ((below > scores.near) | (above > scores.near)) & ~undefined
-        missing = np.flatnonzero(miss)
-        misses = int(weights[missing].sum())
-        # An empty interval counts on its worse side.
-        too_low = int(weights[missing] @ (below[missing] >= above[missing]))
-        vacuous = (low <= estimand.low) & (high >= estimand.high)
+        miss = np.empty(len(weights), bool)
+        varying = isinstance(targets, np.ndarray) and targets.ndim > 0
+        misses, too_low, undefined, vacuous = _count(
+            _floats(low),
+            _floats(high),
+            0.0 if varying else float(targets),
+            _floats(targets) if varying else None,
+            _floats(scores.near),
+            weights,
+            (float(estimand.low), float(estimand.high)),
+            miss,
+        )
         tally = cls(
             reps=reps,
             misses=misses,
-            undefined=int(weights[undefined].sum()),
-            vacuous=int(weights[vacuous].sum()),
+            undefined=undefined,
+            vacuous=vacuous,
             first_miss=scores.first_with(miss) if misses else -1,
             errors=scores.errors,
             tail=scores.tail.trimmed(delta * reps),
@@ -191,3 +204,33 @@ class Tally:
 
 
 _KINDS: list[Any] = [each.type for each in fields(Tally)]
+
+
+def _floats(values: Any) -> Floats:
+    """One type of array, so one compilation."""
+    return read_only(np.ascontiguousarray(values, float).view())
+
+
+@kernel
+def _count(
+    low: Floats,
+    high: Floats,
+    target: float,
+    targets: Floats | None,
+    near: Floats,
+    weights: Integers,
+    whole: tuple[float, float],
+    miss: NDArray[np.bool_],
+) -> tuple[int, int, int, int]:
+    """The misses, those too low, the undefined and the vacuous. It marks each ``miss``."""
+    misses = too_low = undefined = vacuous = 0
+    for i in range(weights.size):
+        truth, weight = target if targets is None else targets[i], weights[i]
+        below, above = truth - high[i], low[i] - truth
+        unknown = math.isnan(low[i]) | math.isnan(high[i])
+        miss[i] = out = ((below > near[i]) | (above > near[i])) & (not unknown)
+        misses += weight * out
+        too_low += weight * (out & (below >= above))  # an empty interval counts on its worse side
+        undefined += weight * unknown
+        vacuous += weight * ((low[i] <= whole[0]) & (high[i] >= whole[1]))
+    return misses, too_low, undefined, vacuous

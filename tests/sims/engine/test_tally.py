@@ -2,6 +2,7 @@ import itertools
 import json
 import math
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -62,6 +63,20 @@ def test_sums_agree_with_numpy(scale):
     assert (sums.mean, sums.sd) == pytest.approx(
         (values.mean(), values.std(ddof=1)), rel=1e-11, abs=0
     )
+
+
+@given(st.lists(st.tuples(st.floats(), st.integers(1, 2**18)), max_size=40))
+def test_sums_are_those_of_fractions(pairs):
+    sums = Sums.of(np.array([x for x, _ in pairs]), np.array([w for _, w in pairs], np.int64))
+    finite = [(Fraction(x), w) for x, w in pairs if math.isfinite(x)]
+    moments = (sum(w * x**power for x, w in finite) for power in range(3))
+    assert sums == Sums(*moments, sum(w for x, w in pairs if math.isinf(x)))
+
+
+def test_sums_hold_the_greatest_weight_of_the_fullest_significands():
+    value, weight = np.nextafter(2, 0), 2**24 - 1
+    sums = Sums.of(np.array([value]), np.array([weight]))
+    assert sums.squares == weight * Fraction(value) ** 2
 
 
 @given(st.integers(1, 5000).flatmap(lambda n: st.tuples(st.integers(0, n), st.just(n))))
