@@ -209,7 +209,8 @@ class Layout:
     def _refuse_outcomes(self, table: Table) -> None:
         """Forecasts would pass for losses, and the lowest of them would win."""
         letters = [name for name in table.columns if len(name) == 1]  # candidates x, y and z
-        lettered = len(letters) > 2 or (len(letters) > 1 and has_name(letters, self.baseline))
+        in_a_run = has_name(letters, "x") or has_name(letters, "z")
+        lettered = in_a_run and (len(letters) > 2 or has_name(letters, self.baseline))
         for name in filter(_OUTCOME.fullmatch, table.columns):
             if len(table.columns) > 1 and not lettered and not has_name([name], self.baseline):
                 raise InputError(

@@ -236,6 +236,13 @@ def test_forecasts_beside_a_feature_do_not_pass_for_losses(wide, outcome):
         mc.select(wide.assign(x=0.1, **{outcome: 0.5}), "old")
 
 
+def test_forecasts_named_by_letters_do_not_pass_for_losses():
+    table = pd.DataFrame(np.random.default_rng(0).random((200, 4)), columns=list("abcy"))
+    with pytest.raises(mc.InputError, match="--actual y"):
+        mc.select(table, "a")
+    assert len(mc.select(table.set_axis(list("wxyz"), axis=1), "x").candidates) == 4
+
+
 def test_the_number_of_a_fold_does_not_compete(wide):
     folded = (100 * wide).assign(fold=np.arange(1000) // 200)
     with pytest.raises(mc.InputError, match="--ignore fold"):
