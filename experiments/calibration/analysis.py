@@ -16,7 +16,7 @@ from ...sims.bounds.protocol import Bound
 from ...sims.bounds.statistics import facts_for_mean
 from ...sims.twins import Twin
 from ..reading import read_table
-from ..running.backend import one_blas_thread
+from ..running.blas import one_blas_thread
 from ..series.problems import (
     MISSING_BY_CHANCE,
     Obstacle,

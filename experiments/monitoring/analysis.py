@@ -16,7 +16,7 @@ from ...sims.bounds.facts import MAX_ROWS, Beta, Facts
 from ...sims.bounds.protocol import Bound
 from ..reading import StackedError, read_table
 from ..reading.table import listing
-from ..running.backend import one_blas_thread
+from ..running.blas import one_blas_thread
 from ..series.problems import (
     find_contradictions,
     find_problems,

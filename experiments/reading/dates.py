@@ -24,6 +24,7 @@ DATE = f"^(?:{_WEEKDAY})?({_DAY})(?:(t|,? +){CLOCK})?$"
 _DATE = re.compile(DATE, re.IGNORECASE | re.ASCII)
 _ZONE = ":[0-9.]+( ?[ap]m)? ?(z|utc|gmt|[-+][0-9:]{2,5})$"
 _ORDERS = {"ymd": "year first", "dmy": "day first", "mdy": "month first", "ym": "", "my": ""}
+_BATCH = 2**15  # of cells that are Python strings at one time
 _MEND = "Write dates like 2024-01-31"
 
 
@@ -75,8 +76,9 @@ def _parse(text: pd.Series, order: str) -> Dates:
         left = np.flatnonzero(np.isnat(dates))
         if not left.size or not (spelling := _format(text.iloc[left[0]], order)):
             break
-        stamps = pd.to_datetime(text.iloc[left], format=spelling, errors="coerce", utc=True)
-        dates[left] = to_dates(stamps)
+        for rows in np.split(left, range(_BATCH, len(left), _BATCH)):
+            stamps = pd.to_datetime(text.iloc[rows], format=spelling, errors="coerce", utc=True)
+            dates[rows] = to_dates(stamps)
         if np.isnat(dates[left[0]]):
             break
     return dates

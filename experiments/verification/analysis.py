@@ -23,7 +23,7 @@ from ...sims.engine.verdict import EXACT_DIGITS
 from ...sims.search.attempt import NO_INTERVAL, Case, Looks, Trial, attempt, needs_simulation
 from ...sims.search.hard_cases import families, family_of
 from ...sims.search.optimiser import Search
-from ..running.backend import one_blas_thread
+from ..running.blas import one_blas_thread
 from ..running.runner import run_study
 from ..study.specs import build_bounds
 from ..study.study import Study

@@ -48,7 +48,8 @@ def _variances(standard: Floats, name: str) -> dict[str, Floats]:
     """The variance of means of 4, 16, 64... rows. Its cube root is nearly normal."""
     found, means, length = {}, standard, 1
     while (count := means.shape[1] // 4) >= 4:
-        means = np.mean([means[:, k : 4 * count : 4] for k in range(4)], axis=0)
+        a, b, c, d = (means[:, k : 4 * count : 4] for k in range(4))
+        means = (a + b + c + d) / 4
         length *= 4
         found[name.format(length)] = np.cbrt(means.var(axis=1))
     return found
