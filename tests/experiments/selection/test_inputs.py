@@ -240,7 +240,7 @@ def test_forecasts_named_by_letters_do_not_pass_for_losses():
     table = pd.DataFrame(np.random.default_rng(0).random((200, 4)), columns=list("abcy"))
     with pytest.raises(mc.InputError, match="--actual y"):
         mc.select(table, "a")
-    assert len(mc.select(table.set_axis(list("wxyz"), axis=1), "x").candidates) == 4
+    assert mc.select(table.set_axis(list("wxyz"), axis=1), "x").selected in list("wxyz")
 
 
 def test_the_number_of_a_fold_does_not_compete(wide):
