@@ -6,6 +6,7 @@ import textwrap
 from .document import Code, Document, Heading, Listing, Picture, Title, Verdict, contents, one_line
 
 WIDTH = 100
+_LONGEST_WORD = 24  # that a table never breaks
 
 
 def _wrapped(text: str, indent: str = "") -> str:
@@ -41,15 +42,22 @@ def _table_as_text(listing: Listing) -> str:
 
     # Rich has no spanning rows, so each heading is left as a marked row and put in afterwards.
     mark, table = "\u2063", Table(box=None, pad_edge=False, header_style="")
+    # A table with too many columns runs past the width, since a broken number would be misread.
+    full = [row for row in (listing.columns, *listing.rows) if len(row) == len(listing.columns)]
+    words = (" ".join(column).split() for column in zip(*full, strict=True))
+    least = [min(max(map(len, each), default=0), _LONGEST_WORD) for each in words]
+    width = max(WIDTH, sum(least) + 2 * (len(least) - 1))
     for index, name in enumerate(listing.columns):
         side = "right" if listing.is_numeric(index) else "left"
-        table.add_column(Text(one_line(name)), justify=side, overflow="fold")  # type: ignore[arg-type]
+        table.add_column(
+            Text(one_line(name)), justify=side, overflow="fold", min_width=least[index]
+        )  # type: ignore[arg-type]
     headings = iter([row[0] for row in listing.rows if len(row) == 1])
     for row in listing.rows:
         cells = [one_line(cell).replace(mark, "") for cell in row]
         table.add_row(*map(Text, cells if len(row) > 1 else [mark]))
     out = io.StringIO()
-    Console(file=out, width=WIDTH, color_system=None, force_jupyter=False).print(table)
+    Console(file=out, width=width, color_system=None, force_jupyter=False).print(table, crop=False)
     return "\n".join(
         "\n" + _wrapped(next(headings), "  ") if line.strip() == mark else line.rstrip()
         for line in out.getvalue().splitlines()

@@ -151,7 +151,8 @@ class Chart:
         columns, height = (columns if 1 < columns < 5 else 0), 1.25 + 0.15 * len(varying)
         if self._named:
             names = len(chosen[self._x_axis][0].places)
-            columns = 2 if columns in (2, 4) or len(cells) in (2, 4) else 3
+            wordy = max(len(line) for title in titles for line in title.split("\n")) > 20
+            columns = 2 if wordy or columns in (2, 4) or len(cells) in (2, 4) else 3
             height = 0.4 + names * max(0.3, 0.09 * max(map(len, lines), default=0))
         share = "yx" if self._named else "xy"
         share = share[0] if self.groups and len(chosen[3]) > 1 else share
@@ -210,6 +211,6 @@ class Chart:
 
 
 def _title(cell: list[Slice], varying: list[int]) -> str:
-    """What sets a panel apart: its process on one line, and the rest on another."""
-    rest = ", ".join(cell[axis].title for axis in (3, 1, 2) if axis in varying and cell[axis].title)
-    return "\n".join(filter(None, [cell[0].title if 0 in varying else "", rest]))
+    """What sets a panel apart: its process, its series and the rest, each on a line."""
+    process, size, delta, name = (cell[axis].title if axis in varying else "" for axis in range(4))
+    return "\n".join(filter(None, [process, name, ", ".join(filter(None, [size, delta]))]))

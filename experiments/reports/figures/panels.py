@@ -71,8 +71,10 @@ class Panels:
             if keys:
                 legend(first, handles=keys)
             return first
+        side = "\n".join(label.get_text() for label in first.get_yticklabels())
+        room = 108 - max(4, *map(len, side.split("\n")))  # characters, beside the y axis's labels
         for index, (ax, title) in enumerate(zip(self.axes, self.titles, strict=True)):
-            lines = [plain(line, 104 // self.columns - 2, 3) for line in title.split("\n")]
+            lines = [plain(line, room // self.columns - 2, 3) for line in title.split("\n")]
             ax.set_title("\n".join(lines), **{**TITLE, "fontsize": 9 - self.columns // 2})
             ax.tick_params(
                 labelsize=8,

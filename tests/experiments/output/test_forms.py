@@ -12,6 +12,8 @@ from matplotlib.figure import Figure
 
 import mixcover as mc
 from mixcover.experiments.calibration.figures import plot_rejections, plot_series
+from mixcover.experiments.output.document import Listing
+from mixcover.experiments.output.terminal import as_text
 
 DATA = Path(__file__).parents[2] / "data"
 COINS = np.random.default_rng(1).binomial(1, 0.4, 600)
@@ -40,8 +42,7 @@ def losses(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("command", "kept", "detail"),
     [
-        ("calibrate losses.csv --column m0 --against 0.25", "Skipped 1 of 300", "newey-west"),
-        ("calibrate losses.csv --column m0 --window 2 --bound ewc", "betting", "newey-west"),
+        ("calibrate losses.csv --column m0 --window 2 --bound ewc", "Skipped 1 of 300", "hac"),
         ("monitor losses.csv --column m0 --against 0.5", "Skipped 1 of 300", "low high"),
         ("select losses.csv --baseline m1", "Skipped 1 of 300", "Excess risk"),
         ("bound --n 2000 --beta exp:0.35", "theorem (stationary", "surcharge"),
@@ -55,6 +56,14 @@ def test_the_short_form_keeps_the_caveats_and_all_has_the_rest(losses, command, 
     assert kept in words(full)
     assert (detail in words(short), detail in words(full)) == (False, True)
     assert ("--all" in short, "--all" in full) == (True, False)
+
+
+def test_a_table_of_many_columns_breaks_no_number():
+    numbers = [f"{value:.4f}" for value in np.linspace(0, 1, 30)]
+    text = as_text(
+        Listing(["bound", *(f"AR(0.5), n = {n}" for n in range(30))], [["naive", *numbers]])
+    )
+    assert text.splitlines()[-1].split() == ["naive", *numbers]
 
 
 def test_many_bounds_get_a_row_each():
@@ -121,7 +130,7 @@ def test_zeros_and_ones_get_no_warning_of_their_range_but_other_values_do():
 
 
 def test_a_mixing_rate_that_means_independence_is_left_out():
-    edge = mc.calibrate(COINS, against=0.5).intervals["naive-kl"].high
+    edge = mc.calculate(len(COINS), mean=COINS.mean()).bounds["naive-kl"].high
     near, far = (mc.calibrate(COINS, against=value) for value in (edge + 1e-3, 0.7))
     assert near.against.slowest_rate > 3
     assert ["beta(a) is at most" in words(each.full_text()) for each in (near, far)] == [0, 1]
