@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+from typing import Literal
 
 from .document import Code, Document, Heading, Listing, Picture, Title, Verdict, contents, one_line
 
@@ -48,10 +49,10 @@ def _table_as_text(listing: Listing) -> str:
     least = [min(max(map(len, each), default=0), _LONGEST_WORD) for each in words]
     width = max(WIDTH, sum(least) + 2 * (len(least) - 1))
     for index, name in enumerate(listing.columns):
-        side = "right" if listing.is_numeric(index) else "left"
+        side: Literal["left", "right"] = "right" if listing.is_numeric(index) else "left"
         table.add_column(
             Text(one_line(name)), justify=side, overflow="fold", min_width=least[index]
-        )  # type: ignore[arg-type]
+        )
     headings = iter([row[0] for row in listing.rows if len(row) == 1])
     for row in listing.rows:
         cells = [one_line(cell).replace(mark, "") for cell in row]
