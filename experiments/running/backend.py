@@ -38,8 +38,11 @@ class Backend(Protocol):
     def backlog(self) -> int:
         """How many tasks to keep submitted, while there is work."""
 
-    def share(self, value: Any, trial: Trial) -> None:
-        """Say what many tasks will refer to, and how to tell that a copy of it works alike."""
+    def share(self, value: Any, trial: Trial, in_python: float) -> None:
+        """Say what many tasks will refer to, and how to tell that a copy of it works alike.
+
+        The run is sure to spend ``in_python`` seconds, at least, on work that threads cannot share.
+        """
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         """Start ``function(*arguments)``."""

@@ -121,7 +121,7 @@ class Cluster:
         doubling = math.ceil(self.slots * (1 + 2 * self._adaptive_seconds / self.task_seconds))
         return max(2 * self.slots, _LEAST_BACKLOG, min(doubling, _MOST_BACKLOG))
 
-    def share(self, value: Any, trial: object = None) -> None:
+    def share(self, value: Any, trial: object = None, in_python: float = 0.0) -> None:
         """A few bytes go with each task. More become a task's result, which Dask hands around."""
         self._packer = Packer(value)
         common = self._packer.common

@@ -7,9 +7,8 @@ from .cell import Work
 from .simulation import Simulation
 from .tasks import size
 
-SETUP = 200_000
-"""What starting a piece of work costs, in values that compiled code simulates."""
-
+_SETUP = 200_000  # what starting a piece of work costs, in values that compiled code simulates
+_LEAST_PER_CELL = 0.0005
 _PER_VALUE, _PER_SOLUTION = 3e-9, 0.1  # seconds, until some are measured
 
 
@@ -31,7 +30,9 @@ class Costs:
     """The seconds that the work of a study is expected to take."""
 
     def __init__(self, study: Study) -> None:
-        self.setup = SETUP // 100 if study.code else SETUP  # a value may take Python far longer
+        self.setup = _SETUP // 100 if study.code else _SETUP  # Python may be far slower
+        self.in_python = study.cells * _LEAST_PER_CELL
+        """The least that it takes to prepare the cells and to sum them up."""
         self._solves = bool(study.law_budget)
         self.per_value, self.per_solution, self.per_cell = Rate(), Rate(), Rate()
 
@@ -45,9 +46,15 @@ class Costs:
 
     def of_work(self, work: Work, of_cell: Rate) -> float:
         if isinstance(work, Simulation):
-            rate = of_cell.otherwise(self.per_value.otherwise(_PER_VALUE))
-            return (size(work) + self.setup) * rate
+            return self._of_values(size(work), of_cell)
         return self.per_solution.otherwise(_PER_SOLUTION)
+
+    def _of_values(self, values: int, of_cell: Rate) -> float:
+        return (values + self.setup) * of_cell.otherwise(self.per_value.otherwise(_PER_VALUE))
+
+    def is_slight(self, values: int, of_cell: Rate) -> bool:
+        """Whether so many ``values`` are simulated in less time than it takes to start on them."""
+        return values < _SETUP / 4 and self._of_values(values, of_cell) < 0.005
 
     def of_cells(self, count: int, values: int) -> float:
         """Of so many whole cells, which have ``values`` between them."""

@@ -18,9 +18,6 @@ from .pool import any_is_resting
 from .trial import Trial
 from .worker import Refusal
 
-COLD_SECONDS, WARM_SECONDS = 0.5, 0.05
-"""What a new worker, or one that is resting, must be expected to save."""
-
 _FULL_USE = 0.85  # of the cores
 _WINDOW_SECONDS = 2.0  # the longest time over which their use is averaged
 
@@ -39,7 +36,7 @@ class _Reading(NamedTuple):
 class Local:
     """A ``Backend`` of ``slots`` cores. Each task has a thread, which may hand it to a process."""
 
-    same_machine = True
+    same_machine, task_seconds = True, 0.5
 
     def __init__(self, slots: int) -> None:
         self.slots = slots
@@ -53,15 +50,12 @@ class Local:
     def remote(self) -> bool:
         return bool(self._crew and self._crew.members)
 
-    @property
-    def task_seconds(self) -> float:
-        return 0.5
-
-    def share(self, value: Any, trial: Trial) -> None:
+    def share(self, value: Any, trial: Trial, in_python: float) -> None:
         # In another program's worker, that program is already filling the cores.
         if self.slots > 1 and multiprocessing.parent_process() is None:
             self._crew, self._has_users_code = Crew(value, trial, self._changed), bool(trial.own)
             self._began = self._window = _Reading.now(0.0)
+            self._hire(self._crew, int(in_python / (2 * _worth())))
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         return self._threads.submit(self._perform, function, *arguments)
@@ -70,22 +64,25 @@ class Local:
         """Hire as many workers as the idle cores and the work that is left call for."""
         if (crew := self._crew) is None or crew.dismissed:
             return
-        now, window = _Reading.now(done), self._window
-        worth = WARM_SECONDS if any_is_resting() else COLD_SECONDS
-        if now.modules != window.modules:  # Time spent on imports says nothing of the work.
+        now, window, worth = _Reading.now(done), self._window, _worth()
+        elapsed, watched = now.wall - self._began.wall, now.wall - window.wall
+        if now.modules != window.modules:
+            # Imports hide how the work uses the cores. A user's code gets one worker meanwhile.
             self._window = now
-            wanted = int(self._has_users_code and _time_left(self._began, now, worth) > 2 * worth)
-        elif left := _time_left(window, now, worth / 2):
-            busy = (now.cpu - window.cpu) / (now.wall - window.wall)
+            known = done > 0 or elapsed > worth / 2
+            if self._has_users_code and known and _time_left(self._began, now) > 3 * worth:
+                self._hire(crew, 1)
+        elif watched > worth / 4:
+            busy = (now.cpu - window.cpu) / watched
             idle = 1 - (busy + len(crew.members)) / self.slots
-            left = min(left, 20 * (now.wall - self._began.wall))
-            wanted = math.ceil(left / (2 * worth)) * (idle > 1 - _FULL_USE and left * idle > worth)
-            if wanted > len(crew.members):
+            left = min(_time_left(window, now), 20 * elapsed)
+            if idle > 1 - _FULL_USE and left * idle > worth:
                 self._one_here = 0.5 < busy < 2  # more would only fight for Python's lock
-            if now.wall > window.wall + _WINDOW_SECONDS:
+                self._hire(crew, math.ceil(left / (2 * worth)))
+            if watched > _WINDOW_SECONDS:
                 self._window = now
-        else:
-            return
+
+    def _hire(self, crew: Crew, wanted: int) -> None:
         with self._changed:
             while not crew.dismissed and len(crew.members) < min(wanted, self.slots - 1, crew.most):
                 crew.hire()
@@ -146,8 +143,13 @@ class Local:
             self._crew.dismiss()
 
 
-def _time_left(then: _Reading, now: _Reading, least: float) -> float:
-    """At the pace since ``then``; or 0, until that has been watched for ``least`` / 2 seconds."""
-    if (seconds := now.wall - then.wall) < least / 2:
-        return 0.0
-    return seconds * (1 - now.done) / (now.done - then.done) if now.done > then.done else math.inf
+def _worth() -> float:
+    """The seconds that a worker must be expected to save."""
+    return 0.05 if any_is_resting() else 0.5
+
+
+def _time_left(then: _Reading, now: _Reading) -> float:
+    """At the pace since ``then``."""
+    if now.done == then.done:
+        return math.inf
+    return (now.wall - then.wall) * (1 - now.done) / (now.done - then.done)

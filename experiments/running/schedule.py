@@ -21,7 +21,7 @@ from .backend import Backend
 from .cell import Cell, Work, cell_key
 from .cell_result import CellResult, CellResults
 from .checkpoint import Checkpoint, Rows
-from .costs import SETUP, Costs, Rate
+from .costs import Costs, Rate
 from .simulation import Simulation
 from .tasks import Progress, WholeCell, perform, settings_of, size
 from .trial import Trial
@@ -74,7 +74,8 @@ class Schedule:
 
     def run(self, backend: Backend) -> CellResults:
         sources = [entry.source for entry in self.study.entries[:_SHARED_SOURCES]]
-        backend.share((self.settings, sources), Trial.of(self.study, self.settings))
+        trial = Trial.of(self.study, self.settings)
+        backend.share((self.settings, sources), trial, 0 if self.resumes else self.costs.in_python)
         while self.unopened_cells or self.in_hand:
             backend.watch(self.done)
             if self._supply(backend) and self.submitted and self.ended.empty():
@@ -146,10 +147,8 @@ class Schedule:
     def _is_slight(self, hand: _InHand, work: Work | WholeCell) -> bool:
         """Such work is nearly all Python: on other threads it would only fight for the GIL."""
         if isinstance(work, WholeCell):
-            small = not self.study.law_budget and hand.values - self.costs.setup < SETUP / 4
-        else:
-            small = isinstance(work, Simulation) and size(work) < SETUP / 4
-        return small and self._cost(hand, work) < 0.005
+            return work.slight
+        return isinstance(work, Simulation) and self.costs.is_slight(size(work), hand.per_value)
 
     def _cost(self, hand: _InHand, work: Work | WholeCell) -> float:
         if isinstance(work, WholeCell):
@@ -166,17 +165,17 @@ class Schedule:
         study, (process, n) = self.study, next(self.places)
         entry = study.entries[process]
         records = self.checkpoint.read(cell_key(study, process, n)) if self.resumes else {}
-        hand = _InHand(process, n, study.reps * n * entry.source.width + self.costs.setup)
+        values = study.reps * n * entry.source.width
+        hand = _InHand(process, n, values + self.costs.setup)
         self.unopened_cells -= 1
         self.unopened_values -= hand.values
         self.in_hand.add(hand)
-        whole = WholeCell.of(study, self.settings, process, n, saved=self.saved)
-        if slight := self._is_slight(hand, whole):
-            whole = replace(whole, slight=not study.code)  # a user's code may be slow at any time
         portable = self.portable and not any(map(callable, entry.assume.values()))
         sent = backend.remote and (portable or backend.same_machine)
         # With many slight cells open at once, Python's garbage collector would take a fifth.
-        if (sent or (portable and slight)) and not records:
+        slight = not (study.code or study.law_budget) and self.costs.is_slight(values, Rate())
+        if (sent or slight) and not records:
+            whole = WholeCell.of(study, self.settings, process, n, saved=self.saved, slight=slight)
             self.waiting.append((hand, whole))
         else:
             self._open(hand, records)

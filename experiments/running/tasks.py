@@ -64,15 +64,16 @@ class WholeCell:
     stream: Stream
     saved: bool
     key: str
-    slight: bool = False
+    slight: bool
     """Whether it is expected to take a few milliseconds at most."""
 
     @classmethod
     def of(
-        cls, study: Study, settings: types.SimpleNamespace, process: int, n: int, *, saved: bool
-    ) -> "WholeCell":
+        cls, study: Study, settings: types.SimpleNamespace, process: int, n: int, *,
+        saved: bool = False, slight: bool = False,
+    ) -> "WholeCell":  # fmt: skip
         about = study.entries[process], study.labels[process], study.stream(process, n)
-        return cls(settings, *about, saved, cell_key(study, process, n))
+        return cls(settings, *about, saved, cell_key(study, process, n), slight)
 
     def opened(self) -> Cell:
         return Cell(_OneCellStudy(self), 0, self.stream.n, {}, saved=self.saved)

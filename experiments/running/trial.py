@@ -28,7 +28,7 @@ class Trial:
     def of(cls, study: Study, settings: types.SimpleNamespace) -> "Trial":
         count = len(study.entries)
         processes = range(count)[:: -(-count // _MOST_CELLS)]
-        cells = [WholeCell.of(study, settings, p, min(study.n), saved=False) for p in processes]
+        cells = [WholeCell.of(study, settings, p, min(study.n)) for p in processes]
         options = (v for each in (*study.bounds, *study.measures) for v in each.options.values())
         containers = [value for value in options if isinstance(value, list | dict | set)]
         return cls(cells, [*study.code.values(), *containers])

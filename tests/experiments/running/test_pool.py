@@ -56,7 +56,7 @@ def pooled(monkeypatch):
         share(self, *shared)
         if crew := self._crew:
             with self._changed:
-                crew.hire()
+                self._hire(crew, 1)
                 assert self._changed.wait_for(lambda: crew.dismissed or crew.members[0].packer, 200)
             run.pids += [member.process.call(os.getpid) for member in crew.members]
 
@@ -255,7 +255,7 @@ def test_workers_are_hired_for_idle_cores_and_long_work(monkeypatch, cores, busy
     monkeypatch.setattr(local, "Crew", lambda *_: Recording())
     monkeypatch.setattr(local, "any_is_resting", lambda: False)
     backend = local.Local(cores)
-    backend.share((), local.Trial([], []))
+    backend.share((), local.Trial([], []), 0)
     backend.watch(1 / seconds)
     assert len(backend._crew.members) == hired
 

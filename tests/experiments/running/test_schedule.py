@@ -27,7 +27,7 @@ class Scripted:
         self.hurried, self.held, self.stop_after = hurried, held, stop_after
         self.rng, self.tasks, self.kinds, self.ended = random.Random(0), [], set(), 0
 
-    def share(self, value, trial):
+    def share(self, value, *_):
         self.packer = Packer(value)
 
     def submit(self, function, works, seconds):
