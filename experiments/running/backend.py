@@ -24,7 +24,7 @@ class Backend(Protocol):
 
     @property
     def remote(self) -> bool:
-        """Whether tasks may run outside this interpreter, on copies of what they are given."""
+        """Whether tasks may now run outside this interpreter, on copies of what they are given."""
 
     @property
     def slots(self) -> int:

@@ -32,6 +32,8 @@ class Member:
     tasks: int = 0
     changes: int = 0
     on_trial: bool = False
+    report: tuple[Packer, list[Seen]] | None = None
+    """The copy that it has tried, and what it saw, until the caller has compared that."""
 
 
 class Crew:
@@ -85,12 +87,20 @@ class Crew:
         member.on_trial = False
         if isinstance(seen, Refusal):
             return seen
-        if not self._agrees(seen):
-            return Refusal.DIFFERS
-        with self._changed:
-            member.packer = packer
-            self._changed.notify_all()
+        member.report = packer, seen
         return None
+
+    def admit(self) -> None:
+        """Put to work each member whose trial gave what it gives here, or else dismiss them all."""
+        for member in self.members:
+            if member.report is None:
+                continue
+            (packer, seen), member.report = member.report, None
+            if not all(agree(self._seen_here(index), there) for index, there in enumerate(seen)):
+                return self.dismiss(Refusal.DIFFERS)
+            with self._changed:
+                member.packer = packer
+                self._changed.notify_all()
 
     def _packed(self) -> Packer | None:
         """The study as it now is. Its size sets how many workers there is room for."""
@@ -112,13 +122,6 @@ class Crew:
         started = sum(member.process is not None for member in self.members)
         self._counted = len(self.members)
         self.most = min(self.most, started + room_for(self._needed, self._counted))
-
-    def _agrees(self, seen: list[Seen]) -> bool:
-        with self._packing:
-            return all(
-                not self.dismissed and agree(self._seen_here(index), there)
-                for index, there in enumerate(seen)
-            )
 
     def perform(self, member: Member, packer: Packer, call: tuple[Callable[..., Any], ...]) -> Any:
         """The outcome of a task, or the ``Refusal`` that leaves it to the caller."""

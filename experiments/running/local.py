@@ -13,6 +13,8 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
+import psutil
+
 from .crew import Crew, Member
 from .pool import any_is_resting
 from .trial import Trial
@@ -27,28 +29,41 @@ class _Reading(NamedTuple):
     cpu: float
     done: float
     modules: int
+    spare: float
+    """The seconds for which the machine's cores have had nothing to do."""
 
     @classmethod
     def now(cls, done: float) -> "_Reading":
-        return cls(time.monotonic(), time.process_time(), done, len(sys.modules))
+        spare = psutil.cpu_times().idle
+        return cls(time.monotonic(), time.process_time(), done, len(sys.modules), spare)
 
 
 class Local:
     """A ``Backend`` of ``slots`` cores. Each task has a thread, which may hand it to a process."""
 
-    same_machine, task_seconds = True, 0.5
+    same_machine = True
 
     def __init__(self, slots: int) -> None:
         self.slots = slots
         self.backlog = 2 * slots if slots > 1 else 1  # so that one worker never overlaps the caller
         self._threads = ThreadPoolExecutor(self.backlog)
         self._changed = threading.Condition()
-        self._running_here, self._one_here, self._closed = 0, False, False
+        self._running_here = 0
+        self._one_here = self._paused = self._closed = False
         self._crew: Crew | None = None
 
     @property
     def remote(self) -> bool:
-        return bool(self._crew and self._crew.members)
+        return any(member.packer for member in self._members)
+
+    @property
+    def task_seconds(self) -> float:
+        """Short until the first worker is ready, which then need not wait long for work."""
+        return 0.05 if self._members and not self.remote else 0.5
+
+    @property
+    def _members(self) -> list[Member]:
+        return self._crew.members if self._crew else []
 
     def share(self, value: Any, trial: Trial, in_python: float) -> None:
         # In another program's worker, that program is already filling the cores.
@@ -64,6 +79,8 @@ class Local:
         """Hire as many workers as the idle cores and the work that is left call for."""
         if (crew := self._crew) is None or crew.dismissed:
             return
+        if any(member.report for member in crew.members):
+            self._admit(crew)
         now, window, worth = _Reading.now(done), self._window, _worth()
         elapsed, watched = now.wall - self._began.wall, now.wall - window.wall
         if now.modules != window.modules:
@@ -75,12 +92,25 @@ class Local:
         elif watched > worth / 4:
             busy = (now.cpu - window.cpu) / watched
             idle = 1 - (busy + len(crew.members)) / self.slots
+            if not self._has_users_code:  # then the likelier cause is that other programs run
+                idle = min(idle, (now.spare - window.spare) / watched / self.slots)
             left = min(_time_left(window, now), 20 * elapsed)
             if idle > 1 - _FULL_USE and left * idle > worth:
                 self._one_here = 0.5 < busy < 2  # more would only fight for Python's lock
                 self._hire(crew, math.ceil(left / (2 * worth)))
             if watched > _WINDOW_SECONDS:
                 self._window = now
+
+    def _admit(self, crew: Crew) -> None:
+        """The trial runs when no task does, since the user's code may not be safe on threads."""
+        with self._changed:
+            self._paused = True
+            if self._running_here:
+                return
+        crew.admit()
+        with self._changed:
+            self._paused = False
+            self._changed.notify_all()
 
     def _hire(self, crew: Crew, wanted: int) -> None:
         with self._changed:
@@ -124,14 +154,15 @@ class Local:
                 self._changed.notify_all()
 
     def _is_free_here(self) -> bool:
-        hired = len(self._crew.members) if self._crew else 0
+        hired = len(self._members)
+        if self._paused and hired:
+            return self._closed
         most = 1 if hired and self._one_here else self.slots - hired
         return self._closed or self._running_here < most
 
     def _free_member(self, tasks: int) -> Member | None:
         """A worker that is ready, and has fewer than this many tasks."""
-        members = self._crew.members if self._crew else []
-        free = (member for member in members if member.packer and member.tasks < tasks)
+        free = (member for member in self._members if member.packer and member.tasks < tasks)
         return min(free, key=lambda member: member.tasks, default=None)
 
     def close(self) -> None:

@@ -11,6 +11,7 @@ from concurrent.futures import BrokenExecutor
 from typing import Any
 
 import dask.local
+import psutil
 
 from .worker import Refusal
 
@@ -97,8 +98,6 @@ def any_is_resting() -> bool:
 
 def room_for(each: int, wanted: int) -> int:
     """How many workers of ``each`` bytes would take at most half of the memory that is free."""
-    import psutil
-
     free = psutil.virtual_memory().available
     if each * wanted > 2**30:  # then it is worth the import, to learn of a container's limit
         from distributed.system import MEMORY_LIMIT

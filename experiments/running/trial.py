@@ -11,7 +11,6 @@ from .behaviour import alike, what_is_drawn, what_is_returned
 from .tasks import WholeCell
 
 _MOST_CELLS = 4
-_PATHS = 2
 
 Seen = list[Sketch | Failure]
 """What a cell drew on a few replicates, and what each of its columns returned."""
@@ -33,12 +32,13 @@ class Trial:
         containers = [value for value in options if isinstance(value, list | dict | set)]
         return cls(cells, [*study.code.values(), *containers])
 
-    def run(self, index: int) -> Seen:
+    def run(self, index: int, paths: int = 2) -> Seen:
         cell = self.cells[index].opened()
-        paths = _PATHS if cell.study.reps else 0
+        paths = paths if cell.study.reps else 0
         failures = [record.failure for record in cell.records.values() if record.failure]
+        drawn = what_is_drawn(cell.stream, min(paths, 1))
         returned = what_is_returned(cell.stream, cell.columns, paths).values()
-        return [what_is_drawn(cell.stream, min(paths, 1)), *returned, *failures]
+        return [drawn, *returned, *failures]
 
 
 def agree(here: Seen, there: Seen) -> bool:

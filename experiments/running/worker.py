@@ -18,7 +18,7 @@ from ...sims.engine.tally import Tally
 from .blas import one_blas_thread
 from .echo import Echo
 from .shipping import Checksum, unpack, users_modules
-from .trial import Seen, Trial
+from .trial import Seen, Trial, agree
 
 _TRIAL_SECONDS = 0.05  # after which no further cell is tried
 
@@ -82,12 +82,16 @@ def try_out() -> list[Seen] | Refusal:
     try:
         with one_blas_thread, Echo().listening():
             started = time.monotonic()
-            while len(seen) < len(trial.cells) and time.monotonic() < started + _TRIAL_SECONDS:
-                seen.append(trial.run(len(seen)))
-            if (checksum := Checksum.of(trial.own)) != _loaded.checksum:
-                _loaded.checksum = checksum
-                for index in range(len(seen)):
-                    trial.run(index)
+            for index in range(len(trial.cells)):
+                seen.append(trial.run(index))
+                if time.monotonic() > started + _TRIAL_SECONDS:
+                    break
+            filled = Checksum.of(trial.own)
+            if filled != _loaded.checksum:
+                _loaded.checksum = filled
+                trial.run(0, paths=3)  # what is kept of the latest replicate now changes
+            elif not agree(seen[0], trial.run(0)):  # so the caller's own generator is left alone
+                return Refusal.DIFFERS
     except BaseException:
         return _objection(_loaded) or Refusal.DIFFERS
     return _objection(_loaded) or seen

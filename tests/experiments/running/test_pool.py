@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import logging
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -19,7 +20,7 @@ import xarray as xr
 
 import mixcover as mc
 from mixcover.experiments.running import local, pool
-from mixcover.experiments.running.crew import Crew
+from mixcover.experiments.running.crew import Crew, Member
 from mixcover.experiments.running.worker import Refusal
 
 SMALL = {"n": [10, 20], "reps": 300, "exact": False}
@@ -55,9 +56,10 @@ def pooled(monkeypatch):
     def hiring(self, *shared):
         share(self, *shared)
         if crew := self._crew:
-            with self._changed:
-                self._hire(crew, 1)
-                assert self._changed.wait_for(lambda: crew.dismissed or crew.members[0].packer, 200)
+            self._hire(crew, 1)
+            while not (crew.dismissed or self.remote):
+                time.sleep(0.01)
+                self._admit(crew)
             run.pids += [member.process.call(os.getpid) for member in crew.members]
 
     def performing(*arguments):
@@ -169,6 +171,23 @@ def test_side_effects_are_all_seen_once(pooled):
     assert len(calls) == count_rare_paths()
 
 
+def test_an_object_that_is_refitted_to_each_replicate_stays_in_the_caller(pooled):
+    model = {}
+    pooled(COINS, lambda data: model.update(rows=data) or around(data))
+    assert (pooled.refusals, pooled.outcomes) == ([Refusal.CHANGED], [])
+
+
+def test_a_global_generator_is_left_as_one_core_leaves_it(pooled):
+    def bound(data):
+        return around(data, random.random())
+
+    random.seed(1)
+    found = pooled(COINS, bound, n=10)
+    random.seed(1)
+    xr.testing.assert_identical(found, alone(COINS, bound, n=10))
+    assert pooled.refusals == [Refusal.DIFFERS]
+
+
 def test_a_cache_is_no_obstacle(pooled):
     cache = {}
     pooled(COINS, lambda data: around(data, cache.setdefault(len(data), 0.2)), n=10)
@@ -241,16 +260,23 @@ class Recording:
         self.members = []
 
     def hire(self):
-        self.members.append(None)
+        self.members.append(Member())
 
 
-@pytest.mark.parametrize(
-    ("cores", "busy", "seconds", "hired"),
-    [(2, 1.0, 10, 1), (2, 1.95, 1000, 0), (2, 1.0, 1.2, 0), (16, 1.1, 100, 15), (16, 1.0, 4, 3)],
-    ids=["plain Python", "compiled", "nearly over", "many cores", "little work for many cores"],
-)
-def test_workers_are_hired_for_idle_cores_and_long_work(monkeypatch, cores, busy, seconds, hired):
-    readings = iter([local._Reading(0, 0, 0, 0), local._Reading(1, busy, 1 / seconds, 0)])
+HIRING = {
+    "plain Python": (2, 1.0, 1.0, 10, 1),
+    "compiled": (2, 1.95, 0.05, 1000, 0),
+    "compiled, beside another program": (2, 1.0, 0.0, 1000, 0),
+    "nearly over": (2, 1.0, 1.0, 1.2, 0),
+    "many cores": (16, 1.1, 14.9, 100, 15),
+    "little work for many cores": (16, 1.0, 15.0, 4, 3),
+}
+
+
+@pytest.mark.parametrize("case", HIRING.values(), ids=HIRING)
+def test_workers_are_hired_for_idle_cores_and_long_work(monkeypatch, case):
+    cores, busy, spare, seconds, hired = case
+    readings = iter([local._Reading(0, 0, 0, 0, 0), local._Reading(1, busy, 1 / seconds, 0, spare)])
     monkeypatch.setattr(local._Reading, "now", lambda done: next(readings))
     monkeypatch.setattr(local, "Crew", lambda *_: Recording())
     monkeypatch.setattr(local, "any_is_resting", lambda: False)
