@@ -102,7 +102,7 @@ class Local:
                 self._window = now
 
     def _admit(self, crew: Crew) -> None:
-        """The first trial runs when no task does, since the user's code may not be safe on threads."""
+        """The first trial runs when no task does: the user's code may not be safe on threads."""
         with self._changed:
             self._paused = self._has_users_code and not self.remote
             if self._paused and self._running_here:
