@@ -94,14 +94,14 @@ def _ziggurat() -> tuple[Floats, Floats]:
 @kernel
 def _fill_words(state: Words, out: Words) -> None:
     for start in range(0, out.size, TILE):
-        tile, counter = out[start : start + TILE], state[3 * LANES]
+        counter = state[3 * LANES]
         for lane in range(LANES):
             a, b, c = state[lane], state[LANES + lane], state[2 * LANES + lane]
             for step in range(TILE // LANES):
                 word = a + b + counter + np.uint64(step)
                 a, b = b ^ (b >> np.uint64(11)), c + (c << np.uint64(3))
                 c = ((c << np.uint64(24)) | (c >> np.uint64(40))) + word
-                tile[step * LANES + lane] = word
+                out[np.uint64(start + step * LANES + lane)] = word
             state[lane], state[LANES + lane], state[2 * LANES + lane] = a, b, c
         state[3 * LANES] = counter + np.uint64(TILE // LANES)
 
@@ -162,11 +162,12 @@ def _fill_normal(
     """Nearly all points of a tile are surely under the curve. The other 0.4% are then settled."""
     words, spare, short = work[:TILE], work[TILE : 2 * TILE], work[2 * TILE :].view(np.float64)
     flags, doubtful = np.empty(TILE // lanes.WIDTH, np.uint8), np.empty(TILE + 2, np.uint64)
+    flag_words = flags.view(np.uint64)
     for first in range(0, out.size, run):
         left, stop = 0, min(first + run, out.size)  # spare words not yet used
         for start in range(first, stop, TILE):
             size = min(TILE, stop - start)
-            tile = out[start : start + TILE] if size == TILE else short
+            tile = out[start:] if size == TILE else short
             _fill_words(state, words)
             for group in range(TILE // lanes.WIDTH):
                 i = group * lanes.WIDTH
@@ -174,7 +175,8 @@ def _fill_normal(
                 points = _across(lanes.load_words(words, i)) * edge
                 lanes.store(tile, i, points)
                 flags[group] = lanes.bits(abs(points) >= inner)
-            for at in doubtful[: _list_bits(flags.view(np.uint64), doubtful)]:
+            for k in range(_list_bits(flag_words, doubtful)):
+                at = doubtful[k]
                 if at >= size:
                     break
                 x, layer = tile[at], words[at] & np.uint64(LAYERS - 1)
@@ -203,7 +205,7 @@ def _fill_normal(
 
 
 @kernel
-def _list_bits(flags: Words, places: Words) -> np.uint64:
+def _list_bits(flags: Words, places: Words) -> np.int64:
     """Write the place of each bit that is set, and count them. Two are taken for each branch."""
     count = np.uint64(0)
     for k in range(flags.size):
@@ -215,4 +217,4 @@ def _list_bits(flags: Words, places: Words) -> np.uint64:
                 flag &= flag - np.uint64(1)
             if not flag:
                 break
-    return count
+    return np.int64(count)
