@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...generators.checks import Floats, Integers
+from ...generators.numerics.jit import kernel, summing_kernel
 from .anytime import FIRST_KNOWN, first_known, tuning
 from .basic import KNOWN_IN_TIME, WINDOWED
 from .blocking import MIXING, thinned
@@ -78,16 +79,47 @@ def _beta_band(
 
 def _lowest_conditional(losses: Floats, looks: Integers, bets: Bets, horizon: int) -> Floats:
     """Each stake bets on the losses' excess over a guess: the mean of the rows that are known."""
-    known = np.maximum(np.arange(1, losses.shape[1] + 1) - horizon, 0)
-    guesses = (0.5 + np.pad(losses.cumsum(axis=1), [(0, 0), (1, 0)])[:, known]) / (1 + known)
-    best, weights = np.zeros((len(losses), len(looks))), bets.weights[:-1] / bets.weights[:-1].sum()
-    for stake, weight in zip(bets.stakes[:-1], weights, strict=True):
-        guess, most = np.minimum(guesses, bets.cap / stake), min(stake, bets.cap)
-        gains = (guess + np.log1p(stake * (losses - guess)) / stake).cumsum(axis=1)
-        price = horizon * (bets.goal - math.log(weight))
-        price += (horizon - 1) * (stake - most - math.log1p(-most))
-        np.maximum(best, gains[:, looks - 1] - price / stake, out=best)
-    return best / looks
+    stakes, weights = bets.stakes[:-1], bets.weights[:-1] / bets.weights[:-1].sum()
+    most = np.minimum(stakes, bets.cap)
+    prices = horizon * (bets.goal - np.log(weights))
+    prices += (horizon - 1) * (stakes - most - np.log1p(-most))
+    best, losses = np.zeros((len(losses), len(looks))), np.ascontiguousarray(losses, float)
+    _best_gains(losses, np.asarray(looks, np.int64), horizon, stakes, prices, bets.cap, best)
+    best /= looks
+    return best
+
+
+@summing_kernel
+def _winnings(losses: Floats, guesses: Floats, rows: Any, stake: float, highest: float) -> Any:
+    """The sum of the guesses for some rows, and the product of their factors."""
+    total, product = 0.0, 1.0
+    for t in range(np.uint64(rows[0]), np.uint64(rows[1])):
+        guess = min(guesses[t], highest)
+        total, product = total + guess, product * (1 + stake * (losses[t] - guess))
+    return total, product
+
+
+@kernel
+def _best_gains(
+    paths: Floats, looks: Integers, horizon: int, stakes: Floats, prices: Floats, cap: float,
+    best: Floats,
+) -> None:  # fmt: skip
+    """Raise ``best`` to each stake's sum of guess + ln(factor) / stake, less its price."""
+    guesses = np.full(paths.shape[1], 0.5)
+    for path in range(len(paths)):
+        losses, known = paths[path], 0.5
+        for t in range(len(losses) - horizon):
+            known += losses[t]
+            guesses[t + horizon] = known / (t + 2)
+        for stake, price in zip(stakes, prices):  # noqa: B905
+            run = max(1, int(600 / math.log(max(1 + stake, 1 / (1 - cap)))))  # it cannot overflow
+            seen, guessed, log = 0, 0.0, 0.0
+            for place, look in enumerate(looks):
+                while seen < look:
+                    rows = seen, min(seen + run, look)
+                    total, product = _winnings(losses, guesses, rows, stake, cap / stake)
+                    seen, guessed, log = rows[1], guessed + total, log + math.log(product)
+                best[path, place] = max(best[path, place], guessed + (log - price) / stake)
 
 
 def _horizon_band(

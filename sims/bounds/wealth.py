@@ -18,8 +18,8 @@ from .ends import Ends
 _CENTRES = np.outer(2.0 ** np.arange(-64, 64), [1.25, 1.75]).ravel()
 _FIRST_PLACE = 2 * (1023 - 64)  # the first centre's exponent and first binary digit, as bits
 _TERMS = 16  # c is within a fifth of its centre, so the error for each row is below 1e-13
-_BLOCK = 16  # factors that are multiplied before a logarithm is taken
-_CHUNK = 256
+_BLOCK = 16  # the fewest rows that are taken in together
+_CHUNK = 1024
 _LEAST = 1e-15  # a smaller limit is given as 0
 _SLACK = 1e-6  # by which the logarithm of the wealth at a limit may pass the goal
 _STEPS = 200
@@ -58,21 +58,36 @@ class Bets(NamedTuple):
 def _take_in(losses: Any, centre: float, series: Any) -> None:
     """Add the rows' ln(1 + centre L) to ``series``, and the powers of centre L / (1 + centre L)."""
     shares, powers = np.empty(_CHUNK), np.empty(_CHUNK)
+    block = max(_BLOCK, int(700 / math.log(2 + centre)))  # so that no product overflows
     for first in range(0, len(losses), _CHUNK):
         chunk = losses[first : first + _CHUNK]
-        for block in range(0, len(chunk), _BLOCK):
-            product = 1.0
-            for i in range(block, min(block + _BLOCK, len(chunk))):
-                product *= 1 + centre * chunk[i]
+        for start in range(0, len(chunk), block):
+            product, factors = 1.0, chunk[start : start + block]
+            for i in range(len(factors)):
+                product *= 1 + centre * factors[i]
             series[0] += math.log(product)
         for i in range(len(chunk)):
             shares[i], powers[i] = centre * chunk[i] / (1 + centre * chunk[i]), 1.0
-        for k in range(1, _TERMS + 1):
-            total = 0.0
+        for k in range(1, _TERMS + 1, 4):
+            a = b = c = d = 0.0
             for i in range(len(chunk)):
-                powers[i] *= shares[i]
-                total += powers[i]
-            series[k] += total
+                share, power = shares[i], powers[i]
+                square = share * share
+                powers[i] = power * square * square
+                a, b = a + power * share, b + power * square
+                c, d = c + power * square * share, d + powers[i]
+            for j, total in enumerate((a, b, c, d)):
+                series[k + j] += total
+
+
+@summing_kernel
+def _read(path: Any, mirrored: bool, losses: Any) -> tuple[float, bool]:
+    """Fill ``losses``. Returns their sum, and whether all are 0 or 1."""
+    total, coins = 0.0, True
+    for row in range(len(path)):
+        losses[row] = loss = 1 - path[row] if mirrored else path[row]
+        total, coins = total + loss, coins & ((loss == 0) | (loss == 1))
+    return total, coins
 
 
 @kernel
@@ -164,10 +179,8 @@ def _on_paths(bets: Bets, paths: Any, looks: Any, mirrored: bool) -> Floats:
         table[:, -1] = 0
         seen, total, coins, low, reach = 0, 0.0, True, 1.0, 0.0
         for place, n in enumerate(looks):
-            for row in range(seen, n):
-                losses[row] = loss = 1 - paths[path, row] if mirrored else paths[path, row]
-                total += loss
-                coins &= (loss == 0) | (loss == 1)
+            more, still = _read(paths[path, seen:n], mirrored, losses[seen:n])
+            total, coins = total + more, coins & still
             mean = total / n
             guess = mean - reach * math.sqrt(seen / n) if seen else mean * (1 - 1 / math.sqrt(n))
             low = _lowest(bets, guess if low else 0.0, n, total, coins, losses, table)

@@ -184,6 +184,24 @@ def test_band_is_the_bound_at_each_n_and_later_rows_never_change_it(name, facts)
         np.testing.assert_allclose([low[:, n - 1], high[:, n - 1]], ends, atol=1e-6)
 
 
+@pytest.mark.parametrize(("horizon", "planned"), [(1, 1), (5, 700), (40, 10**7)])
+def test_bets_under_a_horizon_match_their_definition(horizon, planned):
+    n, bets = 3000, sequence_bets(0.05, horizon, planned)
+    losses, rows = np.random.default_rng(0).beta(3, 1, n), np.arange(1, n + 1)
+    known = (rows - horizon).clip(0)
+    stakes, weights = bets.stakes[:-1, None], bets.weights[:-1, None] / bets.weights[:-1].sum()
+    guesses = np.minimum((0.5 + np.append(0, losses.cumsum())[known]) / (1 + known), 0.9 / stakes)
+    gains = (guesses + np.log1p(stakes * (losses - guesses)) / stakes).cumsum(axis=1)
+    most = stakes.clip(0, 0.9)
+    prices = horizon * np.log(40 / weights) + (horizon - 1) * (stakes - most - np.log1p(-most))
+    expected = (gains - prices / stakes).max(axis=0).clip(0) / rows
+    bound = applied("anytime-betting", n, planned, horizon=horizon)
+    for looks in (rows, rows[999::1000]):
+        low, _ = bound.band(Summary(losses[None]), looks)
+        np.testing.assert_allclose(low[0], expected[looks - 1], atol=1e-12)
+    assert expected[-1] > 0
+
+
 def test_long_band_does_not_drift_from_the_definition():
     n, bets = 200_000, sequence_bets(0.05, 5, 5000)
     losses = np.linspace(0, 1, n) * np.random.default_rng(0).random(n)
