@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ...generators.checks import Integers
+from ...generators.checks import Floats, Integers
 from ...generators.estimand import RISK, Estimand, quantile_rank
+from ...generators.numerics.jit import kernel
 from ..summary import Summary, read_only
 from .ends import Ends
 from .facts import Facts, Side
@@ -57,31 +58,44 @@ def _for_quantile(interval: ForMean, summary: Summary, level: float) -> Ends:
     Only the run of such x around the estimate is taken. The upper end counts the values below x,
     so that ties cannot make it too low.
     """
-    values, n = summary.losses, summary.n
-    ordered = np.pad(np.sort(values, axis=1), [(0, 0), (1, 1)], constant_values=(-np.inf, np.inf))
+    values, n = np.ascontiguousarray(summary.losses, float), summary.n
+    ordered = np.empty((len(values), n + 2))
+    ordered[:, 0], ordered[:, 1:-1], ordered[:, -1] = -np.inf, values, np.inf
+    ordered[:, 1:-1].sort(axis=1)
     paths, centre = np.arange(len(values)), quantile_rank(level, n)
 
-    def ends_at(ranks: Integers, compare: Any) -> Ends:
-        below = compare(values, ordered[paths, ranks][:, None])
-        return interval(Summary(read_only(below.astype(float))))
+    def ends_at(some: Integers, ranks: Any, *, strictly: bool) -> Ends:
+        below = _below(values, some, ordered[some, ranks], strictly)
+        return interval(Summary(read_only(below)))
 
-    def tied(ranks: Integers) -> Any:
+    def tied(some: Integers, ranks: Integers) -> Any:
         """The estimate is never ruled out, though its indicators may be too alike for a bound."""
-        return ordered[paths, ranks] == ordered[:, centre]
+        return ordered[some, ranks] == ordered[some, centre]
 
-    def holds_below(k: Integers) -> Any:
-        return tied(centre - k) | (ends_at(centre - k, np.less_equal)[1] >= level)
+    def holds_below(some: Integers, k: Integers) -> Any:
+        return tied(some, centre - k) | (ends_at(some, centre - k, strictly=False)[1] >= level)
 
-    def holds_above(k: Integers) -> Any:
-        return tied(centre + k) | (ends_at(centre + k, np.less)[0] <= level)
+    def holds_above(some: Integers, k: Integers) -> Any:
+        return tied(some, centre + k) | (ends_at(some, centre + k, strictly=True)[0] <= level)
 
     down = _furthest(holds_below, len(paths), strides(level, n, up=False))
     up = _furthest(holds_above, len(paths), strides(level, n, up=True))
     undefined = ordered[:, 1] == ordered[:, -2]
     if undefined.any():  # On a constant path, a bound may have nothing to say.
-        undefined &= np.isnan(ends_at(np.full(len(paths), centre), np.less_equal)[0])
+        undefined &= np.isnan(ends_at(paths, centre, strictly=False)[0])
     low, high = np.where(undefined, np.nan, ordered[paths, [centre - down, centre + up]])
     return low, high
+
+
+@kernel
+def _below(values: Floats, some: Integers, limits: Floats, strictly: bool) -> Floats:
+    """Whether each value of ``some`` paths is below the path's limit."""
+    out = np.empty((len(some), values.shape[1]))
+    for place in range(len(some)):
+        path, limit = values[some[place]], limits[place]
+        for t in range(len(path)):
+            out[place, t] = path[t] < limit if strictly else path[t] <= limit
+    return out
 
 
 def strides(level: float, n: int, *, up: bool) -> Integers:
@@ -98,12 +112,12 @@ def strides(level: float, n: int, *, up: bool) -> Integers:
     return np.array(found[1:])
 
 
-def _furthest(holds: Callable[[Integers], Any], paths: int, stops: Integers) -> Integers:
+def _furthest(holds: Callable[[Integers, Integers], Any], paths: int, stops: Integers) -> Integers:
     """For each path, how far a condition holds: from stop to stop, and then by halving."""
     good, bad = np.zeros(paths, np.int64), np.full(paths, stops[-1] + 1)
-    while (bad - good > 1).any():
+    while len(some := np.flatnonzero(bad - good > 1)):
         following = stops.take(stops.searchsorted(good, "right"), mode="clip")
-        tried = np.where(bad > stops[-1], following, (good + bad) // 2)
-        held = holds(tried) | (tried == good)
-        good, bad = np.where(held, tried, good), np.where(held, bad, tried)
+        tried = np.where(bad > stops[-1], following, (good + bad) // 2)[some]
+        held = holds(some, tried)
+        good[some[held]], bad[some[~held]] = tried[held], tried[~held]
     return good
