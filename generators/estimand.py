@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .checks import Floats, InputError, number, unknown
-from .numerics.rows import row_means, standardised
+from .numerics.jit import kernel
+from .numerics.moments import Moments, moments
+from .numerics.rows import row_means
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ RISK = Estimand("risk", 0.0, 1.0)
 
 def _variance(values: NDArray[Any]) -> Floats:
     n = values.shape[1]
-    return np.asarray(standardised(values)[0] ** 2 * (n / (n - 1) if n > 1 else math.nan))
+    return np.asarray(moments(values).sd ** 2 * (n / (n - 1) if n > 1 else math.nan))
 
 
 def _variance_influence(values: NDArray[Any]) -> Floats:
@@ -58,17 +60,29 @@ def _variance_influence(values: NDArray[Any]) -> Floats:
     return squares
 
 
-def _sharpe(values: NDArray[Any]) -> Floats:
-    mean, (sd, _), n = values.mean(axis=1), standardised(values), values.shape[1]
-    ratio: Floats = mean / np.where(sd > 0, sd, np.nan) * math.sqrt(1 - 1 / n)
+def _ratio(found: Moments) -> Floats:
+    n = found.scaled.values.shape[1]
+    ratio: Floats = found.mean / np.where(found.sd > 0, found.sd, np.nan) * math.sqrt(1 - 1 / n)
     return ratio
+
+
+def _sharpe(values: NDArray[Any]) -> Floats:
+    return _ratio(moments(values))
 
 
 def _sharpe_influence(values: NDArray[Any]) -> Floats:
     """S + z - S (z^2 - 1) / 2, for the standardised values z. A constant path gives zeros."""
-    ratio, (_, z) = np.nan_to_num(_sharpe(values))[:, None], standardised(values)
-    found: Floats = z * (1 - ratio / 2 * z) + 1.5 * ratio
-    return found
+    found = moments(values)
+    influence = found.scaled.written()
+    _bend(influence, np.nan_to_num(_ratio(found)))
+    return influence
+
+
+@kernel
+def _bend(paths: Floats, ratios: Floats) -> None:
+    for row, ratio in enumerate(ratios):
+        for t in range(paths.shape[1]):
+            paths[row, t] = paths[row, t] * (1 - ratio / 2 * paths[row, t]) + 1.5 * ratio
 
 
 def _quantile(level: float, values: NDArray[Any]) -> Floats:

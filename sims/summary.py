@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 from ..generators.checks import Floats
 from ..generators.estimand import RISK, Estimand
-from ..generators.numerics.rows import standardised
+from ..generators.numerics.moments import Moments, Scaled, moments
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -54,9 +54,12 @@ class Summary:
         return int(self.losses.shape[1])
 
     @functools.cached_property
+    def moments(self) -> Moments:
+        return moments(self.losses)
+
+    @property
     def mean(self) -> Floats:
-        mean: Floats = self.losses.mean(axis=1)
-        return mean
+        return self.moments.mean
 
     @functools.cached_property
     def estimate(self) -> Floats:
@@ -67,17 +70,17 @@ class Summary:
     @property
     def sd(self) -> Floats:
         """The standard deviation of each path, with divisor n: exactly 0 for a constant one."""
-        return self._standardised[0]
+        return read_only(self.moments.sd)
 
     @property
-    def standard(self) -> Floats:
-        """The paths moved to mean 0 and variance 1. A constant path becomes zeros."""
-        return self._standardised[1]
+    def scaled(self) -> Scaled:
+        """The paths as kernels take them."""
+        return self.moments.scaled
 
     @functools.cached_property
-    def _standardised(self) -> tuple[Floats, Floats]:
-        sd, standard = standardised(self.losses, self.mean)
-        return read_only(sd), read_only(standard)
+    def standard(self) -> Floats:
+        """The paths moved to mean 0 and variance 1. A constant path becomes zeros."""
+        return read_only(self.scaled.written())
 
 
 def read_only(values: Floats) -> Floats:

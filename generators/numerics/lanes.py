@@ -47,6 +47,10 @@ def sqrt(values: Lanes) -> Lanes:
     """The square root of each."""
 
 
+def delayed(before: Lanes, values: Lanes) -> Any:
+    """Entry k is ``values`` moved up by k lanes, with the last k lanes of ``before`` moved in."""
+
+
 def where(condition: Lanes, if_true: Lanes, if_false: Lanes) -> Lanes:
     """As ``np.where``."""
 

@@ -134,6 +134,12 @@ _compiles(operator.setitem, types.none, _BLOCK, types.intp, _FLOATS)(
 )
 
 
+@_compiles(lanes.delayed, types.UniTuple(_FLOATS, WIDTH), _FLOATS, _FLOATS)
+def _delayed(builder: Any, before: Any, values: Any) -> Any:
+    orders = (range(WIDTH - k, 2 * WIDTH - k) for k in range(WIDTH))
+    return cgutils.pack_array(builder, [_shuffled(builder, before, values, k) for k in orders])
+
+
 def _load(builder: Any, array: Any, start: Any) -> Any:
     return builder.load(_pointer(builder, array, start), align=8)
 

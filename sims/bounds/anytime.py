@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...generators.checks import Floats, Integers, whole
+from ..estimators.running import running_moments
 from .basic import KNOWN_IN_TIME, WINDOWED
 from .blocking import MIXING
 from .declaration import declare
@@ -77,8 +78,9 @@ def epoch_widths(looks: Integers, delta: float, beta: Beta, tuned: int) -> Float
 
 
 def _around(losses: Floats, looks: Integers, widths: Floats) -> Ends:
-    means = losses.cumsum(axis=1)[:, looks - 1] / looks
-    return means - widths, means + widths
+    means, spare = running_moments(losses, looks)
+    high = np.add(means, widths, out=spare)
+    return np.subtract(means, widths, out=means), high
 
 
 def _window_band(

@@ -1,9 +1,13 @@
 """An asymptotic interval for all n at once, from the data alone."""
 
+import math
+
 import numpy as np
 
 from ...generators.checks import Floats, Integers
+from ...generators.numerics.jit import kernel
 from .. import estimators
+from ..estimators.running import running_moments
 from ..summary import Summary, read_only
 from .anytime import mixture_widths, tuning
 from .asymptotic import SHORT_MEMORY
@@ -35,13 +39,6 @@ def fit_rows(n: int) -> Integers:
     return rows[rows <= n]
 
 
-def _running(values: Floats, looks: Integers) -> tuple[Floats, Floats]:
-    """The mean and standard deviation of the rows up to each look."""
-    moved = values - values[:, :1]
-    means, squares = (x.cumsum(axis=1)[:, looks - 1] / looks for x in (moved, moved**2))
-    return values[:, :1] + means, np.sqrt(np.maximum(squares - means**2, 0))
-
-
 def _reaches(summary: Summary, boundary: float) -> Floats:
     """How many standard deviations ``auto`` reaches down and up, at the boundary's normal tail."""
     from scipy.special import ndtr
@@ -63,21 +60,37 @@ def _band(
         return np.asarray(2 * mixture_widths(rows, delta, 1, tuning(planned, tuned_for)))
 
     fits = fit_rows(int(looks[-1]))
-    latest = np.searchsorted(fits, looks, "right") - 1
-    factors = np.full((2, len(losses), len(fits) + 1), np.inf)  # the last is for no fit yet
+    latest = np.searchsorted(fits, looks, "right")
+    factors = np.full((2, len(losses), len(fits) + 1), np.inf)  # the first is for no fit yet
     leans = np.zeros_like(factors)
-    for at in np.unique(latest[latest >= 0]):
-        rows, width = fits[at], float(widths(fits[at]))
+    for at in np.unique(latest[latest > 0]):
+        rows, width = fits[at - 1], float(widths(fits[at - 1]))
         summary = Summary(read_only(np.ascontiguousarray(losses[:, :rows]).view()))
         factors[..., at] = _reaches(summary, width * rows**0.5) / width
         skew = np.nan_to_num(estimators.skewness(summary))
         leans[..., at] = np.clip([-skew, skew], 0, _MOST_SKEW)
-    means, sds = _running(losses, looks)
-    calm = _CALM * leans[..., latest] * np.exp(-looks / _CALM_ROWS)
-    unseen = np.hypot(calm, _UNSEEN * np.exp(-looks / _UNSEEN_ROWS))
-    reaches = np.hypot(factors[..., latest] * widths(looks), unseen)
-    below, above = reaches * np.where(sds > 0, sds, 1)
-    return means - below, means + above
+    ends = running_moments(losses, looks)
+    calm, unseen = _CALM * np.exp(-looks / _CALM_ROWS), _UNSEEN * np.exp(-looks / _UNSEEN_ROWS)
+    starts = np.searchsorted(looks, np.append(0, fits))
+    _to_ends(ends, np.append(starts, len(looks)), factors, leans, widths(looks), calm, unseen)
+    return ends[0], ends[1]
+
+
+@kernel
+def _to_ends(
+    moments: Floats, starts: Integers, factors: Floats, leans: Floats,
+    widths: Floats, calm: Floats, unseen: Floats,
+) -> None:  # fmt: skip
+    """Means and standard deviations become low and high ends. Each fit serves a run of looks."""
+    for path in range(moments.shape[1]):
+        for fit in range(len(starts) - 1):
+            (down, up), (lean_down, lean_up) = factors[:, path, fit], leans[:, path, fit]
+            for i in range(np.uint64(starts[fit]), np.uint64(starts[fit + 1])):
+                mean, sd = moments[0, path, i], moments[1, path, i] if moments[1, path, i] else 1.0
+                below = (down * widths[i]) ** 2 + (lean_down * calm[i]) ** 2 + unseen[i] ** 2
+                above = (up * widths[i]) ** 2 + (lean_up * calm[i]) ** 2 + unseen[i] ** 2
+                moments[0, path, i] = mean - math.sqrt(below) * sd
+                moments[1, path, i] = mean + math.sqrt(above) * sd
 
 
 @declare("asymptotic", SHORT_MEMORY, name="anytime-auto", every_look=True, band=_band)

@@ -13,6 +13,7 @@ from ..estimators import forms
 from ..estimators.resampling import resampled_means
 from ..summary import Summary
 from .basic import hoeffding
+from .critical import critical_value
 from .declaration import declare
 from .ends import Ends, Width
 from .studentised import NO_VARIATION, Studentised, around_mean, studentised
@@ -23,13 +24,6 @@ MAX_RESAMPLES = 10**6
 
 KEPT_MEANS = 2**23
 """The most resampled means held at once."""
-
-
-def critical_value(delta: float, degrees: Any = None) -> Any:
-    """The two-sided quantile of Student's t, or of the normal law if ``degrees`` is None."""
-    from scipy.special import ndtri, stdtrit
-
-    return -ndtri(delta / 2) if degrees is None else -stdtrit(degrees, delta / 2)
 
 
 def _normal(n: int, delta: float) -> Studentised:

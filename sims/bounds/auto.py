@@ -5,7 +5,8 @@ import numpy as np
 from ...generators.checks import Floats, InputError
 from .. import estimators
 from ..summary import Summary
-from .asymptotic import SHORT_MEMORY, critical_value
+from .asymptotic import SHORT_MEMORY
+from .critical import critical_values
 from .declaration import declare
 from .ends import ROUNDING, Ends
 
@@ -22,7 +23,7 @@ def auto(summary: Summary, delta: float, bounded: bool) -> Ends:
     (array([0.]), array([1.]))
     """
     count = estimators.n_eff(summary, estimators.auto_tau(summary))
-    reach = critical_value(delta, estimators.auto_cosines(summary)) / np.sqrt(count)
+    reach = critical_values(delta, estimators.auto_cosines(summary)) / np.sqrt(count)
     low, high = _score(summary, reach) if bounded else _skewed(summary, reach)
     least, most = (0.0, 1.0) if bounded else (-np.inf, np.inf)
     enough = estimators.n_eff(summary, estimators.geyer_tau(summary)) >= estimators.LEAST_N_EFF
@@ -34,7 +35,7 @@ def _score(summary: Summary, reach: Floats) -> Ends:
 
     A path with two values is a coin whatever they are, so there they take the place of 0 and 1.
     """
-    least, most = summary.losses.min(axis=1), summary.losses.max(axis=1)
+    least, most = summary.moments.least, summary.moments.most
     if least.min() < -ROUNDING or most.max() > 1 + ROUNDING:
         raise InputError("auto met values outside [0, 1]. Rescale them, or set bounded to false")
     own = np.where(most > least, most - least, 1.0)
@@ -54,5 +55,6 @@ def _skewed(summary: Summary, reach: Floats) -> Ends:
     The other end is not drawn in, because one outlier can fake a skewness.
     """
     lean = reach * estimators.skewness(summary) / 2
-    below, above = (np.clip(np.hypot(1, lean) + side * lean, 1, 2) for side in (-1, 1))
+    far = np.minimum(np.sqrt(1 + lean**2) + abs(lean), 2)
+    below, above = np.where(lean < 0, far, 1), np.where(lean > 0, far, 1)
     return summary.mean - below * reach * summary.sd, summary.mean + above * reach * summary.sd

@@ -13,7 +13,7 @@ import numpy as np
 from ...generators.checks import Floats
 from ...generators.numerics.chi_squares import log_positive_moment
 from ..estimators.forms import LagWindow, centred
-from .asymptotic import critical_value
+from .critical import critical_value
 
 GRID = 512
 """About how many points stand for the unit interval."""

@@ -10,7 +10,8 @@ from ..estimators import kernels, newey_west_bandwidth
 from ..estimators.forms import LagWindow, Lugsail
 from ..estimators.kernels import KERNELS, Bandwidth, checked_window
 from ..summary import Summary
-from .asymptotic import SHORT_MEMORY, critical_value
+from .asymptotic import SHORT_MEMORY
+from .critical import critical_value
 from .declaration import declare
 from .ends import Ends
 from .fixed_b import fixed_b_critical

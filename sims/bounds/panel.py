@@ -10,8 +10,8 @@ from ...generators.checks import Floats, InputError, Integers
 from .. import estimators
 from ..estimators.diagnostics import judge_length
 from ..summary import Summary
-from .asymptotic import critical_value
 from .auto import auto
+from .critical import critical_value
 from .declaration import declare
 from .ends import Ends
 from .evaluate import Applied, Interval, Range, facts_about, summarised

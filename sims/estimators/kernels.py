@@ -8,7 +8,7 @@ import numpy as np
 
 from ...generators.checks import Floats, InputError, number, unknown
 from ..summary import Summary, read_only, shared
-from . import lags
+from . import lags, windows
 
 BandwidthRule = Literal["andrews", "newey-west"]
 Bandwidth = float | BandwidthRule
@@ -32,15 +32,15 @@ class Kernel(NamedTuple):
     def weights(self, bandwidth: float, count: int) -> Floats:
         """The weights of lags 0 to ``count - 1``."""
         out = np.empty(count)
-        lags.fill_weights(self.shape, max(float(bandwidth), NARROWEST), out)
+        windows.fill_weights(self.shape, max(float(bandwidth), NARROWEST), out)
         return out
 
 
 KERNELS = {
-    "bartlett": Kernel(lags.BARTLETT, 1, 1.1447, Fraction(2, 9)),
-    "parzen": Kernel(lags.PARZEN, 2, 2.6614, Fraction(4, 25)),
-    "qs": Kernel(lags.QUADRATIC_SPECTRAL, 2, 1.3221, Fraction(2, 25)),
-    "truncated": Kernel(lags.TRUNCATED, 2, 0.6611, None),
+    "bartlett": Kernel(windows.BARTLETT, 1, 1.1447, Fraction(2, 9)),
+    "parzen": Kernel(windows.PARZEN, 2, 2.6614, Fraction(4, 25)),
+    "qs": Kernel(windows.QUADRATIC_SPECTRAL, 2, 1.3221, Fraction(2, 25)),
+    "truncated": Kernel(windows.TRUNCATED, 2, 0.6611, None),
 }
 
 
@@ -66,12 +66,12 @@ def without_rounding(tau: Floats) -> Floats:
 @shared
 def slopes(summary: Summary) -> Floats:
     """The least-squares slope of each row on the one before, with an intercept, or else 0."""
-    n, paths = summary.n, summary.standard
-    first, last, pairs = paths[:, 0], paths[:, -1], max(n - 1, 1)
-    products = n * lags.lagged_products(paths, 2)[:, 1] - first * last / pairs
+    n, pairs = summary.n, max(summary.n - 1, 1)
+    products, first, last = lags.neighbours(summary.scaled)
+    products -= first * last / pairs
     squares = n * (1 - last**2 / pairs)
     varies = (squares > 1e-12 * n) & (n > 1)
-    return np.divide(products, squares, out=np.zeros(len(paths)), where=varies)
+    return np.asarray(np.divide(products, squares, out=np.zeros(len(first)), where=varies))
 
 
 def _andrews_ratio(summary: Summary, window: Kernel) -> Floats:
@@ -85,7 +85,7 @@ def _newey_west_ratio(summary: Summary, window: Kernel) -> Floats:
     assert window.pilot is not None
     n, (power, root) = summary.n, window.pilot.as_integer_ratio()
     pilot = next(p for p in itertools.count() if (p + 1) ** root * 100**power > 4**root * n**power)
-    rho = lags.lagged_products(summary.standard, pilot + 1)[:, 1:]
+    rho = lags.lagged_products(summary.scaled, pilot + 1)[:, 1:]
     moment = 2 * (rho * np.arange(1, pilot + 1) ** window.order).sum(axis=1)
     return np.asarray(moment / (1 + 2 * rho.sum(axis=1)))
 
@@ -108,21 +108,12 @@ def bandwidths(summary: Summary, kernel: str, bandwidth: Bandwidth) -> Floats:
 
 def weighted_sum(summary: Summary, kernel: str, widths: Floats) -> Floats:
     """tau at each path's own bandwidth. NaN for a constant path."""
-    paths, widths = summary.standard, np.maximum(widths, NARROWEST)
+    paths, widths = summary.scaled, np.maximum(widths, 1 if kernel == "bartlett" else NARROWEST)
     if kernel == "bartlett":
-        tau = _bartlett(paths, np.maximum(widths, 1))
+        tau: Floats = lags.moving_squares(paths, widths, overhang=True) / (summary.n * widths)
     else:
-        tau = without_rounding(lags.windowed(paths, KERNELS[kernel].shape, widths))
+        tau = without_rounding(windows.windowed(paths, KERNELS[kernel].shape, widths))
     return np.where(summary.sd > 0, tau, np.nan)
-
-
-def _bartlett(paths: Floats, widths: Floats) -> Floats:
-    """Between whole bandwidths, M times the sum is linear in M."""
-    below = widths.astype(np.int64)
-    tau = lags.bartlett(paths, below - 1)
-    if (part := widths - below).any():
-        tau += part * (below + 1) / widths * (lags.bartlett(paths, below) - tau)
-    return tau
 
 
 @shared
@@ -159,11 +150,11 @@ def kernel_tau(
 
 
 class Residuals(Summary):
-    """What an AR(1) leaves of each path of a ``summary`` of two rows or more, standardised."""
+    """What an AR(1) leaves of each path of a ``summary`` of two rows or more."""
 
     def __init__(self, summary: Summary) -> None:
-        slope, variances = slopes(summary).clip(-STEEPEST, STEEPEST), np.empty(len(summary.losses))
-        super().__init__(read_only(lags.whitened(summary.standard, slope, variances)))
-        self._standardised = 1.0 * (variances > 0), self.losses
+        slope = slopes(summary).clip(-STEEPEST, STEEPEST)
+        super().__init__(read_only(lags.whitened(summary.scaled, slope)))
+        variances = np.where(self.sd > 1e-10, self.sd**2, 0.0)  # any less is rounding
         self.factor = variances * self.n / summary.n / (1 - slope) ** 2
         """It turns their tau into that of the paths."""

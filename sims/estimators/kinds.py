@@ -9,7 +9,7 @@ from ..summary import Summary
 from .diagnostics import standard_errors
 from .memory import autocorrelations
 from .shapes import shapes
-from .spectrum import posterior
+from .spectrum import shape_chances
 
 Kind = Literal["none", "short", "long", "seasonal", "volatility"]
 
@@ -51,7 +51,7 @@ def kind_of_memory(summary: Summary) -> Found:
 def long_memory(summary: Summary) -> tuple[float, float]:
     """The chance that ``auto`` gives to shapes with long memory, and their mean Hurst exponent."""
     hurst = shapes().hurst
-    chances = posterior(summary).chance[0].sum(axis=0) * (hurst > 0.5)
+    chances = shape_chances(summary)[:, 0] * (hurst > 0.5)
     return float(chances.sum()), float(np.average(hurst, weights=chances))
 
 

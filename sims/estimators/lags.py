@@ -2,12 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...generators.checks import Floats, Integers
+from ...generators.numerics import lanes
 from ...generators.numerics.jit import kernel, summing_kernel
+from ...generators.numerics.lanes import WIDTH
+from ...generators.numerics.moments import Scaled
+from ...generators.numerics.scratch import aligned
+from . import fourier
 
 SWEEP = 12
 """Lags found in one sweep along a path: their running sums just fit the SIMD registers."""
@@ -15,26 +20,42 @@ SWEEP = 12
 DIRECT = 50 * SWEEP
 """Past this many sums an FFT is cheaper."""
 
+SHORT, DIRECT_IF_SHORT = 2**14, 20 * SWEEP
+"""Up to so many rows, FFTs run side by side, and are cheaper past fewer sums."""
+
+_NEAR_LAGS = 8 + 2 * DIRECT  # of Geyer's sequence
+
 PAD = 16
 """Zeros on either side of a path, so that a sweep needs no care at the ends."""
 
 FFT_ROWS = 2**19
 """The most rows, and lags, in one FFT. It caps the memory that a long path needs."""
 
-BARTLETT, PARZEN, QUADRATIC_SPECTRAL, TRUNCATED = range(4)
-"""The shapes of lag window, as compiled code knows them."""
+
+def _padded(paths: Scaled) -> Floats:
+    """Room for one path, with zeros on either side."""
+    padded = aligned(8 * (paths.values.shape[1] + 2 * PAD)).view(float)
+    padded[:PAD] = padded[-PAD:] = 0
+    return padded
 
 
-@summing_kernel
-def mean_cubes(paths: Floats) -> Floats:
-    reps, n = paths.shape
-    out = np.empty(reps)
-    for row in range(reps):
-        total = 0.0
-        for t in range(n):
-            total += paths[row, t] ** 3
-        out[row] = total / n
-    return out
+@kernel
+def _scale(paths: Scaled, row: int) -> Any:
+    return paths.scales[row, 0], paths.scales[row, 1], paths.scales[row, 2], paths.scales[row, 3]
+
+
+@kernel
+def _standard(value: Any, scale: Any) -> Any:
+    """Of one value, or of lanes."""
+    centre, shrink, rounding, stretch = scale
+    return ((value - centre) * shrink - rounding) * stretch
+
+
+@kernel
+def _fill(paths: Scaled, row: int, padded: Floats) -> None:
+    path, scale = paths.values[row], _scale(paths, row)
+    for t in range(len(path)):
+        padded[PAD + t] = _standard(path[t], scale)
 
 
 @summing_kernel
@@ -61,16 +82,22 @@ def _sweep(left: Floats, right: Floats, first: int, step: int, out: Floats) -> N
 
 
 @summing_kernel
-def _near_autocorrelations(paths: Floats, out: Floats) -> None:
-    reps, n = paths.shape
-    padded, sums = np.zeros(n + 2 * PAD), np.empty(SWEEP)
-    for row in range(reps):
-        for t in range(n):
-            padded[PAD + t] = paths[row, t]
-        for first in range(0, out.shape[1], SWEEP):
+def _near_autocorrelations(paths: Scaled, counts: Integers, padded: Floats, out: Floats) -> None:
+    n, sums = paths.values.shape[1], np.empty(SWEEP)
+    for row in range(len(counts)):
+        if counts[row]:
+            _fill(paths, row, padded)
+        for first in range(0, counts[row], SWEEP):
             _sweep(padded, padded, first, 1, sums)
-            for j in range(min(SWEEP, out.shape[1] - first)):
+            for j in range(min(SWEEP, counts[row] - first)):
                 out[row, first + j] = sums[j] / n
+
+
+def near_products(paths: Scaled, counts: Integers) -> Floats:
+    """Each path's own count of autocorrelations, up to n, and then zeros."""
+    out = np.zeros((len(counts), counts.max(initial=0)))
+    _near_autocorrelations(paths, counts, _padded(paths), out)
+    return out
 
 
 def _far_autocorrelations(path: Floats, first: int, count: int) -> Floats:
@@ -82,58 +109,95 @@ def _far_autocorrelations(path: Floats, first: int, count: int) -> Floats:
     spectrum = np.zeros(size // 2 + 1, dtype=complex)
     for start in range(0, len(path) - first, rows):
         later = fft.rfft(path[start + first : start + first + rows + count], size)
-        spectrum += fft.rfft(path[start : start + rows], size).conj() * later
+        whole = not first and rows == len(path)
+        spectrum += (later if whole else fft.rfft(path[start : start + rows], size)).conj() * later
     found: Floats = fft.irfft(spectrum, size)[:count] / len(path)
     return found
 
 
-def lagged_products(paths: Floats, count: int) -> Floats:
-    """The autocorrelations of standardised paths at lags 0 to ``count - 1``, with divisor n."""
-    if count > DIRECT:
-        return np.array([_far_autocorrelations(path, 0, count) for path in paths])
-    out = np.empty((len(paths), count))
-    _near_autocorrelations(paths, out)
+def most_direct(n: int) -> int:
+    """The most lags for which direct sums are cheaper than an FFT."""
+    return DIRECT_IF_SHORT if n <= SHORT else DIRECT
+
+
+def lagged_products(paths: Scaled, count: int) -> Floats:
+    """The autocorrelations at lags 0 to ``count - 1``, with divisor n."""
+    reps, n = paths.values.shape
+    out: Floats = np.empty((reps, min(count, n)))
+    if count <= most_direct(n):
+        out = near_products(paths, np.full(reps, out.shape[1]))
+    elif n <= SHORT:
+        fourier.autocorrelate(paths, out)
+    else:
+        for row in range(reps):
+            out[row] = _far_autocorrelations(paths.some([row]).written()[0], 0, out.shape[1])
+    return np.pad(out, [(0, 0), (0, count - n)]) if count > n else out
+
+
+@summing_kernel
+def _neighbours(paths: Scaled, padded: Floats, out: Floats) -> None:
+    reps, n = paths.values.shape
+    for row in range(reps):
+        _fill(paths, row, padded)
+        products = 0.0
+        for t in range(n):
+            products += padded[PAD + t] * padded[PAD + t + 1]
+        out[:, row] = products, padded[PAD], padded[PAD + n - 1]
+
+
+def neighbours(paths: Scaled) -> Floats:
+    """The sum of the products of neighbouring rows, the first row and the last."""
+    out = np.empty((3, len(paths.values)))
+    _neighbours(paths, _padded(paths), out)
     return out
 
 
 @summing_kernel
-def _near_pairs(paths: Floats, totals: Floats, least: Floats) -> None:
+def _near_pairs(
+    paths: Scaled, single: Floats, double: Floats, totals: Floats, least: Floats
+) -> None:
     """Sum Geyer's pairs. ``least`` is their running minimum: positive if there are more to come.
 
     A pair of autocovariances is one sum, of x[t] (x[t + 2j] + x[t + 2j + 1]).
     """
-    reps, n = paths.shape
-    single, double, sums = np.zeros(n + 2 * PAD), np.zeros(n + 2 * PAD), np.empty(SWEEP)
+    (reps, n), sums = paths.values.shape, np.empty(SWEEP)
     for row in range(reps):
-        for t in range(n):
-            single[PAD + t] = paths[row, t]
+        _fill(paths, row, single)
         for t in range(n):
             double[PAD + t] = single[PAD + t] + single[PAD + t + 1]
-        total, lowest, first = 0.0, math.inf, 0
-        while lowest > 0 and first < 2 * DIRECT:
-            _sweep(single, double, first, 2, sums)
-            for j in range(SWEEP):
+        a = b = c = d = 0.0  # the first four, which are all that a short memory needs
+        for t in range(n):
+            x, at = single[PAD + t], PAD + t
+            a, b = a + x * double[at], b + x * double[at + 2]
+            c, d = c + x * double[at + 4], d + x * double[at + 6]
+        sums[:4] = a, b, c, d
+        total, lowest, first, count = 0.0, math.inf, 0, 4
+        while True:
+            for j in range(count):
                 lowest = max(0.0, min(lowest, sums[j]))
                 total += lowest
-            first += 2 * SWEEP
+            first, count = first + 2 * count, SWEEP
+            if not lowest > 0 or first == _NEAR_LAGS:
+                break
+            _sweep(single, double, first, 2, sums)
         totals[row], least[row] = total / n, lowest / n
 
 
 def _far_pairs(path: Floats) -> Iterator[Floats]:
     """The pairs that ``_near_pairs`` leaves, in ever longer runs."""
-    first = 2 * DIRECT
+    first = _NEAR_LAGS
     while first < len(path):
         count = min(16 * first, FFT_ROWS, 2 * math.ceil((len(path) - first) / 2))
         yield _far_autocorrelations(path, first, count).reshape(-1, 2).sum(axis=1)
         first += count
 
 
-def monotone_pairs(paths: Floats) -> Floats:
+def monotone_pairs(paths: Scaled) -> Floats:
     """The sum of the running minima of rho(2j) + rho(2j + 1), while they stay positive."""
-    totals, least = np.empty(len(paths)), np.empty(len(paths))
-    _near_pairs(paths, totals, least)
-    for row in np.flatnonzero(least > 0):
-        for pairs in _far_pairs(paths[row]):
+    totals, least = np.empty((2, len(paths.values)))
+    _near_pairs(paths, _padded(paths), _padded(paths), totals, least)
+    for row in np.flatnonzero(least > 0).tolist():
+        for pairs in _far_pairs(paths.some([row]).written()[0]):
             minima = np.minimum.accumulate(pairs.clip(0, least[row]))
             totals[row] += minima.sum()
             least[row] = minima[-1]
@@ -143,131 +207,65 @@ def monotone_pairs(paths: Floats) -> Floats:
 
 
 @kernel
-def bartlett(paths: Floats, lags: Integers) -> Floats:
-    """Bartlett's weighted sum of autocorrelations, at a cost that does not grow with ``lags``.
+def _slide(path: Floats, scale: Any, width: int, overhang: bool, spare: Floats) -> Any:
+    """The sum of squares of the moving sums of ``width`` rows, up to n."""
+    n, (_, shrink, _, stretch) = len(path), scale
+    moving = beyond = 0.0
+    for t in range(width):
+        beyond += moving * moving
+        moving += _standard(path[t], scale)
+    within, sums, stop = moving * moving, lanes.full(moving), n - (n - width) % WIDTH
+    squares = ones = twos = fours = lanes.full(0.0)  # the changes in so many steps
+    for t in range(width, stop, WIDTH):
+        before, ones = ones, (lanes.load(path, t) - lanes.load(path, t - width)) * shrink
+        before, twos = twos, ones + lanes.delayed(before, ones)[1]
+        before, fours = fours, twos + lanes.delayed(before, twos)[2]
+        sums = lanes.fused(fours + lanes.delayed(before, fours)[4], stretch, sums)
+        squares = lanes.fused(sums, sums, squares)
+    lanes.store(spare, 0, sums)
+    moving = spare[WIDTH - 1]
+    for t in range(stop, n):
+        moving += (path[t] - path[t - width]) * shrink * stretch
+        within += moving * moving
+    for t in range(n - width, n):
+        moving -= _standard(path[np.uint64(t)], scale)
+        beyond += moving * moving
+    lanes.store(spare, 0, squares)
+    return spare.sum() + within + (beyond if overhang else 0.0)
 
-    It is the sum of squares of all moving sums of lags + 1 rows, with zeros beyond the ends,
-    over n (lags + 1). So rounding cannot make it negative.
+
+@kernel
+def _moving_squares(paths: Scaled, widths: Floats, overhang: bool, out: Floats) -> None:
+    spare = np.empty(WIDTH)
+    for row in range(len(out)):
+        path, scale = paths.values[row], _scale(paths, row)
+        below, part = divmod(min(widths[row], len(path)), 1)
+        out[row] = _slide(path, scale, int(below), overhang, spare)
+        if part:
+            out[row] += part * (_slide(path, scale, int(below) + 1, overhang, spare) - out[row])
+
+
+def moving_squares(paths: Scaled, widths: Floats, *, overhang: bool) -> Floats:
+    """The sum of squares of the sums of so many rows in a row, linear between whole ``widths``.
+
+    With those that ``overhang`` an end, it is n M times Bartlett's weighted sum of autocorrelations
+    at the bandwidth M. So the cost does not grow with M, and rounding cannot make it negative.
     """
-    reps, n = paths.shape
-    out, one = np.empty(reps), np.uint64(1)
-    for row in range(reps):
-        width = min(lags[row] + 1, n)
-        moving = squares = 0.0
-        for t in range(width):
-            moving += paths[row, t]
-            squares += moving * moving
-        middle = (n - width) // 2 * 2
-        for half in range(middle // 2):  # two steps at once halve the wait for each sum
-            old, new = np.uint64(2 * half), np.uint64(2 * half + width)
-            step = paths[row, new] - paths[row, old]
-            between = moving + step
-            moving += step + (paths[row, new + one] - paths[row, old + one])
-            squares += between * between + moving * moving
-        for t in range(middle, n):
-            moving += (paths[row, t + width] if t + width < n else 0.0) - paths[row, t]
-            squares += moving * moving
-        out[row] = squares / n / (lags[row] + 1)
+    out = np.empty(len(widths))
+    _moving_squares(paths, widths, overhang, out)
     return out
 
 
 @kernel
-def fill_weights(shape: int, bandwidth: float, out: Floats) -> None:
-    """``out[j]`` is the weight k(j / bandwidth) of lag j."""
-    if shape == QUADRATIC_SPECTRAL:
-        _quadratic_spectral(1.2 * math.pi / bandwidth, out)
-        return
-    for j in range(len(out)):
-        x = j / bandwidth
-        if shape == PARZEN:
-            out[j] = 1 - 6 * x * x * (1 - x) if x < 0.5 else 2 * max(1 - x, 0.0) ** 3
-        else:
-            out[j] = max(1 - x, 0.0) if shape == BARTLETT else 1.0 * (x <= 1)
+def _whiten(paths: Scaled, slopes: Floats, out: Floats) -> None:
+    for row, slope in enumerate(slopes):
+        path, scale = paths.values[row], _scale(paths, row)
+        for t in range(len(path) - 1):
+            out[row, t] = _standard(path[t + 1], scale) - slope * _standard(path[t], scale)
 
 
-@kernel
-def _quadratic_spectral(step: float, out: Floats) -> None:
-    """3 (sin z / z - cos z) / z^2 at z = j step, with most sines from sums of angles."""
-    angles = step * np.arange(64)
-    sines, cosines = np.sin(angles), np.cos(angles)
-    for first in range(0, len(out), 64):
-        sine, cosine, run = math.sin(first * step), math.cos(first * step), out[first : first + 64]
-        for j in range(len(run)):
-            z = first * step + angles[j]
-            difference = sines[j] * (cosine + z * sine) + cosines[j] * (sine - z * cosine)
-            run[j] = 3 * difference / (z * z * z)
-    for j in range(int(min(0.4 / step + 1, len(out)))):  # there the difference has lost digits
-        zz = (j * step) ** 2
-        inner = 1 - zz / 54 * (1 - zz / 88 * (1 - zz / 130 * (1 - zz / 180)))
-        out[j] = 1 - zz / 10 * (1 - zz / 28 * inner)
-
-
-@summing_kernel
-def _weighted(shape: int, bandwidth: float, rho: Floats, spare: Floats) -> float:
-    fill_weights(shape, bandwidth, spare[: len(rho)])
-    total = 0.0
-    for j in range(len(rho)):
-        total += spare[j] * rho[j]
-    return float(2 * total - rho[0])
-
-
-@summing_kernel
-def _near_windows(
-    paths: Floats, shape: int, bandwidths: Floats, counts: Integers, out: Floats
-) -> None:
-    reps, n = paths.shape
-    padded, sums, spare = np.zeros(n + 2 * PAD), np.empty(DIRECT), np.empty(DIRECT)
-    for row in range(reps):
-        if counts[row] <= DIRECT:
-            for t in range(n):
-                padded[PAD + t] = paths[row, t]
-            for first in range(0, counts[row], SWEEP):
-                _sweep(padded, padded, first, 1, sums[first : first + SWEEP])
-            out[row] = _weighted(shape, bandwidths[row], sums[: counts[row]], spare) / n
-
-
-def windowed(paths: Floats, shape: int, bandwidths: Floats) -> Floats:
-    """The sum of k(j / M) rho(j) over all lags j of either sign, with each path's own M."""
-    from scipy import fft
-
-    reps, n = paths.shape
-    reach = np.full(reps, n) if shape == QUADRATIC_SPECTRAL else np.minimum(bandwidths + 1, n)
-    out, counts = np.empty(reps), reach.astype(np.int64)
-    _near_windows(paths, shape, bandwidths, counts, out)
-    far, size = np.flatnonzero(counts > DIRECT), fft.next_fast_len(2 * n, real=True)
-    step = max(1, 2**14 // n)  # a few paths at a time stay in cache
-    padded, spare = np.zeros((min(step, len(far)), size)), np.empty(n)
-    for rows in (far[start : start + step] for start in range(0, len(far), step)):
-        padded[: len(rows), :n] = paths[rows]
-        spectra = fft.rfft(padded[: len(rows)])
-        _square(spectra.reshape(-1))
-        for row, sums in zip(rows, fft.irfft(spectra, size), strict=True):
-            out[row] = _weighted(shape, bandwidths[row], sums[:n], spare) / n
-    return out
-
-
-@kernel
-def _square(spectrum: NDArray[np.complex128]) -> None:
-    for k in range(len(spectrum)):
-        spectrum[k] = spectrum[k].real ** 2 + spectrum[k].imag ** 2
-
-
-@summing_kernel
-def whitened(paths: Floats, slopes: Floats, variances: Floats) -> Floats:
-    """Each row less its path's slope times the row before, standardised. It fills ``variances``.
-
-    A variance of rounding's size is 0, and leaves zeros.
-    """
-    reps, n = paths.shape
-    out = np.empty((reps, n - 1))
-    for row in range(reps):
-        slope, path, residuals = slopes[row], paths[row], out[row]
-        mean, squares = (slope * path[-1] - path[0]) / (n - 1), 0.0  # the path sums to 0
-        for t in range(n - 1):
-            residuals[t] = path[t + 1] - slope * path[t] - mean
-            squares += residuals[t] ** 2
-        variances[row] = squares / (n - 1) if squares > 1e-20 * n else 0.0
-        stretch = variances[row] ** -0.5 if variances[row] else 0.0
-        for t in range(n - 1):
-            residuals[t] *= stretch
+def whitened(paths: Scaled, slopes: Floats) -> Floats:
+    """Each row less its path's slope times the row before."""
+    out = np.empty((len(slopes), paths.values.shape[1] - 1))
+    _whiten(paths, slopes, out)
     return out

@@ -9,15 +9,13 @@ from typing import Any
 import numpy as np
 
 from ...generators.checks import Floats, whole
-from ..summary import Summary, shared
+from ..summary import Summary, read_only, shared
+from .cosines import binned_powers
 from .kernels import Bandwidth, bandwidths, kernel_tau, without_rounding
-from .lags import bartlett, lagged_products, mean_cubes, monotone_pairs
+from .lags import lagged_products, monotone_pairs, moving_squares
 
 BATCHES = 8
 """The default number of batch means."""
-
-WHOLE_DCT = 2**20
-"""Longer paths are transformed a stretch at a time, to save memory."""
 
 
 def n_eff(summary: Summary, tau: Floats) -> Floats:
@@ -44,7 +42,7 @@ def n_eff(summary: Summary, tau: Floats) -> Floats:
     >>> print(estimators.n_eff(paths, estimators.geyer_tau(paths)).mean().round(-2))
     700.0
     """
-    return summary.n / np.clip(tau, 1, summary.n)
+    return summary.n / np.minimum(np.maximum(tau, 1), summary.n)
 
 
 def _where_varying(summary: Summary, values: Any) -> Floats:
@@ -54,7 +52,7 @@ def _where_varying(summary: Summary, values: Any) -> Floats:
 @shared
 def autocorrelations(summary: Summary, lags: int) -> Floats:
     """Autocorrelations at lags 0 to ``lags``, with divisor n: shape (reps, lags + 1)."""
-    found = lagged_products(summary.standard, whole("lags", lags, 0, 10**7) + 1)
+    found = lagged_products(summary.scaled, whole("lags", lags, 0, 10**7) + 1)
     found[summary.sd == 0] = np.nan
     return found
 
@@ -85,7 +83,7 @@ def geyer_tau(summary: Summary) -> Floats:
     >>> print(estimators.geyer_tau(paths).mean().round(1))
     3.1
     """
-    return _where_varying(summary, np.maximum(2 * monotone_pairs(summary.standard) - 1, 0))
+    return _where_varying(summary, np.maximum(2 * monotone_pairs(summary.scaled) - 1, 0))
 
 
 def newey_west_lags(summary: Summary) -> Floats:
@@ -162,38 +160,6 @@ def cosine_count(n: int, cosines: int | None = None) -> int:
     return max(1, min(whole("cosines", cosines, 1), n - 1))
 
 
-def _low_cosines(path: Floats, count: int) -> Floats:
-    """Orthonormal DCT-II coefficients 1 to ``count``, by Bluestein's chirp over stretches."""
-    from scipy import fft
-
-    def turned(quarters: Any) -> Any:
-        return np.exp(0.5j * np.pi / n * (quarters % (4 * n)))
-
-    n, k, rows = len(path), np.arange(1, count + 1), max(WHOLE_DCT // 8, count)
-    size = fft.next_fast_len(rows + count)
-    chirp, spread = turned(np.arange(rows) ** 2), turned(-(np.arange(2 - rows, count + 1) ** 2))
-    response, total = fft.fft(spread, size), np.zeros(count)
-    for start in range(0, n, rows):
-        stretch = path[start : start + rows]
-        mixed = fft.ifft(fft.fft(stretch * chirp[: len(stretch)], size) * response)
-        total += (mixed[rows - 1 : rows - 1 + count] * turned(k * (k + 2 * start + 1))).real
-    return total * math.sqrt(2 / n)
-
-
-@shared
-def cosine_powers(summary: Summary, count: int) -> Floats:
-    """Squares of the first ``count`` cosine coefficients after the constant, over the variance."""
-    from scipy import fft
-
-    if summary.n > WHOLE_DCT:
-        return np.array([_low_cosines(path, count) for path in summary.standard]) ** 2
-    if summary.n == 1:
-        return np.zeros((len(summary.losses), count))
-    step = max(1, 2**15 // summary.n)  # a few paths at a time, so that the work stays in cache
-    tiles = np.split(summary.standard, range(step, len(summary.losses), step))
-    return np.vstack([fft.dct(tile, norm="ortho")[:, 1 : count + 1] ** 2 for tile in tiles])
-
-
 @shared
 def cosine_tau(summary: Summary, cosines: int | None = None) -> Floats:
     """Estimate tau by equally weighted cosines.
@@ -221,8 +187,8 @@ def cosine_tau(summary: Summary, cosines: int | None = None) -> Floats:
     >>> print(estimators.cosine_tau(paths).mean().round(1))
     3.0
     """
-    powers = cosine_powers(summary, cosine_count(summary.n, cosines))
-    return _where_varying(summary, powers.mean(axis=1))
+    count = cosine_count(summary.n, cosines)
+    return _where_varying(summary, binned_powers(summary.scaled, np.array([0, count]))[0] / count)
 
 
 def batch_count(n: int, batches: int = BATCHES) -> int:
@@ -296,19 +262,15 @@ def overlapping_tau(summary: Summary, batch_length: int | None = None) -> Floats
     >>> print(estimators.overlapping_tau(paths).mean().round(1))
     2.9
     """
-    n, paths = summary.n, summary.standard
-    length = overlapping_length(n, batch_length)
-    squares = n * length * bartlett(paths, np.full(len(paths), length - 1))
-    for end in (paths[:, : length - 1], paths[:, : n - length : -1]):
-        squares -= (end.cumsum(axis=1) ** 2).sum(axis=1)
+    n, length = summary.n, overlapping_length(summary.n, batch_length)
+    squares = moving_squares(summary.scaled, np.full(len(summary.sd), 1.0 * length), overhang=False)
     tau = squares * n / (length * max(n - length, 1) * (n - length + 1))
     return _where_varying(summary, without_rounding(tau))
 
 
-@shared
 def skewness(summary: Summary) -> Floats:
     """The third central moment over the cube of ``summary.sd``."""
-    return _where_varying(summary, mean_cubes(summary.standard))
+    return read_only(summary.moments.skewness)
 
 
 @shared

@@ -6,13 +6,16 @@ inverse gamma law. Their mixture is replaced by one such law, by the mean and va
 logarithm, which makes the interval Student's.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
-from ...generators.checks import Floats
+from ...generators.checks import Floats, Integers
+from ...generators.numerics.jit import kernel
 from ..summary import Summary, shared
-from .memory import cosine_powers, geyer_tau, n_eff, skewness
+from .cosines import binned_powers
+from .memory import geyer_tau, n_eff, skewness
 from .shapes import EDGES, shapes
 
 LEAST_N_EFF = 6
@@ -26,44 +29,117 @@ _DISAGREEMENT = 0.3
 """How much of the variance between shapes counts: most of it comes from unlikely, extreme ones."""
 
 
-class Posterior(NamedTuple):
-    """By path, reach and shape: its chance, and the mean and variance of log tau under it."""
+class _Models(NamedTuple):
+    """Each shape at each reach, for paths of one length."""
 
-    chance: Floats
-    mean: Floats
-    variance: Floats
+    edges: Integers
+    """Of the bins that such a path has."""
+    bins: Integers
+    """How many of them each reach takes in."""
+    halves: Floats
+    """Half the number of cosines in each reach."""
+    precisions: Floats
+    """By shape and bin."""
+    weights: Floats
+    """By reach and shape: the part of the log of its chance that is the same on all paths."""
+    offsets: Floats
+    variances: Floats
+    """Under a reach, log tau has the mean log(scale) - offset, and this variance."""
 
 
-def posterior(summary: Summary) -> Posterior:
-    """Sums are by ``einsum``: unlike those of BLAS, they do not change with the batch."""
+@functools.cache
+def _models(count: int) -> _Models:
     from scipy.special import digamma, gammaln, zeta
 
-    edges = EDGES[: max(2, np.count_nonzero(_SLOW_SHARE * summary.n >= EDGES))]
-    halves, table = np.diff(edges) / 2, shapes()
-    powers = np.add.reduceat(cosine_powers(summary, int(edges[-1])), edges[:-1], axis=1) / 2 + 1e-9
-    free = gammaln(halves) - halves * np.log(powers) + _FREE_BIN
-    logs, means, variances = [], [], []
-    for reach in _REACHES:
-        bins = np.count_nonzero(edges[1:] <= reach)
-        expected, half = table.variances[:, :bins], edges[bins] / 2
-        scale = np.log(np.einsum("pb,sb->ps", powers[:, :bins], 1 / expected))
-        weight = np.log(table.prior) + gammaln(half) - (np.log(expected) * halves[:bins]).sum(1)
-        logs.append(weight - half * scale + free[:, bins:].sum(axis=1, keepdims=True))
-        means.append(scale - digamma(half))
-        variances.append([zeta(2, half)])
-    log = np.stack(logs, axis=1)
-    chance = np.exp(np.maximum(log - log.max(axis=(1, 2), keepdims=True), -100))
-    chance /= chance.sum(axis=(1, 2), keepdims=True)
-    return Posterior(chance, np.stack(means, axis=1), np.array(variances))
+    edges, table = EDGES[: count + 1], shapes()
+    bins, repeats = np.unique(edges[1:].searchsorted(_REACHES, "right"), return_counts=True)
+    own = np.diff(edges) / 2
+    halves, spreads = edges[bins] / 2, (np.log(table.variances[:, :count]) * own).cumsum(axis=1)
+    free = [(gammaln(own[taken:]) + _FREE_BIN).sum() for taken in bins]
+    by_reach = gammaln(halves) + free + np.log(repeats)  # a short path cannot tell reaches apart
+    weights = np.log(table.prior) - spreads.T[bins - 1] + by_reach[:, None]
+    return _Models(
+        edges, bins, halves, 1 / table.variances, weights, digamma(halves), zeta(2, halves)
+    )
+
+
+def _posterior(summary: Summary) -> tuple[_Models, Floats, Floats]:
+    """By reach, shape and path: a multiple of its chance, and the log of the path's scale."""
+    models = _models(max(1, int(np.count_nonzero(_SLOW_SHARE * summary.n >= EDGES[1:]))))
+    powers = binned_powers(summary.scaled, models.edges) / 2 + 1e-9
+    chances, scales = np.empty((2, *models.weights.shape, len(summary.losses)))
+    _fill_scales(models, powers, scales)
+    _fill_log_chances(models, np.log(powers), np.log(scales, out=scales), chances)
+    return models, np.exp(chances, out=chances), scales
+
+
+@kernel
+def _fill_scales(models: _Models, powers: Floats, scales: Floats) -> None:
+    """The powers within each reach, over the variances that a shape gives them."""
+    total = np.empty(powers.shape[1])
+    for shape in range(scales.shape[1]):
+        total[:], start = 0.0, 0
+        for reach, stop in enumerate(models.bins):
+            for index in range(start, stop):
+                precision, power = models.precisions[shape, index], powers[index]
+                for path in range(len(total)):
+                    total[path] += precision * power[path]
+            for path in range(len(total)):
+                scales[reach, shape, path] = total[path]
+            start = stop
+
+
+@kernel
+def _fill_log_chances(models: _Models, log_powers: Floats, log_scales: Floats, out: Floats) -> None:
+    """Less the greatest on each path."""
+    reaches, count, reps = out.shape
+    top, free = np.full(reps, -np.inf), np.empty(reps)
+    for reach in range(reaches):
+        free[:] = 0.0
+        for index in range(models.bins[reach], len(log_powers)):
+            half = (models.edges[index + 1] - models.edges[index]) / 2
+            for path in range(reps):
+                free[path] -= half * log_powers[index, path]
+        for shape in range(count):
+            weight, half = models.weights[reach, shape], models.halves[reach]
+            for path in range(reps):
+                log = weight + free[path] - half * log_scales[reach, shape, path]
+                out[reach, shape, path], top[path] = log, max(top[path], log)
+    for logs in out.reshape(reaches * count, reps):
+        for path in range(reps):
+            logs[path] = max(logs[path] - top[path], -100.0)
+
+
+def shape_chances(summary: Summary) -> Floats:
+    """The chance of each of the ``shapes`` (rows) on each path (columns)."""
+    chances = _posterior(summary)[1].sum(axis=0)
+    return np.asarray(chances / chances.sum(axis=0))
+
+
+@kernel
+def _mixed(models: _Models, chances: Floats, log_scales: Floats) -> Floats:
+    """The sums over all models of the chance, times 1, the mean, its square and the variance."""
+    reaches, count, reps = chances.shape
+    sums = np.zeros((4, reps))
+    total, means, squares, variances = sums[0], sums[1], sums[2], sums[3]
+    for reach in range(reaches):
+        offset, variance = models.offsets[reach], models.variances[reach]
+        for shape in range(count):
+            for path in range(reps):
+                chance, mean = chances[reach, shape, path], log_scales[reach, shape, path] - offset
+                total[path] += chance
+                means[path] += chance * mean
+                squares[path] += chance * mean * mean
+                variances[path] += chance * variance
+    return sums
 
 
 @shared
 def _log_tau(summary: Summary) -> Floats:
     """Its mean and its variance, on each path."""
-    chance, means, variances = posterior(summary)
-    mean = (chance * means).sum(axis=(1, 2))
-    spread = variances + _DISAGREEMENT * (means - mean[:, None, None]) ** 2
-    return np.array([mean, (chance * spread).sum(axis=(1, 2))])
+    sums = _mixed(*_posterior(summary))
+    mean, square, within = sums[1:] / sums[0]
+    return np.array([mean, within + _DISAGREEMENT * (square - mean**2)])
 
 
 @shared
@@ -94,7 +170,7 @@ def auto_cosines(summary: Summary) -> Floats:
     60.0
     """
     rarity = skewness(summary) ** 2 / n_eff(summary, geyer_tau(summary))
-    degrees: Floats = 1 + np.nan_to_num(2 / (_log_tau(summary)[1] + rarity))
+    degrees: Floats = 1 + np.fmax(2 / (_log_tau(summary)[1] + rarity), 0)
     return degrees
 
 

@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 
 from ...generators.checks import Floats
 from .. import estimators
-from ..bounds.asymptotic import critical_value, ewc
+from ..bounds.asymptotic import ewc
 from ..bounds.auto import auto
+from ..bounds.critical import critical_value
 from ..bounds.ends import Ends
 from ..bounds.panel import Panel
+from ..estimators.cosines import binned_powers
 from ..summary import Summary
 
 Mask = NDArray[np.bool_]
@@ -127,7 +129,7 @@ def look_plain(paths: Floats) -> Mask:
     summary = Summary(paths)
     varies, half = summary.sd > 0, max(summary.n // 2, 1)
     counts = np.array([4**power for power in range(1, 32) if 4**power < half] + [half])
-    sums = estimators.cosine_powers(summary, half).cumsum(axis=1)[:, counts - 1]
+    sums = binned_powers(summary.scaled, np.append(0, counts)).cumsum(axis=0).T
     # The powers are shares of a fixed total, so their sums vary less than chi-squares do.
     excess = (chdtri(counts, _MEMORY_LEVEL) - counts) * np.sqrt(1 - counts / summary.n)
     white = varies & (sums <= counts + excess).all(axis=1)

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import mixcover as mc
-from mixcover.sims.bounds.asymptotic import critical_value
+from mixcover.sims.bounds.critical import critical_value
 from mixcover.sims.bounds.evaluate import Range
 from mixcover.sims.selection import ladder, levels
 from mixcover.sims.selection.means import leaders

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import fft, signal
+from scipy import signal
 
 import mixcover as mc
 from mixcover.sims import estimators
@@ -86,16 +86,6 @@ def test_block_length_matches_arch(phi, n):
     expected = np.maximum(optimal_block_length(x.T)["stationary"], 1)
     found = estimators.politis_white_length(Summary(x))
     assert np.isclose(found, expected, rtol=1e-9).mean() >= 0.75
-
-
-@pytest.mark.parametrize("n", [1009, 1024, 1025])
-def test_cosines_of_a_long_path_match_scipy(n, monkeypatch):
-    monkeypatch.setattr(estimators, "WHOLE_DCT", 512)
-    x = paths(0.9, n, 2)
-    for count in (5, 100):
-        expected = fft.dct(x, norm="ortho")[:, 1 : count + 1] ** 2 / x.var(axis=1, keepdims=True)
-        found = estimators.cosine_powers(Summary(x), count)
-        np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
 def test_cosine_count_takes_its_root_in_integers():

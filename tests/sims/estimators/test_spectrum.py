@@ -10,7 +10,7 @@ import mixcover as mc
 from mixcover.sims import estimators
 from mixcover.sims.bounds.auto import auto
 from mixcover.sims.bounds.catalogue import built_in
-from mixcover.sims.estimators import shapes
+from mixcover.sims.estimators import shapes, spectrum
 from mixcover.sims.summary import Summary
 
 REPS = 1000
@@ -37,12 +37,32 @@ def test_a_power_law_has_the_variances_of_fractional_noise(hurst):
     np.testing.assert_allclose(found / found[0], exact, rtol=0.02)
 
 
-def test_with_the_flat_shape_alone_it_is_the_cosine_estimate(monkeypatch):
-    from mixcover.sims.estimators import spectrum
+@pytest.mark.parametrize(("n", "bins"), [(40, 8), (100, 11), (1001, 18)])
+def test_the_mixture_over_shapes_matches_its_definition(n, bins):
+    path, table, edges = mc.AR(0.6).sample(n, 1, 1), shapes.shapes(), shapes.EDGES[: bins + 1]
+    squares = fft.dct(path[0] / path.std(), norm="ortho")[1 : edges[-1] + 1] ** 2
+    powers, halves = np.add.reduceat(squares, edges[:-1]) / 2 + 1e-9, np.diff(edges) / 2
+    free, models = special.gammaln(halves) - halves * np.log(powers) - 2.6, []
+    for reach, shape in itertools.product((23, 90, 512), range(len(table.prior))):
+        held, variances = edges[1:] <= reach, table.variances[shape, :bins]
+        half, scale = halves[held].sum(), np.log((powers / variances)[held].sum())
+        log = special.gammaln(half) - half * scale - (halves * np.log(variances))[held].sum()
+        log += np.log(table.prior[shape]) + free[~held].sum()
+        models.append((log, scale - special.digamma(half), special.polygamma(1, half)))
+    logs, means, variances = np.transpose(models)
+    chances = special.softmax(logs)
+    mean = chances @ means
+    expected = [mean, chances @ (variances + 0.3 * (means - mean) ** 2)]
+    np.testing.assert_allclose(spectrum._log_tau(Summary(path))[:, 0], expected, rtol=1e-10)
+    by_shape = chances.reshape(3, -1).sum(axis=0)
+    np.testing.assert_allclose(spectrum.shape_chances(Summary(path))[:, 0], by_shape, atol=1e-10)
 
+
+def test_with_the_flat_shape_alone_it_is_the_cosine_estimate(monkeypatch):
     assert shapes.shapes().prior.sum() == pytest.approx(1)
     flat = shapes.Shapes(*(column[:1] for column in shapes.shapes()))
     monkeypatch.setattr(spectrum, "shapes", lambda: flat)
+    monkeypatch.setattr(spectrum, "_models", spectrum._models.__wrapped__)
     half = mc.AR(0.2).sample(21, 5, 1)
     summary = Summary(np.hstack([half, -half]))  # no skewness, and 23 cosines
     degrees = estimators.auto_cosines(summary)
