@@ -221,7 +221,7 @@ class Applied:
         """
         band = self.bound.declaration.band
         if band is None or not self.has_band or self.facts.planned is None:
-            raise InputError(f"{self.bound.name} gives no band for these facts")
+            raise NotApplicableError("gives no band for these facts: see `band` in mc.declare")
         looks = np.arange(1, summary.n + 1) if looks is None else looks
         arguments = {name: value for name, value in self.arguments.items() if name != "n"}
         if arguments["delta"] <= 0:

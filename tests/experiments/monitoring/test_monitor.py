@@ -137,3 +137,12 @@ def test_calibrate_points_here_when_rows_are_lacking(hits):
     assert "mixcover monitor" in " ".join(str(mc.calibrate(hits[:12])).split())
     near = mc.calibrate(hits[:300], against=hits[:300].mean() + 0.01)
     assert "mixcover monitor" in " ".join(str(near).split())
+
+
+def test_a_bound_with_no_band_is_told_to_declare_one():
+    @mc.declare(every_look=True, standing="heuristic")
+    def mine(n, delta):
+        return 1 / n
+
+    with pytest.raises(mc.InputError, match=r"^mine gives no band.*mc\.declare"):
+        mc.monitor(np.random.default_rng(0).random(200), bound=mine)
