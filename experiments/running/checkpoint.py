@@ -140,9 +140,7 @@ def rows_of(key: str, records: Records) -> Rows:
 
 def _packed(key: str, value: Any) -> bytes:
     """zlib's checksum covers the key too, so damage cannot pass one cell off as another."""
-    text = _ENCODER.encode([key, value]).encode()
-    packer = zlib.compressobj(1, wbits=12, memLevel=5)  # a small table is quick to clear
-    return packer.compress(text) + packer.flush()
+    return zlib.compress(_ENCODER.encode([key, value]).encode(), 1)
 
 
 def _packed_piece(key: str, rows: Floats) -> tuple[str, bytes]:

@@ -16,10 +16,11 @@ from typing import Any, NamedTuple
 import psutil
 
 from .crew import Crew, Member
-from .pool import any_is_resting
+from .pool import resting
 from .trial import Trial
 from .worker import Refusal
 
+_NEW_SECONDS, _RESTING_SECONDS = 0.5, 0.05  # what such a worker must be expected to save
 _FULL_USE = 0.85  # of the cores
 _WINDOW_SECONDS = 2.0  # the longest time over which their use is averaged
 
@@ -70,7 +71,7 @@ class Local:
         if self.slots > 1 and multiprocessing.parent_process() is None:
             self._crew, self._has_users_code = Crew(value, trial, self._changed), bool(trial.own)
             self._began = self._window = _Reading.now(0.0)
-            self._hire(self._crew, int(in_python / (2 * _worth())))
+            self._hire(self._crew, _worth_hiring(in_python, 0.5))
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         return self._threads.submit(self._perform, function, *arguments)
@@ -81,7 +82,8 @@ class Local:
             return
         if any(member.report for member in crew.members):
             self._admit(crew)
-        now, window, worth = _Reading.now(done), self._window, _worth()
+        now, window = _Reading.now(done), self._window
+        worth = _RESTING_SECONDS if resting() else _NEW_SECONDS
         elapsed, watched = now.wall - self._began.wall, now.wall - window.wall
         if now.modules != window.modules:
             # Imports hide how the work uses the cores. A user's code gets one worker meanwhile.
@@ -95,9 +97,9 @@ class Local:
             if not self._has_users_code:  # then the likelier cause is that other programs run
                 idle = min(idle, (now.spare - window.spare) / watched / self.slots)
             left = min(_time_left(window, now), 20 * elapsed)
-            if idle > 1 - _FULL_USE and left * idle > worth:
+            if idle > 1 - _FULL_USE and (wanted := _worth_hiring(left, idle)):
                 self._one_here = 0.5 < busy < 2  # more would only fight for Python's lock
-                self._hire(crew, math.ceil(left / (2 * worth)))
+                self._hire(crew, wanted)
             if watched > _WINDOW_SECONDS:
                 self._window = now
 
@@ -157,7 +159,8 @@ class Local:
         hired = len(self._members)
         if self._paused and hired:
             return self._closed
-        most = 1 if hired and self._one_here else self.slots - hired
+        may_grow = self._crew and 0 < hired < self._crew.most
+        most = 1 if may_grow and self._one_here else self.slots - hired
         return self._closed or self._running_here < most
 
     def _free_member(self, tasks: int) -> Member | None:
@@ -174,9 +177,10 @@ class Local:
             self._crew.dismiss()
 
 
-def _worth() -> float:
-    """The seconds that a worker must be expected to save."""
-    return 0.05 if any_is_resting() else 0.5
+def _worth_hiring(seconds: float, idle: float) -> int:
+    """The workers for so many ``seconds`` of work, during which a share of the cores is ``idle``."""
+    new = math.ceil(seconds / (2 * _NEW_SECONDS)) if seconds * idle > _NEW_SECONDS else 0
+    return max(new, resting() if seconds * idle > _RESTING_SECONDS else 0)
 
 
 def _time_left(then: _Reading, now: _Reading) -> float:

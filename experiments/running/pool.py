@@ -50,7 +50,7 @@ class Process:
             )
         finally:
             sys.warnoptions.remove(quiet)
-        self._submit(os.getpid)  # which starts it
+        self._pid = self._submit(os.getpid)  # which starts it
         _alive.add(self)
         _kill_at_exit()
 
@@ -67,7 +67,14 @@ class Process:
     def is_fresh(self) -> bool:
         """Libraries read the environment once, so a worker serves only that in which it began."""
         awake = time.monotonic() < self.rested + IDLE_SECONDS - 1
-        return awake and self in _alive and self.environment == dict(os.environ)
+        return awake and self._is_alive and self.environment == dict(os.environ)
+
+    @property
+    def _is_alive(self) -> bool:
+        if self not in _alive:
+            return False
+        known = self._pid.done() and not self._pid.exception()
+        return not known or psutil.pid_exists(self._pid.result())
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """What ``function`` returns there, through Dask's local scheduler."""
@@ -92,8 +99,9 @@ class Process:
             self._executor.shutdown(kill_workers=True)
 
 
-def any_is_resting() -> bool:
-    return any(process.is_fresh for process in _resting)
+def resting() -> int:
+    """How many workers could start at once."""
+    return sum(process.is_fresh for process in _resting)
 
 
 def room_for(each: int, wanted: int) -> int:

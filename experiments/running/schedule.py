@@ -192,7 +192,8 @@ class Schedule:
         """
         hand, work = self.waiting.popleft()
         cost = self._cost(hand, work)
-        if isinstance(work, WholeCell) and cost > min(2 * seconds, 1):
+        divisible = cost - self.costs.per_cell.otherwise(0)
+        if isinstance(work, WholeCell) and divisible > min(2 * seconds, 1):
             self._open(hand, {})
             return None
         if isinstance(work, Simulation) and cost > 1.25 * room:

@@ -17,7 +17,7 @@ from .cell_result import CellResult
 from .checkpoint import Rows, rows_of
 from .simulation import Simulation
 
-_IN_STEP = 16
+_IN_STEP = 8
 _NOT_FOR_CELLS = {"entries", "labels", "process_keys", "process_specs", "spec", "files", "code"}
 _NOT_FOR_CELLS |= {"stream_names"}
 

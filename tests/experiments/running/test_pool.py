@@ -253,6 +253,15 @@ def test_a_worker_serves_only_the_environment_that_it_began_in(monkeypatch):
     assert not process.is_fresh
 
 
+def test_a_worker_that_died_at_rest_is_replaced_in_silence(pooled):
+    pooled(COINS, around)
+    (worker := psutil.Process(pooled.pids[0])).kill()
+    while worker.is_running():
+        time.sleep(0.01)
+    pooled(COINS, around)
+    assert (pooled.used, pooled.refusals) == (True, [])
+
+
 class Recording:
     dismissed, most = False, 64
 
@@ -279,7 +288,7 @@ def test_workers_are_hired_for_idle_cores_and_long_work(monkeypatch, case):
     readings = iter([local._Reading(0, 0, 0, 0, 0), local._Reading(1, busy, 1 / seconds, 0, spare)])
     monkeypatch.setattr(local._Reading, "now", lambda done: next(readings))
     monkeypatch.setattr(local, "Crew", lambda *_: Recording())
-    monkeypatch.setattr(local, "any_is_resting", lambda: False)
+    monkeypatch.setattr(local, "resting", lambda: 0)
     backend = local.Local(cores)
     backend.share((), local.Trial([], []), 0)
     backend.watch(1 / seconds)
