@@ -6,11 +6,13 @@ import io
 import logging
 import logging.handlers
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+_PRINTING = threading.Lock()  # or the lines of two tasks would run into each other
 _warned: dict[Any, Any] = {}  # for the modules that are not in sys.modules
 
 
@@ -73,5 +75,6 @@ class Echo:
             warnings.warn_explicit(text, category, filename, lineno, module, registry)
         for record in self.logged:
             logging.getLogger(record.name).handle(record)
-        for stream, text in self.printed:
-            print(text, end="", file=getattr(sys, stream))
+        with _PRINTING:
+            for stream, text in self.printed:
+                print(text, end="", file=getattr(sys, stream))

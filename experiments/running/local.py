@@ -178,7 +178,7 @@ class Local:
 
 
 def _worth_hiring(seconds: float, idle: float) -> int:
-    """The workers for so many ``seconds`` of work, during which a share of the cores is ``idle``."""
+    """The workers for ``seconds`` of work, during which a share of the cores is ``idle``."""
     new = math.ceil(seconds / (2 * _NEW_SECONDS)) if seconds * idle > _NEW_SECONDS else 0
     return max(new, resting() if seconds * idle > _RESTING_SECONDS else 0)
 

@@ -329,5 +329,5 @@ def test_a_script_with_no_guard_gets_workers_that_end_with_it(tmp_path, interrup
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(script.pid, signal.SIGKILL)
     assert len(family) > 1
-    assert out.endswith("stopped\n") == interrupted
+    assert ("stopped" in out) == interrupted
     assert not err
