@@ -99,8 +99,8 @@ def _sums(path: Floats, centre: float, shrink: float, spare: Floats) -> Any:
 def _measure(paths: Floats, found: Floats, scales: Floats) -> None:
     """Powers are taken about the first value. If that loses digits, the path is read again."""
     n, spare = paths.shape[1], np.empty((5, WIDTH))
-    for row, path in enumerate(paths):
-        centre, shrink = path[0], 1.0
+    for row in range(len(paths)):
+        path, centre, shrink = paths[row], paths[row, 0], 1.0
         total, square, cube, least, most = _sums(path, centre, shrink, spare)
         mean = (n * centre + total) / n  # for 0/1 losses, exactly their share
         if math.isnan(total):
@@ -111,11 +111,12 @@ def _measure(paths: Floats, found: Floats, scales: Floats) -> None:
         offset = total / n
         root = math.sqrt(square / n - offset**2)
         skewness = (cube / n - offset * (3 * square / n - 2 * offset**2)) / root**3
+        own = mean, root / shrink, skewness, least, most
+        scale = mean, shrink, offset - (mean - centre) * shrink, 1 / root
         if least == most:
-            found[:, row], scales[row] = (least, 0.0, math.nan, least, most), (least, 0.0, 0.0, 0.0)
-        else:
-            found[:, row] = mean, root / shrink, skewness, least, most
-            scales[row] = mean, shrink, offset - (mean - centre) * shrink, 1 / root
+            own, scale = (least, 0.0, math.nan, least, most), (least, 0.0, 0.0, 0.0)
+        found[0, row], found[1, row], found[2, row], found[3, row], found[4, row] = own
+        scales[row, 0], scales[row, 1], scales[row, 2], scales[row, 3] = scale
 
 
 @kernel

@@ -27,7 +27,10 @@ def critical_values(delta: float, degrees: Floats) -> Floats:
     """
     if not _SMOOTH[0] <= delta <= _SMOOTH[1]:
         return np.asarray(critical_value(delta, degrees))
-    return np.exp(_clenshaw(_series(delta), 2 / degrees - 1))
+    series, x = _series(delta), 2 / degrees - 1
+    near, far = np.zeros((2, len(x)))
+    _clenshaw(series, x, near, far)
+    return np.asarray(np.exp(series[0] + x * near - far))
 
 
 @functools.lru_cache(maxsize=256)
@@ -41,9 +44,7 @@ def _series(delta: float) -> Floats:
 
 
 @kernel
-def _clenshaw(series: Floats, x: Floats) -> Floats:
-    near, far = np.zeros(len(x)), np.zeros(len(x))
+def _clenshaw(series: Floats, x: Floats, near: Floats, far: Floats) -> None:
     for coefficient in series[:0:-1]:
         for i in range(len(x)):
             near[i], far[i] = coefficient + 2 * x[i] * near[i] - far[i], near[i]
-    return np.asarray(series[0] + x * near - far)

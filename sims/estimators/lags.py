@@ -135,20 +135,19 @@ def lagged_products(paths: Scaled, count: int) -> Floats:
 
 
 @summing_kernel
-def _neighbours(paths: Scaled, padded: Floats, out: Floats) -> None:
-    reps, n = paths.values.shape
-    for row in range(reps):
-        _fill(paths, row, padded)
-        products = 0.0
-        for t in range(n):
-            products += padded[PAD + t] * padded[PAD + t + 1]
-        out[:, row] = products, padded[PAD], padded[PAD + n - 1]
+def _neighbours(paths: Scaled, out: Floats) -> None:
+    for row in range(out.shape[1]):
+        path, scale, products = paths.values[row], _scale(paths, row), 0.0
+        for t in range(len(path) - 1):
+            products += _standard(path[t], scale) * _standard(path[t + 1], scale)
+        ends = _standard(path[0], scale), _standard(path[-1], scale)
+        out[0, row], (out[1, row], out[2, row]) = products, ends
 
 
 def neighbours(paths: Scaled) -> Floats:
     """The sum of the products of neighbouring rows, the first row and the last."""
     out = np.empty((3, len(paths.values)))
-    _neighbours(paths, _padded(paths), out)
+    _neighbours(paths, out)
     return out
 
 
@@ -170,7 +169,7 @@ def _near_pairs(
             x, at = single[PAD + t], PAD + t
             a, b = a + x * double[at], b + x * double[at + 2]
             c, d = c + x * double[at + 4], d + x * double[at + 6]
-        sums[:4] = a, b, c, d
+        sums[0], sums[1], sums[2], sums[3] = a, b, c, d
         total, lowest, first, count = 0.0, math.inf, 0, 4
         while True:
             for j in range(count):

@@ -93,7 +93,8 @@ def _fill_scales(models: _Models, powers: Floats, scales: Floats) -> None:
 def _fill_log_chances(models: _Models, log_powers: Floats, log_scales: Floats, out: Floats) -> None:
     """Less the greatest on each path."""
     reaches, count, reps = out.shape
-    top, free = np.full(reps, -np.inf), np.empty(reps)
+    top, free = np.empty(reps), np.empty(reps)
+    top[:] = -np.inf
     for reach in range(reaches):
         free[:] = 0.0
         for index in range(models.bins[reach], len(log_powers)):
@@ -105,9 +106,10 @@ def _fill_log_chances(models: _Models, log_powers: Floats, log_scales: Floats, o
             for path in range(reps):
                 log = weight + free[path] - half * log_scales[reach, shape, path]
                 out[reach, shape, path], top[path] = log, max(top[path], log)
-    for logs in out.reshape(reaches * count, reps):
-        for path in range(reps):
-            logs[path] = max(logs[path] - top[path], -100.0)
+    for reach in range(reaches):
+        for shape in range(count):
+            for path in range(reps):
+                out[reach, shape, path] = max(out[reach, shape, path] - top[path], -100.0)
 
 
 def shape_chances(summary: Summary) -> Floats:
@@ -117,10 +119,9 @@ def shape_chances(summary: Summary) -> Floats:
 
 
 @kernel
-def _mixed(models: _Models, chances: Floats, log_scales: Floats) -> Floats:
-    """The sums over all models of the chance, times 1, the mean, its square and the variance."""
+def _mix(models: _Models, chances: Floats, log_scales: Floats, sums: Floats) -> None:
+    """Sum over all models the chance, times 1, the mean, its square and the variance."""
     reaches, count, reps = chances.shape
-    sums = np.zeros((4, reps))
     total, means, squares, variances = sums[0], sums[1], sums[2], sums[3]
     for reach in range(reaches):
         offset, variance = models.offsets[reach], models.variances[reach]
@@ -131,13 +132,13 @@ def _mixed(models: _Models, chances: Floats, log_scales: Floats) -> Floats:
                 means[path] += chance * mean
                 squares[path] += chance * mean * mean
                 variances[path] += chance * variance
-    return sums
 
 
 @shared
 def _log_tau(summary: Summary) -> Floats:
     """Its mean and its variance, on each path."""
-    sums = _mixed(*_posterior(summary))
+    sums = np.zeros((4, len(summary.losses)))
+    _mix(*_posterior(summary), sums)
     mean, square, within = sums[1:] / sums[0]
     return np.array([mean, within + _DISAGREEMENT * (square - mean**2)])
 
