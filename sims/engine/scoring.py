@@ -116,6 +116,7 @@ class _Evaluator:
                 (self.single if "data" in column.bound.asks else self.batched).append(index)
                 self.random |= {index} if "rng" in column.bound.asks else set()
         own = [i for i in self.batched if not getattr(columns[i].bound, "built_in_name", None)]
+        self.may_keep = bool(own)  # a user's bound may hold on to the paths that it is given
         self.gradual = bool(self.single or (gradual and own)) and self.random.isdisjoint(own)
         self.step = _FIRST_STEP if self.gradual else BATCH
         self._latest: dict[int, tuple[int, Floats]] = {}
@@ -163,7 +164,7 @@ class _Evaluator:
         def evaluated(column: Column, paths: range, rng: np.random.Generator | None) -> Floats:
             if paths not in summaries:
                 values = draw.values[paths.start : paths.stop]
-                values = values.astype(float, copy=self.scratch.holds(values))  # bounds may keep it
+                values = values.astype(float, copy=self.may_keep and self.scratch.holds(values))
                 summaries[paths] = Summary(read_only(values.view()), self.stream.source.estimand)
             asks = column.bound.asks if column.bound else ()
             more: dict[str, Any] = {}

@@ -10,7 +10,7 @@ import timeit
 import warnings
 
 import numpy as np
-import peers
+import pipelines
 import threadpoolctl
 from arch.bootstrap import StationaryBootstrap, optimal_block_length
 from arch.covariance.kernel import Bartlett, Parzen, QuadraticSpectral
@@ -78,8 +78,11 @@ def arch_bootstrap(path):
 
 @functools.cache
 def peer_study_time(peer, kind, phi, reps):
-    simulate = peers.ar(phi, N, KINDS[kind][1])
-    return microseconds(lambda: loop(peer, simulate(reps, np.random.default_rng(1))), reps, 2)
+    def study():
+        values = pipelines.ar_values(mc.AR(phi), N, reps, np.random.default_rng(1))
+        return loop(peer, KINDS[kind][1](values))
+
+    return microseconds(study, reps, 2)
 
 
 def studies():
