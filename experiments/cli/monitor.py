@@ -3,35 +3,79 @@
 import sys
 from pathlib import Path
 
-from typer import Argument, Option
+from typer import Option
 
-from .common import All, Beta, Delta, Header, Json, Overwrite, Window, Within, count, quiet, show
+from .common import quiet, show
+from .options import (
+    All,
+    Beta,
+    Column,
+    Delta,
+    Header,
+    Horizon,
+    Json,
+    Minus,
+    Overwrite,
+    Window,
+    Within,
+    argument,
+    count,
+)
 
 
 def monitor(
-    file: str = Argument(..., help="CSV, text, xlsx, Parquet or npy; - is standard input."),
-    column: str | None = Option(None, help="Needed if several are numeric."),
-    minus: str | None = Option(None, metavar="COLUMN", help="Take this from it, row by row."),
-    by: list[str] | None = Option(None, metavar="COLUMN", help="Lets those two name its labels."),
+    file: str = argument("FILE"),
+    column: Column = None,
+    minus: Minus = None,
+    by: list[str] | None = Option(
+        None,
+        metavar="COLUMN",
+        help="In a table of stacked series, the column of their labels. "
+        "--column and --minus then each name one series. Repeatable.",
+    ),
     header: Header = None,
-    against: float | None = Option(None, metavar="VALUE", help="When does the band leave it out?"),
+    against: float | None = Option(
+        None,
+        metavar="VALUE",
+        help="Find the first row after which the band leaves out this value. "
+        "With --minus it is 0 by default.",
+    ),
     planned: int = Option(
-        "1000", parser=count, metavar="N", help="Tune the band for this row. Fix it in advance."
+        "1000",
+        parser=count,
+        metavar="N",
+        help="Tune the band for N rows. It holds before and after "
+        "that too. Choose N before you look.",
     ),
     delta: Delta = 0.05,
-    horizon: str | None = Option(None, help="You assert that a label is known this many rows on."),
+    horizon: Horizon = None,
     window: Window = None,
     beta: Beta = None,
     limits: Within = None,
-    bound: str | None = Option(None, help="anytime, anytime-betting or anytime-auto."),
+    bound: str | None = Option(
+        None,
+        metavar="NAME",
+        help="The band: anytime, anytime-betting, anytime-auto or "
+        "FILE.py:FUNC. By default it is a theorem, if what you assert allows one.",
+    ),
     outputs: list[Path] | None = Option(
-        None, "--output", "-o", help="The page (.html), figure (.pdf, .png, .svg) or band (.csv)."
+        None,
+        "--output",
+        "-o",
+        "--report",
+        metavar="FILE",
+        help="Save the page (.html), the figure "
+        "(.pdf, .png, .svg) or the band at every row (.csv). Repeatable.",
     ),
     overwrite: Overwrite = False,
     full: All = False,
     as_json: Json = False,
 ) -> None:
-    """Watch a series with a band that holds after every row."""
+    """Watch a series with a band that holds after every row.
+
+    FILE has a row for each time. It is CSV, text, xlsx, Parquet or npy, or - for standard input.
+    Append new rows to it, and run the same command again, as often as you like.
+    """
     from ..monitoring.analysis import monitor
     from ..output.atomic import spare
 

@@ -3,19 +3,26 @@
 import sys
 from pathlib import Path
 
-from typer import Argument, Option
+from typer import Option
 
-from .common import count
+from .options import argument, count
 
 
 def replay(
-    result: Path = Argument(..., help="A saved result."),
-    process: str = Option(..., help="Its label, or its position counting from 0."),
-    n: int = Option(..., "--n", "-n", parser=count, metavar="N", help="The size."),
-    replicate: int = Option(..., help="Its number, counting from 0."),
-    study: Path | None = Option(None, help="The study file, if it uses your code."),
+    result: Path = argument("RESULT"),
+    process: str = Option(
+        ..., metavar="P", help="The label of the process, or its position from 0."
+    ),
+    n: int = Option(..., "--n", "-n", parser=count, metavar="N", help="The number of rows."),
+    replicate: int = Option(..., metavar="K", help="The number of the replicate, from 0."),
+    study: Path | None = Option(
+        None, metavar="FILE.toml", help="The study file, if the study uses your own code."
+    ),
 ) -> None:
-    """Print the losses of one replicate of a saved result, one on each line."""
+    """Print the losses of one replicate of a saved result.
+
+    RESULT is the file that mixcover run saved.
+    """
     import numpy as np
     import xarray as xr
 

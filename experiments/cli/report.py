@@ -4,37 +4,62 @@ import sys
 from pathlib import Path
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
-from .common import All, Overwrite, save_page, show
+from .common import save_page, show
+from .options import All, Overwrite, argument
 
 
 def report(
-    result: Path = Argument(..., help="A saved result, or the record of a selection."),
+    result: Path = argument("RESULT"),
     output: Path | None = Option(
         None,
         "--output",
         "-o",
-        help="The page (.html), a table (.csv, .md, .tex) or the study file (.toml). "
+        metavar="FILE",
+        help="Save the page (.html), a table (.csv, .md, .tex) or the study file (.toml). "
         "Default: RESULT.html, here, unless --figures is given.",
     ),
-    table: str = Option("results", help="The table: results or measures."),
+    table: str = Option(
+        "results", metavar="NAME", help="The table that -o saves: results or measures."
+    ),
     rows: list[str] | None = Option(
-        None, metavar="DIM", help="Methods by designs: what goes down."
+        None,
+        metavar="DIM",
+        help="Make a table of methods by designs, with this dimension down its "
+        "rows: bound (the default), process, n, delta or shift. Repeatable.",
     ),
-    columns: list[str] | None = Option(None, metavar="DIM", help="And what goes across."),
+    columns: list[str] | None = Option(
+        None,
+        metavar="DIM",
+        help="The dimension across that table's columns. Default: process and n. Repeatable.",
+    ),
     values: list[str] | None = Option(
-        None, help="In it: coverage, size, adjusted_power, half_width..."
+        None,
+        metavar="NAME",
+        help="What that table shows: coverage (the default), size, power, "
+        "adjusted_power, or a variable such as half_width. Repeatable.",
     ),
-    shift: list[float] | None = Option(None, help="The shift from the truth, for power."),
+    shift: list[float] | None = Option(
+        None,
+        metavar="X",
+        help="The distance from the truth at which that table gives power. The "
+        "study needs keep = true. Repeatable.",
+    ),
     figures: Path | None = Option(None, metavar="DIR", help="Save each figure in this folder."),
     figure_format: str | None = Option(
-        None, "--format", help="Of the figures: pdf (default), svg or png."
+        None,
+        "--format",
+        metavar="F",
+        help="The format of those figures: pdf (the default), svg or png.",
     ),
     overwrite: Overwrite = False,
     full: All = False,
 ) -> None:
-    """Turn a saved result into a self-contained page, figures or a table."""
+    """Turn a saved result into a page, figures or a table.
+
+    RESULT is the file that mixcover run saved, or the record that mixcover select -o saved.
+    """
     from ..output.atomic import resolved, spare
     from ..reports.report import Report
     from ..reports.summary import summary

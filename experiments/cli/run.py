@@ -6,30 +6,52 @@ import sys
 from pathlib import Path
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
-from .common import All, Json, Overwrite, count, quiet, show
+from .common import quiet, show
+from .options import All, Json, argument, count
 
 
 def run(
-    study: str | None = Argument(None, help="A TOML file, or a built-in study. Default: quick."),
+    study: str | None = argument("STUDY", None),
     output: Path | None = Option(
-        None, "--output", "-o", help="The result to save. Default: STUDY.nc, here."
+        None,
+        "--output",
+        "-o",
+        metavar="FILE.nc",
+        help="Where to save the result. Default: STUDY.nc, here.",
     ),
-    workers: int | None = Option(None, help="Threads. Default: one for each core."),
-    scheduler: str | None = Option(None, help="The address of a Dask scheduler."),
-    wait: float = Option(20, help="Seconds to wait for a cluster's workers."),
-    overwrite: Overwrite = False,
-    reps: int | None = Option(None, parser=count, metavar="N", help="Replaces the study's."),
-    seed: int | None = Option(None, help="Replaces the study's."),
-    dry_run: bool = Option(False, "--dry-run", help="List the cells and estimate the time."),
+    workers: int | None = Option(None, metavar="N", help="The most cores to use. Default: all."),
+    scheduler: str | None = Option(
+        None, metavar="ADDRESS", help="Run on the cluster of this Dask scheduler."
+    ),
+    wait: float = Option(20, metavar="SECONDS", help="How long to wait for a cluster's workers."),
+    overwrite: bool = Option(
+        False,
+        "--overwrite",
+        help="Start afresh. This discards the saved result, and the checkpoint "
+        "of a run that was stopped.",
+    ),
+    reps: int | None = Option(
+        None,
+        parser=count,
+        metavar="N",
+        help="The number of series to simulate for each process and "
+        "size, in place of the study's own.",
+    ),
+    seed: int | None = Option(
+        None, metavar="S", help="The seed of the simulations, in place of the study's own."
+    ),
+    dry_run: bool = Option(False, "--dry-run", help="Only list the cells and estimate the time."),
     full: All = False,
     as_json: Json = False,
 ) -> None:
     """Run a study: which bounds cover, on which processes?
 
-    The same command resumes a run that was stopped, and extends one that has finished;
-    --overwrite starts afresh. Exits with 1 if a bound raised an error in some cell.
+    STUDY is a TOML file, or a name that mixcover studies lists. By default it is quick.
+
+    The same command resumes a run that was stopped, and extends one that has finished. It exits
+    with 1 if a bound raised an error in some cell.
     """
     from ..output.atomic import spare
     from ..reports.summary import summary
@@ -66,8 +88,11 @@ def run(
         raise typer.Exit(1)
 
 
-def studies(name: str | None = Argument(None, help="A built-in study.")) -> None:
-    """List the built-in studies, or print one to start your own from."""
+def studies(name: str | None = argument("NAME", None)) -> None:
+    """List the built-in studies, or print one.
+
+    Give its NAME, and save what is printed, to start a study of your own.
+    """
     import tomllib
 
     from ...generators.checks import unknown

@@ -6,57 +6,85 @@ from pathlib import Path
 from typing import Any
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
-from .common import (
+from .common import quiet, save_page, show
+from .options import (
     All,
     Beta,
     Bounds,
     Delta,
     Gap,
     Header,
+    Horizon,
     Json,
     Overwrite,
     Page,
+    Seed,
     Tau,
     Window,
     Within,
-    quiet,
-    save_page,
-    show,
+    argument,
 )
 
 
 def select(
-    file: str = Argument(..., help="Losses: time down the rows, a column for each candidate."),
+    file: str = argument("FILE"),
     baseline: str = Option(..., metavar="COLUMN", help="The candidate to beat."),
-    test: str | None = Option(None, metavar="FILE", help="Later losses of winner and baseline."),
-    by: list[str] | None = Option(None, metavar="COLUMN", help="It names a panel's series."),
-    higher_is_better: bool = Option(False, "--higher-is-better", help="The values are scores."),
-    actual: str | None = Option(None, metavar="COLUMN", help="Outcomes: the rest are forecasts."),
-    loss: str | None = Option(None, help="With --actual: absolute, squared or FILE.py:FUNC."),
+    test: str | None = Option(
+        None, metavar="FILE", help="Later rows, on which the winner is compared with the baseline."
+    ),
+    by: list[str] | None = Option(
+        None,
+        metavar="COLUMN",
+        help="The column whose labels tell apart the series of a panel, such "
+        "as stores. Repeatable.",
+    ),
+    higher_is_better: bool = Option(
+        False, "--higher-is-better", help="The values are scores, such as accuracies or returns."
+    ),
+    actual: str | None = Option(
+        None, metavar="COLUMN", help="The column of outcomes. The others are then forecasts of it."
+    ),
+    loss: str | None = Option(
+        None,
+        metavar="NAME",
+        help="With --actual, how a forecast is scored: absolute (the default), "
+        "squared or FILE.py:FUNC.",
+    ),
     header: Header = None,
-    horizon: str | None = Option(None, help="The rows, or the time (5D), that a label spans."),
+    horizon: Horizon = None,
     gap: Gap = None,
     delta: Delta = 0.05,
     window: Window = None,
     beta: Beta = None,
     tau: Tau = None,
     within: Within = None,
-    ignore: list[str] | None = Option(None, metavar="COLUMN", help="This column is no candidate."),
+    ignore: list[str] | None = Option(
+        None, metavar="COLUMN", help="A numeric column that is not a candidate. Repeatable."
+    ),
     bounds: Bounds = None,
-    seed: int = Option(0, help="For the rotations that share out delta."),
-    units: str | None = Option(None, help="The units of the loss."),
-    provenance: Path | None = Option(None, metavar="FILE.json", help="Your notes, for the record."),
-    output: Path | None = Option(None, "--output", "-o", help="Save the record, as netCDF."),
+    seed: Seed = 0,
+    units: str | None = Option(None, metavar="TEXT", help="The units of the loss, for the record."),
+    provenance: Path | None = Option(
+        None, metavar="FILE.json", help="Your own notes, to keep in the record."
+    ),
+    output: Path | None = Option(
+        None,
+        "--output",
+        "-o",
+        metavar="FILE.nc",
+        help="Save the record: the losses and the findings.",
+    ),
     report: Page = None,
     overwrite: Overwrite = False,
     full: All = False,
     as_json: Json = False,
 ) -> None:
-    """Which candidate has the lowest loss, and does it really beat the baseline?
+    """Which candidate is best, and does it beat the baseline?
 
-    The table has a column for each candidate, or is long: a time, a label and a loss in each row.
+    FILE has a row for each time, and a column of losses for each candidate. Or it is a long table,
+    with a time, a candidate's label and a loss in each row.
     """
     from ..output.atomic import spare
     from ..selection.analysis import select
@@ -73,8 +101,9 @@ def select(
         )  # fmt: skip
     if output is not None:
         result.save(output, overwrite=overwrite)
-        print(f"Saved {output}", file=sys.stderr)
     show(result, as_json, full)
+    if output is not None:
+        print(f"Saved {output}", file=sys.stderr)
     save_page(result, report, overwrite)
 
 

@@ -8,39 +8,63 @@ from pathlib import Path
 from typing import Any
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
-from .common import All, Json, Overwrite, Page, count, quiet, save_page, show
+from .common import quiet, save_page, show
+from .options import All, Json, Overwrite, Page, Seed, Side, argument, count
 
 
 def verify(
-    bound: str = Argument(..., help="FILE.py:FUNC, a built-in name or a table."),
+    bound: str = argument("BOUND"),
     output: Path | None = Option(
-        None, "--output", "-o", help="The study saved if refuted. Default: NAME-counterexample.toml"
+        None,
+        "--output",
+        "-o",
+        metavar="FILE.toml",
+        help="Where to save a counterexample, as a study. Default: NAME-counterexample.toml.",
     ),
     independent: bool = Option(False, "--independent", help="Try independent rows only."),
     process: list[str] | None = Option(
-        None, help='Add a process of your own: FILE.py:NAME, or {kind="ar", phi=0.9}. Repeatable.'
+        None,
+        metavar="PROCESS",
+        help="Also try a process of your own: FILE.py:NAME, or a table such "
+        """as '{kind="ar", phi=0.9}'. Repeatable.""",
     ),
     only: bool = Option(False, "--only", help="Try only the processes given with --process."),
-    side: str = Option("both", help="upper: the truth is at most the high end. Or lower, or both."),
+    side: Side = "both",
     looks: list[str] | None = Option(
-        None, metavar="N", help="Rows at which it must hold at once: N, repeated, or all."
+        None,
+        metavar="N",
+        help="The bound must hold after each of these numbers of rows at once, or "
+        "after every row if N is all. Repeatable.",
     ),
     n: list[int] | None = Option(
-        None, "--n", "-n", parser=count, metavar="N", help="Repeat for a range. Default: 5 to 5000."
+        None,
+        "--n",
+        "-n",
+        parser=count,
+        metavar="N",
+        help="The number of rows. Repeat it to search a range. Default: 5 to 5000.",
     ),
-    delta: list[float] | None = Option(None, help="Repeat for a range. Default: 0.05 to 0.0001."),
-    effort: float = Option(1.0, help="Multiplies the number of trials."),
-    seed: int = Option(0, help="Another seed makes another search."),
+    delta: list[float] | None = Option(
+        None,
+        metavar="D",
+        help="The probability of a miss that the bound promises. Repeat it to "
+        "search a range. Default: 0.05 to 0.0001.",
+    ),
+    effort: float = Option(1.0, metavar="X", help="Multiply the number of trials by X."),
+    seed: Seed = 0,
     report: Page = None,
     overwrite: Overwrite = False,
     full: All = False,
     as_json: Json = False,
 ) -> None:
-    """Try to refute a bound, by searching for a process on which it misses too often.
+    """Search for a process on which a bound misses too often.
 
-    Exits with 1 if the bound is refuted, and with 0 if it is not. Exits with 2 on bad input,
+    BOUND is FILE.py:FUNC, a name from mixcover bound --list, or a table such as
+    '{name="blocking", block_length=25}'.
+
+    It exits with 1 if the bound is refuted, and with 0 if it is not. It exits with 2 on bad input,
     and if the bound is not refuted but failed in some cases.
     """
     from ...generators.checks import InputError
