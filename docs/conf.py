@@ -36,6 +36,7 @@ html_static_path = ["_static"]
 html_show_copyright = False
 html_copy_source = False
 highlight_language = "python"
+smartquotes = False  # the quotes in a docstring are Python's, and must survive a copy
 
 # Anchors and dollar signs are read as GitHub reads them.
 myst_heading_anchors = 4
@@ -56,6 +57,7 @@ default_role = "py:obj"
 autosummary_generate = False
 autodoc_typehints = "none"  # the docstrings give the types
 napoleon_google_docstring = False
+napoleon_use_rtype = False
 napoleon_custom_sections = [("Attributes", "params_style")]  # allows "low, high : float"
 add_module_names = False
 toc_object_entries_show_parents = "hide"
