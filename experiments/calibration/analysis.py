@@ -83,14 +83,15 @@ def calibrate(
     header : bool, optional
         Whether the table in a text file or sheet opens with names. By default this is guessed.
     statistic : str, default "mean"
-        What the interval is for: "mean", "sharpe", "variance", or such as "quantile:0.05".
+        What the interval is for: "mean", "sharpe", "variance", or a quantile such as
+        "quantile:0.05".
     periods : float, optional
         The rows in a year. A Sharpe ratio is multiplied by its square root.
     delta : float, default 0.05
         The miss probability, from 1e-9 to 0.5.
     side : {"both", "upper", "lower"}, default "both"
-        With "upper", all of delta goes to a value that the truth is at most, and with "lower" to
-        one that it is at least.
+        With "upper", all of delta is spent on an upper confidence limit, and with "lower" on a
+        lower one.
     horizon : int, str or timedelta, optional
         How far each label reaches, in rows (at most 10,000) or as a time such as "5D". This does
         not assert independence.

@@ -99,10 +99,10 @@ def declare(
     Examples
     --------
     >>> import mixcover as mc
-    >>> @mc.declare("theorem", "stationary rows with this tau")
-    ... def chebyshev(n, delta, tau):
-    ...     return (tau / (4 * n * delta)) ** 0.5
-    >>> result = mc.coverage(mc.AR(0.5), chebyshev, n=500, reps=0)
+    >>> @mc.declare("theorem", "stationary, independent beyond the window")
+    ... def chebyshev(n, delta, window):
+    ...     return (window / (4 * n * delta)) ** 0.5
+    >>> result = mc.coverage(mc.Overlap(5, "coin"), chebyshev, n=500, reps=0)
     >>> result.standing.item(), result.verdict.item()
     ('theorem', 'covers')
     """

@@ -131,9 +131,9 @@ def _cross_validate(sample: Sample, folds: Folds) -> tuple[Floats, Floats]:
 
 @dataclass(frozen=True)
 class Leakage(Splits):
-    """The scenario ``Splits`` with one more field, which is coded after the outcome is known.
+    """The scenario ``Splits`` with one more feature, which is recorded after the outcome is known.
 
-    Until it is coded the field is noise, as it is whenever a prediction is really made. A
+    Until it is recorded the feature is noise, as it is whenever a prediction is really made. A
     classifier is also fitted on the whole series. The further measure "out-of-time loss" is its
     loss on n later rows, and "live risk" is its true risk.
 
@@ -146,13 +146,13 @@ class Leakage(Splits):
     noise : AR or Overlap, default AR(0.0)
         The Gaussian process of the noise in the outcome.
     features : int, default 5
-        The number of features besides the field, at most 10,000.
+        The number of features besides that one, at most 10,000.
     signal : float, default 0.6
         The correlation of the first feature with the outcome, from 0 to 1.
     leak : float, default 0.8
-        The correlation of the coded field with the outcome, from 0 to 1.
+        The correlation of the recorded feature with the outcome, from 0 to 1.
     backfilled : bool, default False
-        Whether the later rows have been coded too.
+        Whether it has been recorded for the later rows too.
 
     Examples
     --------
