@@ -36,7 +36,7 @@ html_static_path = ["_static"]
 html_show_copyright = False
 html_copy_source = False
 highlight_language = "python"
-smartquotes = False  # the quotes in a docstring are Python's, and must survive a copy
+smartquotes_action = "De"  # dashes only: the quotes in a docstring must survive a copy
 
 # Anchors and dollar signs are read as GitHub reads them.
 myst_heading_anchors = 4
