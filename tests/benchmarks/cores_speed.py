@@ -117,7 +117,7 @@ def command():
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         Path("mine.py").write_text(PLAIN)
         Path("mine.toml").write_text(
-            'n = 500\nreps = 25000\nexact = false\nbounds = ["mine.py:bound"]\n'
+            'n = 500\nreps = 20000\nexact = false\nbounds = ["mine.py:bound"]\n'
             '[[process]]\nkind = "ar"\nphi = 0.5'
         )
         compare("A plain Python bound in `mixcover run`, from start to exit", run)
@@ -184,7 +184,7 @@ def overheads():
         mc.coverage(mc.AR(0.9), reps=100, **options)  # so that imports are not timed
         with timed(Stream, "draw") as drawing, timed(scoring._Held, "add") as averaging:
             started = time.perf_counter()
-            mc.coverage(mc.AR(0.9), reps=4 * 10**6, overwrite=True, **options)
+            mc.coverage(mc.AR(0.9), reps=3 * 10**6, overwrite=True, **options)
             share = 1 - sum(drawing + averaging) / (time.perf_counter() - started)
     row("Scheduling, tallies, checkpoints and saving, as a share of a long run", f"{share:.1%}")
     rng, process = np.random.Generator(np.random.SFC64(0)), NumPyProcess()
@@ -199,8 +199,8 @@ def overheads():
     row(
         "A `Problem` that is a regression on 2,000 rows, against a bare loop",
         times_as_long(
-            lambda: [least_squares(regression(2000, rng)) for _ in range(4000)],
-            mc.Problem(regression, 1.0), least_squares, n=2000, reps=4000,
+            lambda: [least_squares(regression(2000, rng)) for _ in range(2500)],
+            mc.Problem(regression, 1.0), least_squares, n=2000, reps=2500,
         ),
     )  # fmt: skip
 
