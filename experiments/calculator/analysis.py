@@ -157,7 +157,13 @@ def calculate(
         rows = [table.row(index) for index in range(len(lengths))]
     remarks = catalogue.remarks_on_defaults((each.bound for each in applied.values()), facts)
     narrowest = best.bound.name if best else None
-    return Calculation(facts, mean, found, narrowest, bool(theorems), rows, remarks)
+    independent_rows = frozenset(name for name, each in applied.items() if each.bound.independent)
+    added = frozenset(
+        name for name in found if name not in catalogue.built_in() or name in listed(bounds)
+    )
+    return Calculation(
+        facts, mean, found, narrowest, bool(theorems), rows, remarks, independent_rows, added
+    )
 
 
 @suggesting_keywords

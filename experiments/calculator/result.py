@@ -1,24 +1,30 @@
 """What the calculator finds, with its words and tables."""
 
-import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from ...sims.bounds.catalogue import is_theorem_for_dependent_rows
 from ...sims.bounds.evaluate import Applied, Interval
 from ...sims.bounds.facts import Facts
 from ..output.document import (
+    Brief,
     Detail,
     Document,
     Listing,
     Title,
     Verdict,
     bullets,
+    counted,
     digits,
     more,
     standing_text,
 )
 from ..output.printable import Printable, plain_data
+
+_ROOM = 13  # bounds that the short form has room for. With a column of excess risks, rows wrap.
+_FEW = 5  # that it then keeps, of those for dependent rows
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,6 +62,9 @@ class Calculation(Printable):
     has_theorem: bool
     trade_off: list[dict[str, Any]]
     remarks: list[str]
+    for_independent_rows: frozenset[str]
+    added: frozenset[str]
+    """The bounds that the user asked for."""
 
     def to_dict(self) -> dict[str, Any]:
         """Give the findings under the keys of ``mixcover bound --json``.
@@ -78,12 +87,40 @@ class Calculation(Printable):
             bounds[name] = fields | each.details | {"rows": rows}
         given = {"n": self.facts.n, "delta": self.facts.delta, "candidates": self.facts.candidates}
         found = {"bounds": bounds, "trade_off": self.trade_off, "remarks": self.remarks}
-        return {**given, "mean": self.mean, **found}
+        return {**given, "mean": self.mean, **plain_data(found)}
 
     def document(self) -> Document:
-        many = self.facts.candidates > 1 or self.facts.growth is not None
+        about = f"Bounds for {self.facts.n:,} rows at delta = {self.facts.delta:g}"
+        leading, omitted = self._leading(), []
+        elements: Document = [
+            Title(about, "Calculation"),
+            Verdict(self._headline(), "", "settled" if self.narrowest else "open"),
+            Brief(self._table(leading)),
+            Detail(self._table(self.bounds)),
+        ]
+        if hidden := len(self.bounds) - len(leading):
+            omitted.append(counted(hidden, "more bound"))
+        if self.trade_off:
+            elements.append(Detail([self._trade_off_table()], "Blocking: the trade-off"))
+            omitted.append("blocking at other block lengths")
+        return [*elements, more(", and ".join(omitted))] if omitted else elements
+
+    @property
+    def _has_excess_risk(self) -> bool:
+        return self.facts.candidates > 1 or self.facts.growth is not None
+
+    def _leading(self) -> dict[str, Interval]:
+        """All, if there is room. Else the narrowest for dependent rows, and naive to compare."""
+        if len(self.bounds) <= _ROOM - 4 * self._has_excess_risk:
+            return self.bounds
+        dependent = [name for name in self.bounds if name not in self.for_independent_rows]
+        dependent.sort(key=lambda name: self.bounds[name].half_width or math.inf)
+        kept = {"naive", self.narrowest, *dependent[:_FEW], *self.added}
+        return {name: found for name, found in self.bounds.items() if name in kept}
+
+    def _table(self, bounds: dict[str, Interval]) -> Document:
         columns = ["bound", "half-width", "excess risk", "interval", "standing"]
-        shown = [True, True, many, self.mean is not None, True]
+        shown = [True, True, self._has_excess_risk, self.mean is not None, True]
         rows = [
             [
                 name,
@@ -92,21 +129,9 @@ class Calculation(Printable):
                 "-" if found.low is None else f"{digits(found.low)} to {digits(found.high)}",
                 standing_text(found.standing, found.assumption),
             ]
-            for name, found in self.bounds.items()
+            for name, found in bounds.items()
         ]
-        columns, *rows = (list(itertools.compress(row, shown)) for row in (columns, *rows))
-        elements: Document = [
-            Title(
-                f"Bounds for {self.facts.n:,} rows at delta = {self.facts.delta:g}", "Calculation"
-            ),
-            Verdict(self._headline(), "", "settled" if self.narrowest else "open"),
-            Listing(columns, rows),
-            *bullets(self._remarks()),
-        ]
-        if self.trade_off:
-            elements.append(Detail([self._trade_off_table()], "Blocking: the trade-off"))
-            elements.append(more("blocking at other block lengths"))
-        return elements
+        return [Listing(columns, rows).keeping(shown), *bullets(self._remarks(bounds))]
 
     def _headline(self) -> str:
         facts = self.facts
@@ -128,9 +153,9 @@ class Calculation(Printable):
             return f"{answer}."
         return f"{answer}, so the risk lies in {digits(best.low)} to {digits(best.high)}."
 
-    def _remarks(self) -> Iterator[str]:
+    def _remarks(self, bounds: dict[str, Interval]) -> Iterator[str]:
         yield from self.remarks
-        for name, found in self.bounds.items():
+        for name, found in bounds.items():
             step, informative = found.details.get("step"), found.half_width is not None
             if informative and step:
                 kept = f"1, {1 + step}, {1 + 2 * step}, ..."
@@ -140,9 +165,9 @@ class Calculation(Printable):
                 yield f"{name} averages the first {found.rows:,} rows{wider}."
             if found.target == "conditional":
                 yield f"{name} is about these rows' mean conditional risk, not the risk."
-        if self.facts.tau is not None and "tau" not in self.facts.asserted:
+        if "ess" in bounds and "tau" not in self.facts.asserted:
             yield "ess has tau equal to the window, the most that it can be."
-        if not all(found.fixed for found in self.bounds.values()):
+        if not all(found.fixed for found in bounds.values()):
             yield "A -kl bound is valid if it is chosen before the mean is seen."
 
     def _trade_off_table(self) -> Listing:
@@ -225,10 +250,23 @@ class RowsNeeded(Printable):
         question = f"Rows needed for a half-width of {self.half_width:g} at delta = {self.delta:g}"
         return [
             Title(question, "Calculation"),
-            Verdict(f"{question}:", "", "settled"),
+            Verdict(f"{question}:{self._fewest()}", "", "settled"),
             Listing(["bound", "rows", "standing"], rows),
             *bullets([*self.remarks, *self._chances()]),
         ]
+
+    def _fewest(self) -> str:
+        theorems = {
+            name: count
+            for name, each in self.bounds.items()
+            if (count := self.rows[name])
+            and each.standing == "theorem"
+            and is_theorem_for_dependent_rows(each)
+        }
+        if not theorems:
+            return ""
+        name = min(theorems, key=theorems.__getitem__)
+        return f" {theorems[name]:,} if they are dependent, by {name}."
 
     def _chances(self) -> Iterator[str]:
         yield (

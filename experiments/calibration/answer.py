@@ -1,10 +1,11 @@
 """The opening paragraphs of a calibration, in plain words."""
 
 import math
+from collections.abc import Collection
 
 from ...generators.estimand import estimand_named
 from ...sims.estimators.diagnostics import LEAST_ROWS
-from ..output.document import Verdict, clear_of, counted
+from ..output.document import Verdict, as_given, clear_of, counted
 from ..series.problems import looks_stationary
 from .against import Comparison, can_be_left_out
 from .memory import Memory
@@ -58,7 +59,7 @@ def verdict(result: CalibrationRecord) -> Verdict:
             lines += ["The checks are on the mean of all series, which has one row for each time."]
         lines += problems
         if any(problem.rows_needed for problem in result.problems):
-            lines += [_WATCH] if question.plain else []
+            lines += [_WATCH] if question.plain and looks_stationary(result.problems) else []
             many = result.by and result.by.count >= LEAST_ROWS and question.estimand.is_mean
             lines += [_APART] if many and looks_stationary(result.problems) else []
         may_have_theorem = question.stand_in.bounded and looks_stationary(result.problems)
@@ -136,14 +137,21 @@ def _trust(result: CalibrationRecord) -> str:
     if result.by and result.by.apart:
         return standing
     if not coverage:
-        return f"{standing} No twin resembles {resembled}, so its coverage could not be checked."
-    least, most = (f"{pick(coverage.values()):.0%}" for pick in (min, max))
-    covers = least if least == most else f"{least} to {most}"
+        return (
+            f"{standing} No fitted process (twin) resembles {resembled}, so its coverage could not "
+            "be checked."
+        )
+    covers = span_of_shares(coverage.values())
     alike = "fitted process that resembles", "fitted processes that resemble"
     twins = counted(len(coverage), *alike)
     if result.question.plain:
         return f"{standing} It covers {covers} of the time on {twins} the series."
     return f"{standing} {it} covers the mean {covers} of the time on {twins} {resembled}."
+
+
+def span_of_shares(shares: Collection[float]) -> str:
+    """Such as "95% to 97%"."""
+    return " to ".join(dict.fromkeys(f"{pick(shares):.0%}" for pick in (min, max)))
 
 
 def _for_several(several: SeveralSeries) -> str:
@@ -180,20 +188,25 @@ def against_verdict(result: CalibrationRecord, against: Comparison) -> Verdict:
     name, side = f"the {result.question.estimand.name}", result.facts.side
     claim = {"both": "differ", "upper": "be below it", "lower": "be above it"}[side]
     verdict = f"with no confident interval, {name} is not shown to {claim}"
+    reachable = can_be_left_out(against.value, result.estimate, side)
     if against.differs:
         where = "above" if result.estimate > against.value else "below"
         verdict = f"by that interval, {name} is shown to be {where} it"
+    elif not reachable:
+        verdict = f"the estimate is not {claim.removeprefix('be ')}, so {name} is not shown to be"
     elif against.differs is not None:
         verdict = f"it is inside the interval, so {name} is not shown to {claim}"
-    if against.p_value is not None:
+    if against.p_value is not None and (reachable or against.differs):
         sides = "two-sided" if side == "both" else "one-sided"
         standing = result.recommended.standing.replace("theorem", "by a theorem")
         verdict += f" ({_p_text(against.p_value, result.delta)}, {sides}, {standing})"
-    lines = [f"Against {against.value:.12g}: {verdict}."]
+    lines = [f"Against {as_given(against.value)}: {verdict}."]
     if against.exact_test:
         test = _exact_text(against.exact_test, against.value, result.delta)
         alone = against.differs is None
-        lines = [f"Against {against.value:.12g}: {test}"] if alone else [*lines, f"- Also, {test}"]
+        lines = (
+            [f"Against {as_given(against.value)}: {test}"] if alone else [*lines, f"- Also, {test}"]
+        )
     if against.rows_needed:
         rows = _total(result, against.rows_needed)
         chance = "less than half" if result.memory.kind == "long" else "about half"
@@ -208,7 +221,7 @@ def _exact_text(test: ExactTest, rate: float, delta: float) -> str:
     verdict = "rejects" if test.rejects else "does not reject"
     events = counted(test.events, "event")
     text = (
-        f"the exact binomial test {verdict} the null of {test.null} with the rate {rate:.12g} "
+        f"the exact binomial test {verdict} the null of {test.null} with the rate {as_given(rate)} "
         f"({_p_text(test.p_value, delta)}; {events}, {test.expected:,.6g} expected)."
     )
     return text + (" Either the rate differs, or events come in clusters." if test.rejects else "")

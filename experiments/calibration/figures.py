@@ -48,8 +48,7 @@ def plot_series(result: CalibrationRecord, ax: "Axes") -> None:
             )
     ax.axhline(result.estimate, label="all rows", **style.REFERENCE)
     if result.against is not None:
-        value = result.against.value
-        ax.axhline(value, label=f"against {value:g}", **style.AGAINST)
+        ax.axhline(result.against.value, **style.against(result.against.value))
     if result.recommended.low is not None:
         ax.axhspan(
             *_in_view(result.recommended.ends, ax.get_ylim()),
@@ -58,6 +57,7 @@ def plot_series(result: CalibrationRecord, ax: "Axes") -> None:
         )
     ax.set_ylabel(style.plain(table.columns[0], 40))
     style.time_axis(ax, times)
+    style.value_axis(ax.yaxis)
     many = panel and panel.count > style.MOST_SERIES
     if panel is None:
         style.legend_above(ax)
@@ -149,9 +149,9 @@ def plot_intervals(result: CalibrationRecord, ax: "Axes") -> None:
     )
     ax.axvline(result.estimate, label="estimate", **style.REFERENCE)
     if result.against is not None:
-        value = result.against.value
-        ax.axvline(value, label=f"against {value:g}", **style.AGAINST)
+        ax.axvline(result.against.value, **style.against(result.against.value))
     ax.set_ylim(len(ends) - 0.3, -0.7)
     ax.locator_params(axis="x", nbins=5)
+    style.value_axis(ax.xaxis)
     ax.set_xlabel(f"true {result.question.estimand.name}")
     style.legend_above(ax, 3)

@@ -10,6 +10,7 @@ from ...sims.bounds.facts import Facts
 from ...sims.bounds.protocol import Bound
 from ...sims.twins import Twin
 from ..output.atomic import resolved, write_output
+from ..output.printable import plain_data
 from ..series.problems import Obstacle
 from ..series.series import Series
 from ..study.to_toml import study_to_toml
@@ -141,7 +142,7 @@ class CalibrationRecord:
             | {key: getattr(twin.resemblance, key) for key in ("p_value", "feature", "deviation")}
             for twin in self.twins
         }
-        return {
+        findings = {
             "n": self.n,
             "mean": self.mean,
             "statistic": self.question.estimand.name,
@@ -172,3 +173,4 @@ class CalibrationRecord:
                 "remarks": table.remarks,
             },
         }
+        return dict(plain_data(findings))

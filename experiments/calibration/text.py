@@ -20,11 +20,20 @@ from ..output.document import (
     digits,
     more,
     remarks,
+    standing_text,
 )
 from ..output.printable import Printable
 from ..series.problems import looks_stationary
 from . import figures
-from .answer import against_verdict, count_text, ends_text, stand_in_text, theorem_lines, verdict
+from .answer import (
+    against_verdict,
+    count_text,
+    ends_text,
+    span_of_shares,
+    stand_in_text,
+    theorem_lines,
+    verdict,
+)
 from .result import CalibrationRecord, TriedInterval
 from .twin_study import twin_rows
 
@@ -109,8 +118,28 @@ def _asked_for(result: CalibrationRecord) -> Document:
         chosen = theorem_for(result.facts, 0.5)
         if chosen and chosen.standing == "theorem" and chosen.bound.name != result.recommended.name:
             names.append(chosen.bound.name)
-    asked = [each for name, each in result.intervals.items() if name in names]
-    return _interval_table(result, asked) if asked else []
+    return bullets(
+        _sentence(result, each) for name, each in result.intervals.items() if name in names
+    )
+
+
+def _sentence(result: CalibrationRecord, interval: TriedInterval) -> str:
+    low, high = _ends(result, interval)
+    ends = {"both": f"{low} to {high}", "upper": f"at most {high}", "lower": f"at least {low}"}
+    said = f"gives {ends[result.facts.side]}" if high else f"is {low}"
+    said = f"{interval.name} {said}: {standing_text(interval.standing, interval.assumption)}."
+    if result.problems:
+        return f"{said} The data cannot back that assumption."
+    if high and interval.coverage:
+        said += f" It covers {span_of_shares(interval.coverage.values())} on the fitted processes."
+    return " ".join([said, *_meaning(interval)])
+
+
+def _meaning(interval: Interval) -> Iterable[str]:
+    if "step" in interval.details and interval.fixed and interval.half_width:
+        yield f"{interval.name} averages evenly spaced rows alone, so it has another centre."
+    if interval.target == "conditional":
+        yield f"{interval.name} is about the mean conditional risk of these rows, not the risk."
 
 
 def _each_series(result: CalibrationRecord) -> Document:
@@ -192,10 +221,10 @@ def _ends(result: CalibrationRecord, interval: Interval) -> list[str]:
     return ends_text(result, interval.ends)
 
 
-def _interval_table(result: CalibrationRecord, intervals: Iterable[TriedInterval]) -> Document:
+def _interval_table(result: CalibrationRecord) -> Document:
     twins = [twin.name for twin in result.twins if twin.passed]
     rows = []
-    for each in intervals:
+    for each in result.intervals.values():
         coverage = [f"{each.coverage[t]:.2f}" if t in each.coverage else "-" for t in twins]
         rows.append((each, _ends(result, each) + coverage))
     kind = "Intervals" if result.facts.side == "both" else f"{result.facts.side.title()} limits"
@@ -208,10 +237,12 @@ def _interval_table(result: CalibrationRecord, intervals: Iterable[TriedInterval
 
 
 def _intervals(result: CalibrationRecord) -> Document:
-    elements = [*_interval_table(result, result.intervals.values()), *bullets(_footnotes(result))]
+    elements = [*_interval_table(result), *bullets(_footnotes(result))]
     if all(result.question.is_vacuous(each.ends) for each in result.intervals.values()):
         return elements
-    caption = "Every interval that is not vacuous, and in brackets its least coverage on the twins."
+    caption = "Every interval that is not vacuous."
+    if result.trial.coverage:
+        caption += " In brackets is its least coverage on the fitted processes (twins)."
     return [Picture(partial(figures.plot_intervals, result), caption), *elements]
 
 
@@ -232,10 +263,7 @@ def _footnotes(result: CalibrationRecord) -> Iterable[str]:
             "that passed. On each twin those bounds know its true memory, so their coverage leaves "
             "out the error of the fit."
         )
-    for name, interval in result.intervals.items():
-        if "step" in interval.details and interval.fixed and interval.half_width:
-            yield f"{name} averages evenly spaced rows alone, so it has another centre."
-        if interval.target == "conditional":
-            yield f"{name} is about the mean conditional risk of these rows, not the risk."
+    for interval in result.intervals.values():
+        yield from _meaning(interval)
     if (bound := result.bounds.get("bootstrap")) and (resamples := bound.options.get("resamples")):
         yield f"To save time, bootstrap has {resamples} resamples."

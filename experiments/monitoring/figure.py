@@ -30,7 +30,7 @@ def plot_band(result: MonitoringRecord, ax: "Axes | None") -> "Axes":
     ax.fill_between(times, low, high, label=label, facecolor="#c6dcec", linewidth=0)
     ax.plot(times, mean, label="mean so far", color=style.series(1)["color"], linewidth=1.4)
     if result.against is not None:
-        ax.axhline(result.against, label=f"against {result.against:g}", **style.AGAINST)
+        ax.axhline(result.against, **style.against(result.against))
     events = {"first crossing": result.first_crossing, "change shown": result.first_change}
     for index, (name, row) in enumerate(events.items()):
         if row:
@@ -40,5 +40,6 @@ def plot_band(result: MonitoringRecord, ax: "Axes | None") -> "Axes":
     ax.set(ylim=(least - margin, most + margin), ylabel=style.plain(table.columns[0], 40))
     ax.margins(x=0)
     style.time_axis(ax, times)
+    style.value_axis(ax.yaxis)
     style.legend_above(ax, 3)
     return ax

@@ -10,6 +10,7 @@ import pandas as pd
 from ...generators.checks import Floats, Integers
 from ...sims.bounds.declaration import Standing, Target
 from ...sims.bounds.ends import missed
+from ..output.printable import plain_data
 from ..series.problems import Obstacle
 from ..series.series import Series
 
@@ -111,7 +112,7 @@ class MonitoringRecord:
         names += ["planned", "against", "first_crossing", "first_change", "problems"]
         names += ["contradictions", "remarks"]
         ends = {"mean": self.means, "low": self.lows, "high": self.highs}
-        return {name: getattr(self, name) for name in names} | {
+        findings = {name: getattr(self, name) for name in names} | {
             "mean": self.series.mean,
             "first_crossing_date": self.date(self.first_crossing),
             "first_change_date": self.date(self.first_change),
@@ -120,3 +121,4 @@ class MonitoringRecord:
                 for row in self.milestones.tolist()
             ],
         }
+        return dict(plain_data(findings))

@@ -16,6 +16,7 @@ from ..output.document import (
     Title,
     Tone,
     Verdict,
+    as_given,
     clear_of,
     counted,
     more,
@@ -185,7 +186,7 @@ def _now(result: MonitoringRecord) -> str:
 def _crossing(result: MonitoringRecord) -> list[str]:
     if result.against is None:
         return []
-    value = f"{result.against:.12g}"
+    value = as_given(result.against)
     if (row := result.first_crossing) is None:
         return [f"It has never left out {value}, so no difference is shown."]
     side = "above" if result.lows[row - 1] > result.against else "below"

@@ -1,6 +1,7 @@
 """What every command shows a person: words, tables and figures, in one form for every medium."""
 
 import decimal
+import itertools
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -54,6 +55,14 @@ class Listing:
     def is_numeric(self, column: int) -> bool:
         cells = [row[column] for row in self.rows if len(row) > 1]
         return 2 * sum(bool(_NUMERIC.match(cell)) for cell in cells) > len(cells)
+
+    def keeping(self, shown: Sequence[bool]) -> "Listing":
+        """Only the columns that are ``shown``."""
+        columns, *rows = (
+            list(itertools.compress(row, shown)) if len(row) > 1 else row
+            for row in (self.columns, *self.rows)
+        )
+        return Listing(columns, rows)
 
 
 @dataclass(frozen=True)
@@ -135,6 +144,28 @@ def digits(value: float | None, count: int = 4) -> str:
     if value == 0 or 10 ** (count - 1) <= abs(value) < 1e13:
         return f"{value:,.0f}"
     return f"{value:#.{count}g}".replace(".e", "e").rstrip(".")
+
+
+def resolved_to(step: float, value: float | None) -> str:
+    """Four significant digits, or as many more as it takes to show two of ``step``.
+
+    >>> resolved_to(0.03, 0.39812), resolved_to(0.2, 100_005.0904)
+    ('0.3981', '100,005.09')
+    """
+    if not (value and math.isfinite(value) and 0 < step < math.inf):
+        return digits(value)
+    power = math.floor(math.log10(abs(value)))
+    count = min(max(4, power - math.floor(math.log10(step)) + 2), 15)
+    return f"{value:,.{max(count - 1 - power, 0)}f}" if 3 <= power < 13 else digits(value, count)
+
+
+def as_given(value: float) -> str:
+    """A number of the user's, with no digit lost.
+
+    >>> as_given(0.5), as_given(1e6), as_given(0.1 + 0.2)
+    ('0.5', '1,000,000', '0.30000000000000004')
+    """
+    return f"{float(value):z,}".removesuffix(".0")
 
 
 def clear_of(

@@ -15,13 +15,12 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from .atomic import CREATOR
+from .document import as_given
 
 SIZE = (7.2, 3.6)
 INK = "#333333"
 REFERENCE: dict[str, Any] = {"color": INK, "linewidth": 0.9, "zorder": 1.5}
 """A line to compare with, such as the nominal coverage or the truth."""
-AGAINST: dict[str, Any] = {"color": "#b4235a", "linewidth": 1.2, "linestyle": (0, (2, 1.5))}
-"""The value that the user asked about."""
 SHADE: dict[str, Any] = {"facecolor": "#ececec", "linewidth": 0, "zorder": 0}
 """A zone to keep out of."""
 TITLE: dict[str, Any] = {"loc": "left", "fontsize": 9, "y": 1}
@@ -32,6 +31,7 @@ _COLOURS = ("#d55e00", "#0072b2", "#009e73", "#000000", "#cc79a7", "#e69f00", "#
 _MARKERS = "os^DvPX<>"
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (8, 2)))
 _OURS = "mixcover"
+_LEGEND_LETTERS = 75  # that fit across a figure
 _JOINERS = "\u200c\u200d"  # Persian, Indic scripts and emoji need them
 _VIEWER_HAS_FONTS = contextvars.ContextVar("viewer_has_fonts", default=False)
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -46,6 +46,12 @@ def series(index: int) -> dict[str, Any]:
         "linewidth": 1.4,
         "markersize": 4.5,
     }
+
+
+def against(value: float) -> dict[str, Any]:
+    """Keywords for the line at the value that the user asked about."""
+    label = f"against {as_given(value)}"
+    return {"color": "#b4235a", "linewidth": 1.2, "linestyle": (0, (2, 1.5)), "label": label}
 
 
 def plain(text: object, width: int = 60, lines: int = 3) -> str:
@@ -92,8 +98,18 @@ def legend(ax: Axes, **options: Any) -> None:
 
 def legend_above(ax: Axes, columns: int = 4) -> None:
     """A legend over ``ax``, which leaves its whole width to the data."""
-    place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1.02), "ncols": columns}
-    legend(ax, handlelength=1.8, columnspacing=1.4, **place)
+    longest = max(map(len, ax.get_legend_handles_labels()[1]), default=1)
+    columns = min(columns, max(2, _LEGEND_LETTERS // longest))
+    place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": columns}
+    # The pad leaves room for the power of ten that heads an axis of tiny values.
+    legend(ax, handlelength=1.8, columnspacing=1.4, borderaxespad=0.9, **place)
+
+
+def value_axis(axis: Axis) -> None:
+    """Label an axis of the user's values in full, never as distances from an offset."""
+    formatter = ticker.ScalarFormatter(useOffset=False)
+    formatter.set_powerlimits((-6, 10))
+    axis.set_major_formatter(formatter)
 
 
 def time_axis(ax: Axes, times: Any) -> None:

@@ -7,7 +7,7 @@ from typing import Literal
 from .document import Code, Document, Heading, Listing, Picture, Title, Verdict, contents, one_line
 
 WIDTH = 100
-_LONGEST_WORD = 24  # that a table never breaks
+_LONGEST_WORD = 40  # that a table never breaks
 
 
 def _wrapped(text: str, indent: str = "") -> str:

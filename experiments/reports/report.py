@@ -27,6 +27,7 @@ FIGURE_FORMATS = ("pdf", "svg", "png")
 _COVERAGE = (
     "Coverage against {}. Below the nominal line a bound misses more often than it says. "
     "Bands and bars, where wider than the marks, are the simulation's 95% Clopper-Pearson limits. "
+    "The marks are simulated, so they can differ a little from an exact figure in the text. "
     "A study with no simulation shows its exact coverage."
 )
 _MISS = (

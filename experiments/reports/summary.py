@@ -21,16 +21,27 @@ from ..output.document import (
     digits,
     more,
 )
-from ..output.printable import Printable
+from ..output.printable import Printable, plain_data
+from ..output.terminal import printed
 from ..results.access import Result, frame, miss_probability, miss_ratio, saved_study, whole_grid
 from ..results.layout import DIMS, TABLES
 from .notes import notes
-from .tables import brief_tables, outcomes, points_off, points_text, verdicts_table, whole_tables
+from .tables import (
+    brief_tables,
+    fits_whole,
+    outcomes,
+    points_off,
+    points_text,
+    verdicts_table,
+    whole_tables,
+)
 
 MOST_ROWS = 10
 
 _NOTABLE_BIAS = 0.15  # standard deviations, which take a quarter of a point from 95%
 _MOST_SENTENCES = 8  # with more bounds than this, the short form has a table instead
+_FEW = 3  # bounds, each of which has its own sentence even beside the whole table
+_USUAL_LINES = 16  # of words. Each line beyond them takes a row from the short form's table.
 _MOST_LOOKS = 4  # that are spelled out
 _UNDECIDED = ("inconclusive", "vacuous", "not applicable")
 
@@ -58,16 +69,25 @@ class StudySummary(Printable):
     def document(self) -> Document:
         dataset, most_rows = self.dataset, self.most_rows
         asked = [Heading(dataset.attrs["title"])] if dataset.attrs.get("title") else []
-        return [
+        tabled = most_rows is None or fits_whole(dataset, most_rows)
+        opening = [
             title(dataset),
             Brief(asked),
-            *findings(dataset),
+            *findings(dataset, tabled=tabled),
             *_reuse(dataset),
-            Brief(whole_tables(dataset) if most_rows is None else brief_tables(dataset, most_rows)),
+        ]
+        closing = [*notes(dataset), more("every result and note")]
+        if most_rows is None or tabled:
+            table: Document = list(whole_tables(dataset))
+        else:
+            words = len(printed([*opening, *closing], full=False).splitlines())
+            table = brief_tables(dataset, most_rows - max(0, words - _USUAL_LINES))
+        return [
+            *opening,
+            Brief(table),
             Detail([Heading("Results")]),
             Detail(whole_tables(dataset)),
-            *notes(dataset),
-            more("every result and note"),
+            *closing,
         ]
 
     def to_dict(self) -> dict[str, Any]:
@@ -89,7 +109,7 @@ class StudySummary(Printable):
         names = [name for name, dims in TABLES.items() if dims[-1] in self.dataset.dims]
         found = {name: frame(self.dataset, name).to_dict("records") for name in names}
         reused = self.dataset.encoding.get("reused", 0.0)
-        return {"seed": saved_study(self.dataset)["seed"], "reused": reused, **found}
+        return {"seed": saved_study(self.dataset)["seed"], "reused": reused, **plain_data(found)}
 
 
 def _reuse(dataset: xr.Dataset) -> Document:
@@ -140,8 +160,11 @@ def _some(names: Any, most: int) -> str:
     return "; ".join(names[:most]) + rest
 
 
-def findings(dataset: xr.Dataset) -> Document:
-    """Which bounds are refuted, what was tried, and what was found of each."""
+def findings(dataset: xr.Dataset, *, tabled: bool = False) -> Document:
+    """Which bounds are refuted, what was tried, and what was found of each.
+
+    If every verdict is ``tabled`` below, the short form does not repeat those of many bounds.
+    """
     dataset = dataset.assign(verdict=outcomes(dataset))
     lines = [_finding(dataset.isel(bound=b)) for b in range(dataset.sizes["bound"])]
     study = saved_study(dataset)
@@ -156,9 +179,25 @@ def findings(dataset: xr.Dataset) -> Document:
     )
     tried, (answer, tone) = f"{scope}; {method}:", _answer(dataset)
     whole = Verdict(answer, "\n".join([tried, *(f"- {line}" for line in lines)]), tone)
+    if tabled and len(lines) > _FEW:
+        grounds = "\n".join([tried, *(f"- {line}" for line in _condensed(dataset))])
+        return [Brief([Verdict(answer, grounds, tone)]), Detail([whole])]
     if len(lines) <= _MOST_SENTENCES:
         return [whole]
     return [Brief([Verdict(answer, tried, tone), verdicts_table(dataset)]), Detail([whole])]
+
+
+def _condensed(dataset: xr.Dataset) -> list[str]:
+    """The bounds that are not refuted share a sentence, if they have the same standing."""
+    lines: list[str] = []
+    alike: dict[str, list[str]] = {}
+    for one in (dataset.isel(bound=b) for b in range(dataset.sizes["bound"])):
+        verdicts = set(one.verdict.values.ravel())
+        if verdicts & {"refuted", "failed"} or verdicts == {"not applicable"}:
+            lines.append(_finding(one))
+        else:
+            alike.setdefault(_standing(one), []).append(one.bound.item())
+    return lines + [f"Not refuted: {'; '.join(names)}. {said}" for said, names in alike.items()]
 
 
 def _answer(dataset: xr.Dataset) -> tuple[str, Tone]:
@@ -216,10 +255,14 @@ def _finding(one: xr.Dataset) -> str:
     if count["failed"]:
         said += f" It failed in {count['failed']:,}."
     if count["refuted"] and worst.assumed.item():
-        said += " There an assumed fact was on offer in place of the true one."
+        said += " Facts were assumed there."
     # Said last, and as an assumption: a refuted theorem is one whose assumption fails here.
+    return f"{said} {_standing(one)}"
+
+
+def _standing(one: xr.Dataset) -> str:
     standing, assumption = one.standing.item().capitalize(), one.assumption.item()
-    return f"{said} ({standing}{f'; assumes: {assumption}' if assumption else ''}.)"
+    return f"({standing}{f'; assumes: {assumption}' if assumption else ''}.)"
 
 
 def _off_centre(cell: xr.Dataset) -> str:

@@ -23,6 +23,7 @@ _COLUMNS = (
 _WORDS = {"near": "near nominal"}
 _ALARMS = ("refuted", "failed")
 _MOST_ACROSS = 5  # bounds, in the table of coverage
+_LEAST_CUT = 7  # rows, without which the start of a longer table says too little
 _FEW = 3  # bounds, whose findings leave room for their worst cells
 
 
@@ -99,12 +100,17 @@ def whole_tables(dataset: xr.Dataset) -> Iterator[Element]:
         yield measures_table(dataset)
 
 
+def fits_whole(dataset: xr.Dataset, most_rows: int) -> bool:
+    """Whether the short form has room for every result. A heading takes two lines."""
+    lines = dataset.verdict.size + 2 * dataset.sizes["process"]
+    return not _has_measures(dataset) and lines <= most_rows + 2
+
+
 def brief_tables(dataset: xr.Dataset, most_rows: int) -> Document:
-    """The most telling table that has no more rows than this."""
+    """The most telling table that has no more rows than this, where the whole one does not fit."""
     if _has_measures(dataset):
-        return [measures_table(dataset, max(most_rows, 1))]
-    if dataset.verdict.size + 2 * dataset.sizes["process"] <= most_rows + 2:
-        return list(whole_tables(dataset))
+        fits = int((dataset.measure_reps > 0).sum()) <= most_rows
+        return [measures_table(dataset, most_rows)] if fits or most_rows >= _LEAST_CUT else []
     bounds = dataset.sizes["bound"]
     if bounds <= _MOST_ACROSS and dataset.verdict.size <= most_rows * bounds:
         return [_coverage_table(dataset)]
@@ -139,7 +145,8 @@ def _coverage_table(dataset: xr.Dataset) -> Listing:
     """A row for each cell, and a column for each bound."""
     cells = _brief_cells(dataset)
     rows = [[*_place(dataset, *at), *cells[at]] for at in np.ndindex(cells.shape[:3])]
-    return Listing(["coverage (* is refuted)", "n", "nominal", *dataset.bound.values], rows)
+    kind = "coverage, exact if known" if dataset.exact_miss.notnull().any() else "coverage"
+    return Listing([f"{kind} (* is refuted)", "n", "nominal", *dataset.bound.values], rows)
 
 
 def _worst(dataset: xr.Dataset, b: int) -> tuple[list[str], str]:
@@ -201,9 +208,8 @@ def results_table(dataset: xr.Dataset) -> Listing:
 
 def _without_empty(listing: Listing) -> Listing:
     full = [row for row in listing.rows if len(row) > 1]
-    kept = [i for i in range(len(listing.columns)) if any(row[i] != "-" for row in full)]
-    rows = [[row[i] for i in kept] if len(row) > 1 else row for row in listing.rows]
-    return Listing([listing.columns[i] for i in kept], rows)
+    shown = [any(row[i] != "-" for row in full) for i in range(len(listing.columns))]
+    return listing.keeping(shown)
 
 
 def measures_table(dataset: xr.Dataset, most_rows: int | None = None) -> Listing:
@@ -214,10 +220,10 @@ def measures_table(dataset: xr.Dataset, most_rows: int | None = None) -> Listing
     rows, last = [], None
     places = np.argwhere(arrays[-1] > 0)
     shown = places
-    if most_rows is not None and len(places) + 2 * dataset.sizes["process"] > most_rows + 6:
+    if most_rows is not None and len(places) + 2 * dataset.sizes["process"] > most_rows + 4:
         headings = np.unique(places[:, 0], return_inverse=True)[1] + 1
         lines = np.arange(1, len(places) + 1) + 2 * headings
-        shown = places[lines <= most_rows + 2]  # a heading takes two lines
+        shown = places[lines <= max(most_rows, 3)]  # a heading takes two lines
     for p, i, m in shown:
         mean, error, spread, truth, _ = (array[p, i, m] for array in arrays)
         if p != last:

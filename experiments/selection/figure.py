@@ -64,6 +64,7 @@ def plot_difference(found: SelectionRecord, record: xr.Dataset, ax: "Axes | None
     ax.set_ylabel(f"cumulative {noun(found)} minus baseline's\n({better} is better)")
     ax.margins(x=0)
     style.time_axis(ax, times)
+    style.value_axis(ax.yaxis)
     style.legend_above(ax, 2 if tested else 3)
     return ax
 

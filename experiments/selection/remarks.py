@@ -30,14 +30,13 @@ def data_remarks(found: SelectionRecord) -> list[str]:
     remarks.append(assumed)
     if found.bounded and found.gap is None and (found.asserted["window"] or found.asserted["beta"]):
         remarks.append(
-            "The candidates are taken to be fitted on unrelated data. If they were trained on this "
-            "series, give the rows dropped since as --gap."
+            "If the candidates were trained on this series, give the rows dropped since as --gap."
         )
     if not found.bounded and (found.asserted["window"] or found.asserted["beta"]):
         remarks.append("For a theorem, also declare all that a loss can be, with --range LOW HIGH.")
     if found.in_sample and found.selected != found.baseline:
         remarks.append("To measure the gain without optimism, give later rows with --test.")
-    return remarks
+    return list(dict.fromkeys(remarks))  # both blocks may have the same one
 
 
 def _problems(found: SelectionRecord, rows: Rows, block: str) -> list[str]:

@@ -4,7 +4,7 @@ import math
 
 from ...sims.bounds.evaluate import Interval
 from ...sims.selection.ladder import LEAST_P
-from ..output.document import clear_of, digits
+from ..output.document import clear_of, digits, resolved_to
 from .result import SelectionRecord
 
 
@@ -22,11 +22,21 @@ def is_unknown(estimate: Interval, found: SelectionRecord) -> bool:
     return estimate.ends in ((low, high), (low - high, high - low))
 
 
+def number_text(value: float | None, found: SelectionRecord) -> str:
+    """With the digits that tell the candidates apart, however large their common level.
+
+    Significant digits never round a number to 0, the value that is tested.
+    """
+    widths = [each.ends[1] - each.ends[0] for each in (found.loss, found.difference)]
+    if is_unknown(found.difference, found):
+        widths.append(abs(found.gain))
+    return resolved_to(min((width for width in widths if width > 0), default=0), value)
+
+
 def interval_text(estimate: Interval, found: SelectionRecord) -> str:
-    """Significant digits never round an end to 0, the value that is tested."""
     if is_unknown(estimate, found):
         return "cannot be learned"
-    return f"{digits(estimate.low)} to {digits(estimate.high)}"
+    return " to ".join(number_text(end, found) for end in estimate.ends)
 
 
 def p_text(value: float, found: SelectionRecord) -> str:

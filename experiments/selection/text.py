@@ -1,6 +1,5 @@
 """A selection's findings, in words and tables."""
 
-import math
 from dataclasses import replace
 from functools import partial
 
@@ -30,9 +29,9 @@ from .bounds_text import bound_remarks, excess_risk, theorem_text, widths_table
 from .figure import caption, plot_difference
 from .remarks import UNSEEN, data_remarks
 from .result import HeldOutRows, SelectionRecord
-from .spelling import interval_text, is_unknown, noun, p_text
+from .spelling import interval_text, is_unknown, noun, number_text, p_text
 
-_FEW = 4  # candidates that the short form lists, beside the baseline
+_FEW = 3  # candidates that the short form lists, beside the baseline
 _MEANINGS: dict[Tone, str] = {
     "settled": "beats the baseline",
     "open": "is not shown to beat the baseline",
@@ -51,7 +50,7 @@ def explain(found: SelectionRecord, record: xr.Dataset) -> Document:
     return [
         Title(about, "Model selection"),
         Verdict(_answer(found), "\n".join(grounds), _tone(found)),
-        Brief([*([] if found.test else [_candidates(found, _FEW)]), *_own_bounds(found)]),
+        Brief([*([] if found.test else [_candidates(found, brief=True)]), *_own_bounds(found)]),
         Picture(partial(plot_difference, found, record), caption(found)),
         *remarks(data_remarks(found) + ([UNSEEN] if wins else [])),
         *test,
@@ -100,28 +99,27 @@ def _winner(found: SelectionRecord) -> str:
         text += f" It ties with {listing(found.tied, 5)}."
     there = "On those rows it" if found.test else "It"
     if others := [other for other in found.confidence_set.included if other != name]:
-        return f"{text} {there} cannot be told from {listing(others, 5)}."
+        return f"{text} {there} cannot be told from {listing(others, _FEW)}."
     return f"{text} {there} alone is in the {found.level} confidence set."
 
 
 def _verdict(found: SelectionRecord) -> str:
-    own = f"{noun(found)} is {digits(found.loss.mean)}"
+    own = f"{noun(found)} is {number_text(found.loss.mean, found)}"
     if found.test:
         text = f"On {found.test.rows:,} test rows its {own}"
     else:
-        text = (
-            "There is no test block, so its score is in-sample and optimistic: the same rows chose "
-            f"it. Its {own}"
-        )
+        text = f"With no test block, its score is in-sample and optimistic. Its {own}"
     if found.selected != found.baseline:
         return (
-            f"{text}, against {digits(found.baseline_loss.mean)} for the baseline "
-            f"{found.baseline!r}: a gain of {digits(found.gain)}. "
+            f"{text}, against {number_text(found.baseline_loss.mean, found)} for the baseline: "
+            f"a gain of {number_text(found.gain, found)}. "
             + _comparison("Selected", found.difference, found)
         )
     text += ". No candidate beat the baseline on the selection rows, so the gain is 0."
     if best := found.challenger:
-        text += f" The best challenger is {best.name!r}, with {digits(best.loss.mean)}. "
+        text += (
+            f" The best challenger is {best.name!r}, with {number_text(best.loss.mean, found)}. "
+        )
         return text + _comparison("Challenger", best.difference, found)
     if found.test and found.method == "joint":
         text += " To compare the best challenger too, give its losses on the test rows."
@@ -156,7 +154,9 @@ def _test_block(found: SelectionRecord, test: HeldOutRows) -> Document:
     elif best := found.challenger:
         rows.append((f"{noun(found)} of {best.name}", best.loss))
         rows.append(("challenger minus baseline", best.difference))
-    cells = [[what, digits(each.mean), interval_text(each, found)] for what, each in rows]
+    cells = [
+        [what, number_text(each.mean, found), interval_text(each, found)] for what, each in rows
+    ]
     elements: Document = [Listing(["", "mean", f"{found.level} interval"], cells)]
     if len(losses) == 2 and test.bounds:
         shown = []
@@ -169,23 +169,29 @@ def _test_block(found: SelectionRecord, test: HeldOutRows) -> Document:
     return elements
 
 
-def _candidates(found: SelectionRecord, most: float = math.inf) -> Listing:
-    """The best so many, and the baseline."""
+def _candidates(found: SelectionRecord, *, brief: bool = False) -> Listing:
+    """In brief, it has only the best few and the baseline, and no interval for a loss."""
     every, named = found.candidates, (found.selected, found.baseline)
     sign = -1 if found.higher_is_better else 1
     ranked = sorted(every, key=lambda name: (name != named[0], sign * (every[name].loss.mean or 0)))
-    rows = []
-    for name in (name for at, name in enumerate(ranked) if at < most or name in named):
+    rows, tested = [], found.confidence_set.method is not None
+    for name in (name for at, name in enumerate(ranked) if at < _FEW or name in named or not brief):
         entry, cells = every[name], [name]
         for each in (entry.loss, None if name == found.baseline else entry.difference):
-            cells.append(digits(each.mean) if each else "-")
-            if found.in_sample:
-                cells.append(interval_text(each, found) if each else "-")
-        tested = found.confidence_set.method is not None
+            cells += (
+                [number_text(each.mean, found), interval_text(each, found)] if each else ["-"] * 2
+            )
         rows.append([*cells, p_text(entry.p_value, found) if tested else "-"])
-    interval = ["interval"] if found.in_sample else []
-    columns = ["candidate", noun(found), *interval, "minus baseline", *interval, "p-value for best"]
-    return Listing(columns, rows)
+    columns = [
+        "candidate",
+        noun(found),
+        "interval",
+        "minus baseline",
+        "interval",
+        "p-value for best",
+    ]
+    shown = [True, True, found.in_sample and not brief, True, found.in_sample, True]
+    return Listing(columns, rows).keeping(shown)
 
 
 def _simultaneous(found: SelectionRecord) -> Document:

@@ -186,8 +186,8 @@ def find_remarks(series: Series, facts: Facts, contradictions: dict[str, int]) -
     if (horizon := facts.horizon) and not facts.window:
         remarks.append(
             f"A horizon of {horizon:,} does not make rows {horizon:,} apart independent: a "
-            "signal's look-back or a slow regime can link them. So window is no theorem here, "
-            "unless you assert that with --window."
+            "signal's look-back or a slow regime can link them. If you know that they are, give "
+            "--window, for a theorem."
         )
     if series.constant:
         return remarks

@@ -92,12 +92,7 @@ class VerificationRecord:
         """
         if self.counterexample is None:
             raise InputError(f"{self.bound.name} is not refuted, so there is nothing to save")
-        found, name = self.counterexample, self.bound.name
-        study = study_of(
-            self.bound, found.case, reps=found.reps, seed=found.seed,
-            title=f"A counterexample to {name}", files=self.files,
-        )  # fmt: skip
-        text = self.own.to_toml(study, Path.cwd() if path is None else resolved(path).parent)
+        name, text = self.bound.name, self._study_text(self.counterexample, path)
         if path is None:
             stem = re.sub(r"[^\w-]+", "-", name).strip("-")[:80] + "-counterexample"
             suffixes = (f"-{k}" if k > 1 else "" for k in itertools.count(1))
@@ -106,6 +101,13 @@ class VerificationRecord:
         claim_counterexample(self.bound, path, overwrite)
         write_output(path, text, ".toml", overwrite=overwrite)
         return Path(path)
+
+    def _study_text(self, found: Counterexample, path: str | os.PathLike[str] | None) -> str:
+        study = study_of(
+            self.bound, found.case, reps=found.reps, seed=found.seed,
+            title=f"A counterexample to {self.bound.name}", files=self.files,
+        )  # fmt: skip
+        return self.own.to_toml(study, Path.cwd() if path is None else resolved(path).parent)
 
     def _with(self, outcome: str, where: str | None = None) -> list[Trial]:
         groups = self.trials.values() if where is None else [self.trials[where]]

@@ -24,7 +24,7 @@ from ..output.document import (
     more,
     standing_text,
 )
-from ..output.printable import Printable
+from ..output.printable import Printable, plain_data
 from ..study.specs import Describer
 from .counterexample import Counterexample
 from .result import OWN, VerificationRecord
@@ -121,6 +121,8 @@ class Verification(VerificationRecord, Printable):
         if self.saved:
             command = f"mixcover run {shlex.quote(str(self.saved))}"
             elements += ["It is saved as a study. To reproduce it:", Code(command)]
+            # A page is sent without the file.
+            elements.append(Detail(["That file holds:", Code(self._study_text(found, self.saved))]))
         return elements
 
     def _survival(self) -> Verdict:
@@ -221,7 +223,7 @@ class Verification(VerificationRecord, Printable):
         True
         """
         found, slack = self.counterexample, self.slack
-        return {
+        findings = {
             "bound": self.bound.name,
             "standing": self.bound.declaration.standing,
             "assumption": self.bound.declaration.assumption,
@@ -241,6 +243,7 @@ class Verification(VerificationRecord, Printable):
             "slack": None if slack is None else slack.to_series().reset_index().to_dict("records"),
             "notes": self._notes(),
         }
+        return dict(plain_data(findings))
 
     def _counts(self, where: str) -> dict[str, Any]:
         worst = self._worst(where)

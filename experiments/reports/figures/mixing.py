@@ -219,7 +219,9 @@ def _draw_trade_off(ax: Axes, mixing: Mixing, facts: Facts) -> list[Artist]:
     keys: list[Artist] = [*ax.plot(lengths, np.where(widths < 1, widths, np.nan), **curve)]
     said = "vacuous at every a"
     if best.half_width < mixing.vacuous_from:
-        keys += ax.plot(length, best.half_width, label="best", **{**series(0), "linestyle": ""})
+        keys += ax.plot(
+            length, best.half_width, label="best length", **{**series(0), "linestyle": ""}
+        )
         said = f"{best.half_width:.3g} at a = {length:,}"
     ax.text(0.04, 0.98, said, transform=ax.transAxes, va="top", fontsize=8)
     return keys

@@ -83,7 +83,7 @@ def test_a_horizon_is_no_window_and_fitted_memory_makes_no_theorem(momentum):
         "naive", "naive-kl", "martingale", "clopper-pearson",
     }  # fmt: skip
     assert {found[name]["standing"] for name in ("blocking", "moment")} == {"heuristic"}
-    assert "window is no theorem here" in text(momentum)
+    assert "If you know that they are, give --window" in text(momentum)
     assert momentum.against.theorem_standing == "heuristic"
     assert "the fitted memory, which makes it a heuristic" in text(momentum)
 
@@ -162,7 +162,7 @@ def test_auto_is_widened_where_it_fails_on_a_twin_or_else_withheld(monkeypatch):
 
 def test_a_series_that_no_twin_resembles_is_said_to_be_unchecked(tmp_path):
     result = mc.calibrate(np.sin(np.arange(400)) + np.random.default_rng(1).normal(0, 0.1, 400))
-    assert "No twin resembles the series" in text(result)
+    assert "No fitted process (twin) resembles the series" in text(result)
     assert result.intervals["auto"].coverage == {}
     with pytest.raises(mc.InputError, match="none resembles the series"):
         result.save_twins(tmp_path / "twins.toml")

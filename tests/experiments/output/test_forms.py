@@ -1,6 +1,8 @@
 """The short form, the full form and the page of each command."""
 
 import base64
+import json
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -142,3 +144,72 @@ def test_the_rows_needed_succeed_about_half_the_time():
     means = np.random.default_rng(0).binomial(rows.rows["naive"], 0.35, 10_000) / rows.rows["naive"]
     assert np.mean(means - 0.05 > 0.3) == pytest.approx(0.5, abs=0.035)  # one count is 0.03
     assert "about half the time" in words(mc.calibrate(COINS, against=COINS.mean() + 0.02))
+
+
+def test_many_facts_leave_the_narrowest_bounds_and_those_asked_for():
+    facts = {"beta": "exp:0.35", "window": 5, "spectral": 0.5, "mean": 0.55, "candidates": 3}
+    result = mc.calculate(2000, **facts, bounds=["wilson"])
+    short, full = (
+        {line.split(" ")[0] for line in text.splitlines()}
+        for text in (str(result), result.full_text())
+    )
+    assert len(str(result).splitlines()) <= 25
+    assert {"naive", "wilson", result.narrowest} <= short
+    assert set(result.bounds) <= full
+    assert f"For {len(result.bounds.keys() - short)} more bounds" in str(result)
+
+
+def test_long_names_stay_whole_in_the_short_form_of_select(losses):
+    table = losses.add_prefix("gradient_boosting_depth_").reset_index(drop=True)
+    result = mc.select(table, table.columns[9], window=3)
+    lines = str(result).splitlines()
+    assert len(lines) <= 28
+    assert any(line.startswith(f"{table.columns[9]} ") for line in lines)
+
+
+def test_an_asserted_window_gives_its_theorem_in_a_sentence():
+    result = mc.calibrate(COINS, window=20, against=COINS.mean() + 0.03)
+    low, high = result.intervals["window-kl"].ends
+    assert f"window-kl gives {low:.4f} to {high:.4f}: theorem (stationary" in words(result)
+    assert len(str(result).splitlines()) <= 25
+
+
+def test_bounds_of_one_standing_share_a_sentence_above_the_whole_table():
+    bounds = ["naive", "ess", "blocking", "thinned", "moment"]
+    found = mc.summary(mc.coverage(mc.AR(0.8), bounds, n=1000, reps=200))
+    assert "Not refuted: blocking; thinned; moment. (Theorem; assumes: stationary" in words(found)
+    assert "naive is REFUTED" in words(found)
+    assert "moment is not refuted" in words(found.full_text())
+
+
+@pytest.mark.parametrize(
+    ("command", "ask"),
+    [
+        ("calibrate x.csv --side upper", lambda: mc.calibrate("x.csv", side="upper")),
+        ("monitor x.csv", lambda: mc.monitor("x.csv")),
+    ],
+)
+def test_to_dict_is_the_json_even_where_an_end_is_infinite(losses, command, ask):
+    (9 * losses.m1[:40]).to_csv("x.csv", index=False)
+    result = ask()
+    assert result.to_dict() == json.loads(mixcover(*command.split(), "--json").out)
+    assert "Infinity" not in json.dumps(result.to_dict())
+
+
+def test_the_page_of_a_refutation_holds_the_study(losses):
+    mixcover("verify", "naive", "-n", 50, "--effort", 0.1, "-o", "c.toml", "--report", "p.html")
+    page = BeautifulSoup(Path("p.html").read_text(encoding="utf-8"), "html.parser")
+    assert tomllib.loads(page.select("pre")[-1].text) == tomllib.loads(Path("c.toml").read_text())
+
+
+def test_a_remark_on_both_blocks_is_made_once(losses):
+    table = losses[["m0", "m1", "m2"]]
+    assert (
+        str(mc.select(table[:200], "m1", test=table[200:], actual="m2")).count("Scored each") == 1
+    )
+
+
+def test_the_rows_needed_open_with_those_of_a_theorem_for_dependent_rows():
+    known, guessed = (mc.rows_needed(0.02, window=5, estimated=each) for each in ([], ["window"]))
+    assert f": {known.rows['best']:,} if they are dependent, by best." in words(known)
+    assert "if they are dependent" not in words(guessed)

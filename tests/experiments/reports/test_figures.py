@@ -122,7 +122,7 @@ def test_blocking_shades_exactly_the_vacuous_lengths():
         budget = 0.05 - 2 * (mu - 1) * math.exp(-0.35 * a)
         return math.sqrt(math.log(2 / budget) / (2 * mu)) if budget > 0 else math.inf
 
-    assert line(ax, "best")[0] == pytest.approx([25, min(map(width, range(1, 1001)))])
+    assert line(ax, "best length")[0] == pytest.approx([25, min(map(width, range(1, 1001)))])
     zones = [(zone.get_x(), zone.get_x() + zone.get_width()) for zone in ax.patches]
     for length, drawn in line(ax, "blocking"):
         vacuous = width(length) >= 1
