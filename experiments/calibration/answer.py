@@ -78,7 +78,9 @@ def verdict(result: CalibrationRecord) -> Verdict:
     if problems:
         standing = f"That is {recommended.name}, a theorem ({recommended.assumption})."
         return Verdict(report, "\n".join([standing, *problems]), "open")
-    kind = [] if result.by and result.by.apart else [_kind(result.memory)]
+    kind = [_kind(result.memory)]
+    if result.by:
+        kind = [] if result.by.apart else [f"Their mean at each time is one series. {kind[0]}"]
     grounds = [*_agreement(result), _worth(result), *kind, _trust(result)]
     doubtful = recommended.standing == "heuristic" or (result.by and result.by.disagree)
     return Verdict(report, "\n".join(grounds), "open" if doubtful else "settled")
@@ -116,7 +118,7 @@ def _kind(memory: Memory) -> str:
         return f"Its memory is seasonal: it has a cycle of about {memory.period:,} rows."
     if memory.kind == "volatility":
         return "Its memory is mostly in its volatility: large moves cluster."
-    return "Its memory looks short." if memory.kind == "short" else "It shows no plain memory."
+    return "Its memory looks short." if memory.kind == "short" else "It shows no clear dependence."
 
 
 def _trust(result: CalibrationRecord) -> str:

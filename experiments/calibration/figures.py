@@ -50,11 +50,10 @@ def plot_series(result: CalibrationRecord, ax: "Axes") -> None:
     if result.against is not None:
         ax.axhline(result.against.value, **style.against(result.against.value))
     if result.recommended.low is not None:
-        ax.axhspan(
-            *_in_view(result.recommended.ends, ax.get_ylim()),
-            label="interval to report",
-            **style.SHADE,
-        )
+        ends = _in_view(result.recommended.ends, ax.get_ylim())
+        span = ax.axhspan(*ends, label="interval to report", **style.SHADE)
+        # No margin is left beyond an infinite end, where it would look like a limit.
+        span.sticky_edges.y.extend(set(ends) - set(result.recommended.ends))
     ax.set_ylabel(style.plain(table.columns[0], 40))
     style.time_axis(ax, times)
     style.value_axis(ax.yaxis)

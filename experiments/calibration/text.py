@@ -241,6 +241,8 @@ def _intervals(result: CalibrationRecord) -> Document:
     if all(result.question.is_vacuous(each.ends) for each in result.intervals.values()):
         return elements
     caption = "Every interval that is not vacuous."
+    if result.facts.side != "both":
+        caption += " Each has one limit, and goes on past the estimate."
     if result.trial.coverage:
         caption += " In brackets is its least coverage on the fitted processes (twins)."
     return [Picture(partial(figures.plot_intervals, result), caption), *elements]

@@ -23,6 +23,14 @@ def save_page(result: Any, path: Path | None, overwrite: bool) -> None:
         print(f"Saved {path}", file=sys.stderr)
 
 
+def refuse_page(output: Path | None, saved: str, instead: str) -> None:
+    """In other commands ``-o`` makes a page, so here such a name is a slip."""
+    from ...generators.checks import InputError
+
+    if output is not None and output.suffix.lower() in (".html", ".htm"):
+        raise InputError(f"-o saves {saved}, not a page such as {output}. For that, {instead}")
+
+
 def quiet() -> contextlib.AbstractContextManager[Any]:
     """While a user's code runs, what it prints goes to stderr: it is not the result."""
     return contextlib.redirect_stdout(sys.stderr)

@@ -73,8 +73,8 @@ def report(
         if figures or rows or columns or values:
             raise typer.BadParameter("the record of a selection makes a page, and nothing else")
         spare([result], page := output or Path(f"{result.stem}.html"))
-        save_page(selection := Selection(dataset), page, overwrite)
-        return show(selection, False, full)
+        show(selection := Selection(dataset), False, full)
+        return save_page(selection, page, overwrite)
     found = Report(whole_grid(dataset), resolved(result))
     if layout := {
         k: v for k, v in {"rows": rows, "columns": columns, "values": values}.items() if v

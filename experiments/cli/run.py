@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 from typer import Option
 
-from .common import quiet, show
+from .common import quiet, refuse_page, show
 from .options import All, Json, argument, count
 
 
@@ -61,6 +61,7 @@ def run(
     from ..running.runner import most_threads, run_study
     from ..study.config import find_study, read_study
 
+    refuse_page(output, "the result", "give the saved result to mixcover report")
     output = output or Path(f"{find_study(study).stem}.nc")
     spare([find_study(study)], output)
     with one_blas_thread, quiet():

@@ -8,7 +8,7 @@ from typing import Any
 import typer
 from typer import Option
 
-from .common import quiet, save_page, show
+from .common import quiet, refuse_page, save_page, show
 from .options import (
     All,
     Beta,
@@ -89,6 +89,7 @@ def select(
     from ..output.atomic import spare
     from ..selection.analysis import select
 
+    refuse_page(output, "the record", "use --report")
     spare([file, test, provenance], output, report)
     if file == test == "-":
         raise typer.BadParameter("only one block can come from standard input")

@@ -10,7 +10,7 @@ from typing import Any
 import typer
 from typer import Option
 
-from .common import quiet, save_page, show
+from .common import quiet, refuse_page, save_page, show
 from .options import All, Json, Overwrite, Page, Seed, Side, argument, count
 
 
@@ -71,6 +71,7 @@ def verify(
     from ..output.atomic import spare
     from ..verification.analysis import verify
 
+    refuse_page(output, "the counterexample", "use --report")
     spare([], output, report)
     sizes = (
         "all" if looks == ["all"] else [count(k) for text in looks or () for k in text.split(",")]

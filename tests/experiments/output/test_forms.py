@@ -213,3 +213,21 @@ def test_the_rows_needed_open_with_those_of_a_theorem_for_dependent_rows():
     known, guessed = (mc.rows_needed(0.02, window=5, estimated=each) for each in ([], ["window"]))
     assert f": {known.rows['best']:,} if they are dependent, by best." in words(known)
     assert "if they are dependent" not in words(guessed)
+
+
+@pytest.mark.parametrize(
+    "command", ["select losses.csv --baseline m1", "verify naive", "run quick"]
+)
+def test_what_is_no_page_is_not_saved_under_the_name_of_one(losses, command):
+    finished = mixcover(*command.split(), "-o", "answer.html")
+    assert (finished.code, "report" in finished.err) == (2, True)
+    assert not Path("answer.html").exists()
+
+
+@pytest.mark.parametrize(("side", "open_end"), [("lower", 1), ("upper", 0)])
+def test_a_one_sided_interval_is_shaded_to_the_edge_of_the_figure(side, open_end):
+    result = mc.calibrate(np.random.default_rng(0).normal(size=200), side=side)
+    plot_series(result, ax := Figure().subplots())
+    shaded = ax.patches[0].get_bbox().intervaly
+    assert shaded[open_end] == pytest.approx(ax.get_ylim()[open_end])
+    assert shaded[1 - open_end] == pytest.approx(result.recommended.ends[1 - open_end])
