@@ -14,6 +14,7 @@ from scipy.special import ndtr, owens_t
 
 from .checks import Floats, InputError, array, number
 from .estimand import RISK, Estimand
+from .numerics.jit import kernel
 from .numerics.quadrature import mesh, normal_mesh
 from .numerics.scratch import Scratch
 from .numerics.tabulated import NODES, evaluate, packed
@@ -278,6 +279,7 @@ def _cdf_table() -> Floats:
 
 MAX_STEPS = 200
 _DEGREE = 192
+_TILE = 512
 
 
 @dataclass(frozen=True)
@@ -320,8 +322,9 @@ class Steps(Loss):
         return f"{len(self.levels)} steps of X"
 
     def apply(self, values: NDArray[Any], scratch: Scratch) -> NDArray[Any]:
-        steps = np.searchsorted(self.thresholds, values)
-        return np.take(self.levels, steps, out=scratch.array("losses", values.shape), mode="clip")
+        out, flat = scratch.array("losses", values.shape), np.asarray(values, float).ravel()
+        _step(np.array(self.thresholds, float), np.array(self.levels), flat, out.ravel())
+        return out
 
     def rescaled(self, mean: float, sd: float) -> "Steps":
         return Steps([(threshold - mean) / sd for threshold in self.thresholds], self.levels)
@@ -357,3 +360,16 @@ class Steps(Loss):
             return np.array([jumps @ density @ jumps for density in densities]) / (2 * np.pi)
 
         return Chebyshev.interpolate(slope, _DEGREE, (-np.pi / 2, np.pi / 2)).integ(lbnd=0)
+
+
+@kernel
+def _step(thresholds: Floats, levels: Floats, values: Floats, out: Floats) -> None:
+    """Comparing with every threshold, in SIMD lanes, beats a search whose branches are random."""
+    for start in range(0, len(values), _TILE):
+        tile, passed = values[start : start + _TILE], np.zeros(_TILE, np.int64)
+        for threshold in thresholds:
+            for t in range(len(tile)):
+                passed[t] += not tile[t] <= threshold
+        found = out[start : start + _TILE]
+        for t in range(len(tile)):
+            found[t] = levels[passed[t]]
