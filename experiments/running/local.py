@@ -21,6 +21,7 @@ from .trial import Trial
 from .worker import Refusal
 
 _NEW_SECONDS, _RESTING_SECONDS = 0.5, 0.05  # what such a worker must be expected to save
+_SWITCH_SECONDS = 1e-4
 _FULL_USE = 0.85  # of the cores
 _WINDOW_SECONDS = 2.0  # the longest time over which their use is averaged
 
@@ -52,6 +53,7 @@ class Local:
         self._running_here = 0
         self._one_here = self._paused = self._closed = False
         self._crew: Crew | None = None
+        self._usual_switch: float | None = None
 
     @property
     def remote(self) -> bool:
@@ -79,6 +81,7 @@ class Local:
     def watch(self, done: float) -> None:
         """Hire as many workers as the idle cores and the work that is left call for."""
         if (crew := self._crew) is None or crew.dismissed:
+            self._switch_often(False)
             return
         if any(member.report for member in crew.members):
             self._admit(crew)
@@ -118,6 +121,20 @@ class Local:
         with self._changed:
             while not crew.dismissed and len(crew.members) < min(wanted, self.slots - 1, crew.most):
                 crew.hire()
+        self._switch_often(bool(crew.members) and self._most_here == 1)
+
+    def _switch_often(self, often: bool) -> None:
+        """Let the threads that feed the workers have Python's lock soon after they ask for it.
+
+        They wait 5 ms before they insist, and begin again whenever the lock is briefly let go. So a
+        task that calls NumPy every millisecond would keep them waiting until it ends.
+        """
+        if often and (usual := sys.getswitchinterval()) > 2 * _SWITCH_SECONDS:
+            self._usual_switch = usual
+            sys.setswitchinterval(_SWITCH_SECONDS)
+        elif not often and self._usual_switch:
+            sys.setswitchinterval(self._usual_switch)
+            self._usual_switch = None
 
     def _perform(self, *call: Any) -> Any:
         with self._changed:
@@ -155,13 +172,15 @@ class Local:
                 self._running_here -= 1
                 self._changed.notify_all()
 
-    def _is_free_here(self) -> bool:
+    @property
+    def _most_here(self) -> int:
         hired = len(self._members)
-        if self._paused and hired:
-            return self._closed
         may_grow = self._crew and 0 < hired < self._crew.most
-        most = 1 if may_grow and self._one_here else self.slots - hired
-        return self._closed or self._running_here < most
+        return 1 if may_grow and self._one_here else self.slots - hired
+
+    def _is_free_here(self) -> bool:
+        paused = self._paused and self._members
+        return self._closed or (not paused and self._running_here < self._most_here)
 
     def _free_member(self, tasks: int) -> Member | None:
         """A worker that is ready, and has fewer than this many tasks."""
@@ -172,6 +191,7 @@ class Local:
         with self._changed:
             self._closed = True
             self._changed.notify_all()
+        self._switch_often(False)
         self._threads.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait
         if self._crew:
             self._crew.dismiss()

@@ -271,6 +271,9 @@ class Recording:
     def hire(self):
         self.members.append(Member())
 
+    def dismiss(self):
+        self.members.clear()
+
 
 HIRING = {
     "plain Python": (2, 1.0, 1.0, 10, 1),
@@ -293,6 +296,8 @@ def test_workers_are_hired_for_idle_cores_and_long_work(monkeypatch, case):
     backend.share((), local.Trial([], []), 0)
     backend.watch(1 / seconds)
     assert len(backend._crew.members) == hired
+    backend.close()
+    assert sys.getswitchinterval() == pytest.approx(0.005)
 
 
 ENDLESS = """
