@@ -29,6 +29,14 @@ class Fit(NamedTuple):
     stream: Losses
 
 
+def rounded(values: Any, digits: int) -> Floats:
+    """Fitted parameters, to so many significant digits.
+
+    A twin's random stream is keyed by its parameters, whose last digits depend on the CPU.
+    """
+    return np.array([float(f"{value:.{digits}g}") for value in values])
+
+
 class Marginal:
     """The sorted ``losses``, cut into slices that are each replaced by their mean.
 
@@ -113,7 +121,7 @@ def _yule_walker(marginal: Marginal, lags: Integers) -> AR | None:
     hidden[0] = 1
     try:
         phi[lags - 1] = np.linalg.solve(hidden[abs(lags - lags[:, None])], hidden[lags])
-        return AR(phi.tolist())
+        return AR(phi.round(7).tolist())
     except (InputError, np.linalg.LinAlgError):  # no process has these correlations
         return None
 

@@ -38,10 +38,10 @@ def fractional_noises(marginal: Marginal) -> Iterator[Fit]:
     mixed = min(fitted(0.8, 0.5, 0.05), fitted(0.8, 0.5, 0.6), key=lambda fit: fit.fun)
     if alone.fun < mixed.fun + _MUCH_WORSE:
         description = f"thresholded fractional noise, H = {alone.x[0]:.2f}"
-        yield Fit(description, marginal.on_gaussian(process(alone.x)))
+        yield Fit(description, marginal.on_gaussian(process(alone.x.round(3))))
     hurst, share, phi = mixed.x
     description = f"{share:.0%} H = {hurst:.2f}, the rest AR({phi:.2f})"
-    yield Fit(description, marginal.on_gaussian(process(mixed.x)))
+    yield Fit(description, marginal.on_gaussian(process(mixed.x.round(3))))
 
 
 def _whittle(marginal: Marginal) -> Callable[[Fractional], float]:

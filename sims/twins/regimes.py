@@ -11,7 +11,7 @@ from ...generators.checks import Floats
 from ...generators.numerics.jit import kernel
 from ...generators.processes.regime import Regime
 from ...generators.source import Losses
-from .fits import Fit, Marginal
+from .fits import Fit, Marginal, rounded
 
 MOST_ROWS = 20_000
 """Of a longer series, evenly spaced rows are fitted."""
@@ -36,15 +36,15 @@ def hidden_regimes(marginal: Marginal, rng: np.random.Generator) -> Iterator[Fit
     starts = [_start(rows, stay) for stay in _STAYS if 4 * stay <= len(rows)]
     fits = [minimize(surprise, start, (rows,), **how) for start in starts]
     best = min(fits, key=lambda fit: fit.fun).x
-    leave = _every_row(expit(best[:2]), step).clip(1 / (step * len(rows)), 1)
+    leave = rounded(_every_row(expit(best[:2]), step).clip(1 / (step * len(rows)), 1), 3)
     transition = np.array([[1 - leave[0], leave[0]], [leave[1], 1 - leave[1]]])
     stays = f"2 regimes, stays {1 / leave[0]:,.0f} and {1 / leave[1]:,.0f}"
     if marginal.binary:
-        rates = expit(best[2:])
+        rates = rounded(expit(best[2:]), 4)
         chain = Regime(transition.tolist(), loss_rates=rates.tolist())
         yield Fit(f"{stays}, rates {rates[0]:.2f} and {rates[1]:.2f}", Losses(chain))
     else:
-        yield Fit(stays, marginal.on_regimes(transition, best[2:4], np.exp(best[4:])))
+        yield Fit(stays, marginal.on_regimes(transition, best[2:4].round(3), rounded(np.exp(best[4:]), 3)))
 
 
 def surprise(parameters: Floats, rows: Any) -> float:

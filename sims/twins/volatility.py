@@ -42,7 +42,7 @@ def garch_volatility(marginal: Marginal, rng: np.random.Generator) -> Iterator[F
     if max(gains.values(), default=0) * len(ranks) < _EVIDENCE:
         return
     signed = max(gains, key=gains.__getitem__)
-    process = GARCH(*_weights(fits[signed].x))
+    process = GARCH(*np.round(_weights(fits[signed].x), 4).tolist())
     try:
         stream = Losses(process, _steps(marginal, process, signed))
     except InputError:  # its tails are too heavy for its mean to be computed
