@@ -202,7 +202,7 @@ def _analysed(
         comparison = compare(against, question, credible, recipe, recommended)
         if question.plain and looks_stationary(problems):
             comparison = with_theorems(comparison, series, credible)
-    remarks += _remarks(question, given, contradictions) + remarks_on_defaults(own, facts)
+    remarks += _remarks(question, given, contradictions, problems) + remarks_on_defaults(own, facts)
     return Calibration(
         question, facts, seed, estimate_memory(series.summary), problems, remarks, twins, lender,
         bounds, trial, intervals, recommended, comparison, several, [each.name for each in own],
@@ -232,10 +232,13 @@ def _interval(question: Question, applied: Applied, seed: int) -> Interval:
     return found
 
 
-def _remarks(question: Question, facts: Facts, contradictions: dict[str, int]) -> list[str]:
+def _remarks(
+    question: Question, facts: Facts, contradictions: dict[str, int], problems: list[Obstacle]
+) -> list[str]:
     series, name = question.series, question.estimand.name
     remarks = find_remarks(question.stand_in, facts, contradictions)
-    if question.plain or (question.within and not question.within.declared):
+    uses_range = question.plain or (question.within and not question.within.declared)
+    if uses_range and (series.bounded or looks_stationary(problems)):  # or no range would help
         remarks += range_remarks(series)
     if question.minus and not question.estimand.is_mean:
         remarks.append(f"It is the {name} of the difference, not a difference between two of them.")

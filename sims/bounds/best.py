@@ -12,7 +12,7 @@ from .failure import NotApplicableError
 from .moment import moment
 
 
-@declare("theorem", "that of the chosen bound")
+@declare("theorem", "stationary, with the given beta, window or spectral")
 def best(
     n: int,
     delta: float,

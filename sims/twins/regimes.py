@@ -44,7 +44,9 @@ def hidden_regimes(marginal: Marginal, rng: np.random.Generator) -> Iterator[Fit
         chain = Regime(transition.tolist(), loss_rates=rates.tolist())
         yield Fit(f"{stays}, rates {rates[0]:.2f} and {rates[1]:.2f}", Losses(chain))
     else:
-        yield Fit(stays, marginal.on_regimes(transition, best[2:4].round(3), rounded(np.exp(best[4:]), 3)))
+        yield Fit(
+            stays, marginal.on_regimes(transition, best[2:4].round(3), rounded(np.exp(best[4:]), 3))
+        )
 
 
 def surprise(parameters: Floats, rows: Any) -> float:
