@@ -134,7 +134,7 @@ def test_labels_decide_nothing_and_a_process_needs_only_sample():
     assert (result.beta_kind.item(), result.note.values.flat[1]) == ("not known", "needs beta")
     assert "assumed fact" not in text(mc.summary(result))
     told = mc.coverage(stream, "window", n=50, reps=200, assume={"window": 1})
-    assert "an assumed fact was on offer" in text(mc.summary(told))
+    assert "has assumed facts" in text(mc.summary(told))
 
 
 @pytest.mark.parametrize(("gap", "standing"), [(10, "heuristic"), (49, "theorem")])
