@@ -9,11 +9,11 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from speed import header, row, seconds
 
 import mixcover as mc
 
@@ -24,19 +24,10 @@ STICKY = [[0.98, 0.02], [0.05, 0.95]]
 BASIC = "typer, numpy"
 SERIES = f"{BASIC}, pandas, pyarrow.compute, bs4, scipy.special, scipy.fft, numba"
 RECORD = f"{SERIES}, xarray, dask.array"
-TWINS = f"{RECORD}, scipy.optimize"
+STUDY = "pydantic.main, filelock, tqdm"
+TWINS = f"{RECORD}, {STUDY}, scipy.optimize"
 RESULT = f"{BASIC}, scipy.special, numba, xarray, dask.array, h5netcdf, h5py"
 PAGE = "matplotlib.figure, jinja2"
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def header(*cells):
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
 
 
 def process(*arguments, **environment):
@@ -60,15 +51,6 @@ def importing(libraries):
     """Seconds for a process that only imports them, and pays for no garbage collection."""
     code = f"import gc, os; gc.disable(); import {libraries}; os._exit(0)"
     return min(process(sys.executable, "-c", code)[0] for _ in range(2))
-
-
-def seconds(function, repeats=2):
-    found = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        function()
-        found.append(time.perf_counter() - start)
-    return min(found)
 
 
 def minutes(n):
@@ -107,7 +89,7 @@ def small():
     for what, line, libraries in (
         ("`--help`", "--help", "typer"),
         ("`bound --n 2000 --beta exp:0.35`", "bound --n 2000 --beta exp:0.35", BASIC),
-        ("`run`", "run --overwrite", RESULT),
+        ("`run`", "run --overwrite", f"{RESULT}, {STUDY}"),
         ("`report`", "report quick.nc -o quick.html --overwrite", f"{RESULT}, {PAGE}"),
         ("`calibrate --against`, 300 hits", f"calibrate {file(hits, 300)} {against}", TWINS),
         ("`calibrate`, 5,000 hits", f"calibrate {file(hits, 5000)}", TWINS),

@@ -14,6 +14,7 @@ from unittest import mock
 
 import numpy as np
 import threadpoolctl
+from speed import header, row
 
 import mixcover as mc
 from mixcover.sims.engine import scoring
@@ -55,20 +56,12 @@ SWEEP = "[mc.AR(k / 1200) for k in range({})], n=range(20, 220, 20), reps=200, o
 COMMAND = [sys.executable, "-c", "from mixcover.experiments.cli import main; main()"]
 
 
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-@functools.cache
-def header(*cells):
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
+gains_header = functools.cache(lambda: header("Work", "Seconds on one core", "On two", "Gain"))
 
 
 def compare(name, printed_with):
     """``printed_with(workers)`` is the text of a run's seconds, and of its count of misses."""
-    header("Work", "Seconds on one core", "On two", "Gain")
+    gains_header()
     (one, misses), (two, same) = (map(float, printed_with(w).split()) for w in (1, 2))
     assert misses == same
     row(name, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}x")
@@ -86,6 +79,7 @@ def scripts():
         ("Compiled work", "mc.AR(0.9), n=2000, reps=2 * 10**6"),
         ("A plain Python bound", f"{BOUND}, reps=8000"),
         ("A plain Python `Problem`", f"{PROBLEM}, reps=8000"),
+        ("A long `Problem`", f"{PROBLEM}, reps=30_000"),
         ("A short `Problem`", f"{PROBLEM}, reps=500"),
     ):
         compare(name, functools.partial(in_a_script, study))
