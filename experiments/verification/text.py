@@ -126,7 +126,9 @@ class Verification(VerificationRecord, Printable):
         return elements
 
     def _survival(self) -> Verdict:
-        tried, worst = self._with("done"), self._worst()
+        tried = self._with("done")
+        of_families = filter(None, map(self._worst, self.trials))
+        worst = max(of_families, key=lambda trial: trial.ratio, default=None)
         if failed := self.failures:
             return Verdict(
                 f"There is no verdict on {self.bound.name}: it failed in "

@@ -11,6 +11,9 @@ from .facts import Beta
 from .failure import NotApplicableError
 from .moment import moment
 
+_LEAST_FOR_THINNING = 1.01
+"""Under a window, thinning gains only by rounding n / window up. That is seldom worth the rows."""
+
 
 @declare("theorem", "stationary, with the given beta, window or spectral")
 def best(
@@ -54,5 +57,10 @@ def best(
     if beta is not None and may_win(kept := widths["thinned"]):
         sharper = binomial_width(kept.details["blocks"], kept.details["budget"] / candidates)
         widths["thinned, binomial"] = replace(kept, half_width=sharper)
-    chosen = min(widths, key=lambda name: widths[name].half_width)
+
+    def cost(name: str) -> float:
+        drops_rows = window is not None and widths[name].rows is not None
+        return widths[name].half_width * (_LEAST_FOR_THINNING if drops_rows else 1)
+
+    chosen = min(widths, key=cost)
     return replace(widths[chosen], details={"chosen": chosen, **widths[chosen].details})

@@ -176,3 +176,9 @@ def test_the_binomial_quantile_is_no_substitute():
     quantile = stats.binom.isf(tail, 1, risk)
     assert stats.bernoulli(2 * risk).sf(2 * quantile) > tail  # a loss of 1/2, twice as often
     assert risk + windowed_binomial(1, 2 * tail, 1) >= 0.5
+
+
+def test_best_keeps_all_rows_where_thinning_gains_only_by_rounding():
+    found = mc.calculate(4966, window=5, mean=0.53)
+    assert found.bounds["best"].low == pytest.approx(0.53 - 0.0371, abs=1e-4)
+    assert mc.calculate(2001, window=250, mean=0.53).bounds["best"].low is None
