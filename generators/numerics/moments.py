@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks import Floats, Integers
+from ..checks import Floats, InputError, Integers
 from . import lanes
 from .jit import kernel
 from .lanes import WIDTH
@@ -64,6 +64,11 @@ def moments(paths: NDArray[Any]) -> Moments:
     (array([2.]), array([3.]), array([5.]))
     """
     values = _for_reading(paths)
+    if values.ndim != 2 or not values.shape[1]:
+        raise InputError(
+            f"paths must have the shape (reps, n), with n at least 1, not {values.shape}. "
+            "For one series, give values[None]"
+        )
     found, scales = np.empty((5, len(values))), np.empty((len(values), 4))
     _measure(values, found, scales)
     mean, sd, skewness, least, most = found
@@ -106,6 +111,8 @@ def _measure(paths: Floats, found: Floats, scales: Floats) -> None:
         if math.isnan(total):
             least = most = math.nan
         if not (1e-80 < most - least < 1e80 and total**2 < 0.9 * n * square):
+            if not abs(mean - centre) < abs(mean):  # 0 is the better centre for the mean
+                mean = _sums(path, 0.0, 1.0, spare)[0] / n
             centre, shrink = mean, 1 / max(most - least, 1e-300)
             total, square, cube, _, _ = _sums(path, centre, shrink, spare)
         offset = total / n

@@ -1,5 +1,6 @@
 """A smooth function on [-9, 9], as a quartic about each of 256 points a unit."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -39,7 +40,7 @@ def _taylor(table: Floats, values: Floats, out: Floats) -> None:
         given, found = values[start : start + _TILE], out[start : start + _TILE]
         for i in range(given.size):
             x = min(max(given[i], -_REACH), _REACH)
-            nearest = np.rint(x * _STEPS)
+            nearest = 0.0 if math.isnan(x) else np.rint(x * _STEPS)  # a NaN must stay in the table
             places[i], offsets[i] = 6 * (np.int32(nearest) + _REACH * _STEPS), x - nearest / _STEPS
         for i in range(0, given.size, lanes.WIDTH):
             c0, c1 = lanes.pairs(table, places, i, -1)

@@ -46,7 +46,7 @@ def binned_powers(paths: Scaled, edges: Integers) -> Floats:
     They start at 0, and end below n. The shape is (bins, paths).
     """
     (reps, n), count = paths.values.shape, int(edges[-1])
-    if count > max(_FEW, n // 128):  # a plan for so many would be larger than the path
+    if count == n - 1 or count > max(_FEW, n // 128):  # all, or so many that a plan is too large
         from scipy import fft
 
         powers = fft.dct(paths.written(), norm="ortho", overwrite_x=True)[:, 1 : count + 1] ** 2

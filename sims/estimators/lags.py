@@ -131,7 +131,8 @@ def lagged_products(paths: Scaled, count: int) -> Floats:
     else:
         for row in range(reps):
             out[row] = _far_autocorrelations(paths.some([row]).written()[0], 0, out.shape[1])
-    return np.pad(out, [(0, 0), (0, count - n)]) if count > n else out
+    missing = count - out.shape[1]
+    return np.pad(out, [(0, 0), (0, missing)]) if missing else out
 
 
 @summing_kernel

@@ -53,7 +53,7 @@ def _where_varying(summary: Summary, values: Any) -> Floats:
 def autocorrelations(summary: Summary, lags: int) -> Floats:
     """Autocorrelations at lags 0 to ``lags``, with divisor n: shape (reps, lags + 1)."""
     found = lagged_products(summary.scaled, whole("lags", lags, 0, 10**7) + 1)
-    found[summary.sd == 0] = np.nan
+    found[~(summary.sd > 0)] = np.nan
     return found
 
 

@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+import mixcover as mc
 from mixcover.generators.numerics.moments import moments
 
 
@@ -54,3 +55,21 @@ def test_a_constant_path_has_no_spread_unless_it_has_a_gap(place):
 def test_some_paths_are_those_of_the_whole(rows):
     scaled = moments(np.random.default_rng(0).normal(size=(5, 9))).scaled
     np.testing.assert_array_equal(scaled.some(rows).written(), scaled.written()[rows])
+
+
+def test_a_lone_first_loss_does_not_take_the_digits_of_the_mean():
+    x = 0.3 * np.eye(1, 100_000)
+    assert moments(x).mean[0] == 0.3 / 100_000
+
+
+@pytest.mark.parametrize("place", [0, 5, 39])
+def test_an_infinite_value_makes_the_mean_infinite(place):
+    x = np.ones((2, 40))
+    x[:, place] = np.inf, -np.inf
+    assert moments(x).mean.tolist() == [np.inf, -np.inf]
+
+
+@pytest.mark.parametrize("shape", [(3, 0), (5,), (2, 3, 4)])
+def test_what_is_not_paths_is_refused(shape):
+    with pytest.raises(mc.InputError, match="reps, n"):
+        moments(np.ones(shape))

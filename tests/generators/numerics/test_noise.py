@@ -106,3 +106,8 @@ def test_normal_cdf_matches_scipy():
     assert 0 <= found.min() <= found.max() <= 1
     grid = x[:600].reshape(20, 30).T
     np.testing.assert_allclose(normal_cdf(grid), special.ndtr(grid), rtol=0, atol=1e-15)
+
+
+def test_normal_cdf_of_values_that_are_not_finite():
+    x = np.tile([np.nan, -np.inf, 0.0, np.inf, 0.0], 7)
+    np.testing.assert_allclose(normal_cdf(x), special.ndtr(x), rtol=0, atol=1e-15)

@@ -133,3 +133,18 @@ def test_beta_is_undefined_without_pairs():
     summary = Summary(paths(0, 5))
     assert np.isnan(estimators.histogram_beta(summary, 5)).all()
     assert np.isnan(estimators.beta_noise_floor(summary, 9)).all()
+
+
+@pytest.mark.parametrize("estimator", [*TAUS, estimators.politis_white_length])
+def test_no_paths_give_no_estimates(estimator):
+    assert estimator(Summary(np.empty((0, 50)))).shape == (0,)
+
+
+def test_a_path_with_a_gap_has_no_autocorrelations():
+    assert np.isnan(estimators.autocorrelations(Summary(np.array([[0, np.nan, 1]])), 5)).all()
+
+
+def test_the_one_cosine_of_two_coins_gives_all_of_the_range():
+    source = mc.Bernoulli(0.5)
+    result = mc.coverage(source, "ewc", n=2, delta=0.5, reps=200, exact=False)
+    assert result.vacuous.item() == 200 - result.undefined.item() > 0
