@@ -63,8 +63,8 @@ class _Waiting:
 def kernel(function: F) -> F:
     """Compile on first use, release the GIL, and cache on disk.
 
-    The cache watches the kernel's own file alone, so a kernel may call only kernels of that file,
-    and the functions of ``lanes``.
+    The cache watches the kernel's own file, the numbers that it imports by name, and ``lanes``.
+    So a kernel may call only kernels of that file, and the functions of ``lanes``.
     """
     return cast(F, _Waiting(function, {"contract"}))
 

@@ -21,7 +21,10 @@ from numba.core import caching, compiler, serialize
 from numba.core.runtime.nrt import rtsys
 
 _CHECKSUM = 32
-_LANES = hashlib.sha256(Path(__file__).with_name("lanes_code.py").read_bytes()).hexdigest()
+_LANES = [
+    hashlib.sha256(Path(__file__).with_name(name).read_bytes()).hexdigest()
+    for name in ("lanes.py", "lanes_code.py")
+]
 
 
 class KernelCache(caching.NullCache):
@@ -35,6 +38,8 @@ class KernelCache(caching.NullCache):
         depends_on = (
             Path(inspect.getfile(function)).read_bytes(),
             _LANES,
+            # numba compiles in the numbers that the file imports, too
+            [pair for pair in function.__globals__.items() if isinstance(pair[1], int | float)],
             function.__module__,
             function.__code__.co_code,
             self.options,

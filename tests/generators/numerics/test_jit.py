@@ -12,9 +12,11 @@ import pytest
 import mixcover as mc
 from mixcover.generators.numerics.jit import kernel
 
+FACTOR = 2
+
 
 def doubled(x):
-    return 2 * x
+    return FACTOR * x
 
 
 @pytest.fixture
@@ -65,6 +67,12 @@ def test_a_cache_that_cannot_be_written_is_done_without(cache, monkeypatch):
     monkeypatch.setattr(Path, "write_bytes", full)
     assert not was_loaded()
     assert not list(cache.iterdir())
+
+
+def test_a_number_from_another_file_is_not_stale(cache, monkeypatch):
+    was_loaded()
+    monkeypatch.setitem(globals(), "FACTOR", 3)
+    assert kernel(doubled)(21) == 63
 
 
 def test_another_cpus_code_is_never_loaded(cache, monkeypatch):
