@@ -1,6 +1,7 @@
 """Kernels as an expert would write them by hand, for the share of positive values on each path.
 
 Each starts from the stationary law, or has mixcover's burn-in, and keeps no path.
+On an AMD CPU, MKL runs its generic code and not its AVX code, so it may do better on Intel's.
 ``mkl_random`` and JAX are optional: pip install ".[peers]"
 """
 

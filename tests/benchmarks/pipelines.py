@@ -18,7 +18,23 @@ def batched(simulate, n, reps, step):
 
 
 def share(ones):
-    return np.count_nonzero(ones, axis=1) / ones.shape[1]
+    if (n := ones.shape[1]) < 200:
+        return np.einsum("ij->i", ones.view(np.uint8)) / n
+    return np.bitwise_count(np.packbits(ones, axis=1)).sum(axis=1, dtype=np.uint32) / n
+
+
+def mean(paths):
+    """Quicker than ``paths.mean(axis=1)``, above all on short paths."""
+    return np.einsum("ij->i", paths) / paths.shape[1]
+
+
+def raw(count, kind, rng):
+    """The generator's own bits, as so many whole numbers of a ``kind``."""
+    return rng.bit_generator.random_raw(count * np.dtype(kind).itemsize // 8 + 1).view(kind)[:count]
+
+
+def coins(count, rng):
+    return np.unpackbits(raw(count // 8 + 1, np.uint8, rng), count=count)
 
 
 def shocks(name, shape, rng):
@@ -40,17 +56,21 @@ def ar(process, n, reps, rng):
 
 
 def ar_continuous(losses, n, reps, rng):
-    return special.ndtr(ar_values(losses.process, n, reps, rng)).mean(axis=1)
+    return mean(special.ndtr(ar_values(losses.process, n, reps, rng)))
 
 
 def windows(process, n, reps, rng):
-    horizon = process.horizon
-    shape = reps, n + horizon
-    if process.increments == "coin":  # sums wrap around in a byte, and differences are still right
-        sums = rng.integers(2, size=shape, dtype=bool).cumsum(axis=1, dtype=np.uint8)
-        return share(sums[:, horizon:] - sums[:, :n] > horizon // 2)
-    sums = rng.standard_normal(shape).cumsum(axis=1)
-    return share(sums[:, horizon:] > sums[:, :n])
+    """A short window is a sum of shifts, which beats a running sum."""
+    horizon, coin = process.horizon, process.increments == "coin"
+    if horizon > 8 and not coin:
+        sums = rng.standard_normal((reps, n + horizon)).cumsum(axis=1)
+        return share(sums[:, horizon:] > sums[:, :n])
+    size = reps * (n + horizon - 1)
+    steps = coins(size + horizon, rng) if coin else rng.standard_normal(size + horizon)
+    sums = steps[:size].copy()
+    for shift in range(1, horizon):
+        sums += steps[shift : shift + size]
+    return share((sums > (horizon // 2 if coin else 0)).reshape(reps, -1)[:, :n])
 
 
 @functools.cache
@@ -60,19 +80,28 @@ def _chain(process):
     return quantecon.MarkovChain(process.transition)
 
 
+def _draws(shape, rng):
+    """32 bits each, which is coarser than ours, and flatters it."""
+    return raw(math.prod(shape), np.uint32, rng).reshape(shape)
+
+
+def _cuts(chances):
+    return (np.array(chances) * (2**32 - 1)).astype(np.uint32)
+
+
 def regimes(process, n, reps, rng):
     chain = _chain(process)
     starts = rng.choice(chain.n, reps, p=chain.stationary_distributions[0])
     states = chain.simulate_indices(n, init=starts, random_state=rng)
     if process.loss_rates is None:
-        return share(np.array(process.means)[states] + rng.standard_normal((reps, n)) > 0)
-    return share(rng.random((reps, n)) < np.array(process.loss_rates)[states])
+        return share(np.take(process.means, states) + rng.standard_normal((reps, n)) > 0)
+    return share(_draws((reps, n), rng) < _cuts(process.loss_rates).take(states))
 
 
 def arma(process, n, reps, rng):
     """With no burn-in."""
     noise = shocks(process.innovations, (reps, n), rng)
-    return signal.lfilter([1, *process.ma], [1, *-np.array(process.ar)], noise).mean(axis=1)
+    return mean(signal.lfilter([1, *process.ma], [1, *-np.array(process.ar)], noise))
 
 
 def garch(process, n, reps, rng):
@@ -113,7 +142,7 @@ def metropolis(process, n, reps, rng):
 
 
 def bernoulli(process, n, reps, rng):
-    return share(rng.random((reps, n)) < process.p)
+    return share(_draws((reps, n), rng) < _cuts(process.p))
 
 
 def refresh(process, n, reps, rng):
@@ -122,7 +151,7 @@ def refresh(process, n, reps, rng):
     draws[:, 0] = process.r + (1 - process.r) * draws[:, 0]
     fresh = np.flatnonzero(draws >= process.r)
     values = (draws.ravel()[fresh] - process.r) / (1 - process.r)
-    return np.repeat(values, np.diff(fresh, append=draws.size)).reshape(reps, n).mean(axis=1)
+    return mean(np.repeat(values, np.diff(fresh, append=draws.size)).reshape(reps, n))
 
 
 def renewal(process, n, reps, rng):
@@ -130,18 +159,18 @@ def renewal(process, n, reps, rng):
     count = int(1.02 * reps * n * (1 - 1 / process.shape)) + 100
     rates = -np.log(1 - rng.random(count) ** (1 / process.shape))
     lengths = 1 + (rng.standard_exponential(count) / rates).astype(np.intp)
-    return np.repeat(rng.random(count), lengths)[: reps * n].reshape(reps, n).mean(axis=1)
+    return mean(np.repeat(rng.random(count), lengths)[: reps * n].reshape(reps, n))
 
 
 def andrews(process, n, reps, rng):
     """From 0, which flatters it."""
-    coins = rng.integers(2, size=(reps, n), dtype=bool)
-    return signal.lfilter([0.5], [1, -0.5], coins).mean(axis=1)
+    return mean(signal.lfilter([0.5], [1, -0.5], coins(reps * n, rng).reshape(reps, n)))
 
 
 def equal_forecasts(source, n, reps, rng):
-    squares = np.square(rng.standard_normal((2, reps, n)))
-    return (squares[0] - squares[1]).mean(axis=1)
+    errors = rng.standard_normal((2, reps, n))
+    first, second = np.einsum("kij,kij->ki", errors, errors)
+    return (first - second) / n
 
 
 STEPWISE = garch, metropolis
