@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 from ...generators.checks import InputError, number, suggesting_keywords, whole
 from ...generators.processes.overlap import MAX_HORIZON
@@ -181,7 +182,9 @@ def _analysed(
     first = "panel" if panel else "auto"
     found = {name: _interval(question, each, seed) for name, each in applied.items()}
     intervals = {
-        name: TriedInterval(**vars(found[name]), coverage=trial.coverage.get(name, {}))
+        name: TriedInterval(
+            **vars(found[name]), coverage=cast(Any, partial(trial.coverage_of, name))
+        )
         for name in (first, *found)
     }
     problems += trial.obstacles

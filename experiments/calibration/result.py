@@ -1,8 +1,9 @@
 """What ``calibrate`` returns."""
 
 import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, cast
 
 from ...generators.checks import InputError
 from ...sims.bounds.evaluate import Interval
@@ -23,6 +24,20 @@ from .twin_study import TwinStudy
 _MEMORY_KEYS = {"kind": "memory"}
 
 
+class _WhenRead:
+    """A field of coverages. It may be given the function that finds them, which is called once."""
+
+    def __get__(self, interval: Any, owner: type) -> dict[str, float]:
+        if interval is None:
+            raise AttributeError("coverage has no default")
+        if callable(found := vars(interval)["coverage"]):
+            found = vars(interval)["coverage"] = found()
+        return cast(dict[str, float], found)
+
+    def __set__(self, interval: Any, given: Callable[[], dict[str, float]]) -> None:
+        vars(interval)["coverage"] = given
+
+
 @dataclass(frozen=True, kw_only=True)
 class TriedInterval(Interval):
     """An ``Interval`` of a calibration, with how it fared on the twins.
@@ -30,7 +45,8 @@ class TriedInterval(Interval):
     Attributes
     ----------
     coverage : dict of str to float
-        How often it covered on each twin that passed, and to which it applies.
+        How often it covered on each twin that passed, and to which it applies. That of
+        ``bootstrap`` is slow, so it is simulated when it is first read.
 
     Examples
     --------
@@ -41,7 +57,7 @@ class TriedInterval(Interval):
     True
     """
 
-    coverage: dict[str, float]
+    coverage: dict[str, float] = cast(Any, _WhenRead())  # noqa: RUF009
 
 
 @dataclass(frozen=True, repr=False, eq=False)

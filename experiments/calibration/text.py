@@ -1,7 +1,7 @@
 """A calibration as a document: the answer, then what stands behind it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from ..output.document import (
     Brief,
     Detail,
     Document,
+    Element,
     Listing,
     Picture,
     Title,
@@ -86,7 +87,7 @@ class Calibration(CalibrationRecord, Printable):
         table, name = self.series.table, self.question.estimand.name
         about = f"The {name} of {table.columns[0]!r} in {Path(table.source).name}"
         caption = f"The {name} of each stretch of time, beside that of all rows."
-        sections = {"Intervals": _intervals(self), "Memory": _memory(self), "Twins": _twins(self)}
+        sections = {"Memory": _memory(self), "Twins": _twins(self)}
         return [
             Title(about, "Calibration"),
             verdict(self),
@@ -95,6 +96,7 @@ class Calibration(CalibrationRecord, Printable):
             Picture(partial(figures.plot_series, self), caption),
             *_each_series(self),
             *remarks([table.describe(), *table.remarks, *self.remarks]),
+            Detail(_intervals(self), "Intervals"),
             *(Detail(elements, heading) for heading, elements in sections.items() if elements),
             more("the other intervals and the evidence"),
         ]
@@ -236,16 +238,17 @@ def _interval_table(result: CalibrationRecord) -> Document:
     return [said, by_standing(["interval", "low", "high", *(f"on {twin}" for twin in twins)], rows)]
 
 
-def _intervals(result: CalibrationRecord) -> Document:
-    elements = [*_interval_table(result), *bullets(_footnotes(result))]
-    if all(result.question.is_vacuous(each.ends) for each in result.intervals.values()):
-        return elements
-    caption = "Every interval that is not vacuous."
-    if result.facts.side != "both":
-        caption += " Each has one limit, and goes on past the estimate."
-    if result.trial.coverage:
-        caption += " In brackets is its least coverage on the fitted processes (twins)."
-    return [Picture(partial(figures.plot_intervals, result), caption), *elements]
+def _intervals(result: CalibrationRecord) -> Iterator[Element]:
+    """A generator, so that the short form reads no coverage that is still to be simulated."""
+    if not all(result.question.is_vacuous(each.ends) for each in result.intervals.values()):
+        caption = "Every interval that is not vacuous."
+        if result.facts.side != "both":
+            caption += " Each has one limit, and goes on past the estimate."
+        if result.trial.coverage:
+            caption += " In brackets is its least coverage on the fitted processes (twins)."
+        yield Picture(partial(figures.plot_intervals, result), caption)
+    yield from _interval_table(result)
+    yield from bullets(_footnotes(result))
 
 
 def _footnotes(result: CalibrationRecord) -> Iterable[str]:

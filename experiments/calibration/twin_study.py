@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
 from ...sims import estimators
 from ...sims.bounds.evaluate import Applied, Range, summarised
@@ -40,11 +39,20 @@ class TwinStudy:
     study: Study | None = None
     reps: dict[str, int] = field(default_factory=dict)
     coverage: dict[str, dict[str, float]] = field(default_factory=dict)
-    """By interval, then by twin."""
+    """By interval, then by twin. Those that are ``put_off`` are not in it."""
     auto_fails_on: str | None = None
     """The worst twin, if auto falls short on one by more than simulation error."""
     safe_delta: float | None = None
     """If so, a smaller delta at which auto reached the wanted coverage on every twin."""
+
+    put_off: dict[str, Study] = field(default_factory=dict)
+    """The study of each interval that is slow, decides nothing, and is seldom looked at."""
+
+    def coverage_of(self, name: str) -> dict[str, float]:
+        """By twin. For an interval that was put off, this runs its study."""
+        if name in self.put_off:
+            return _coverages(self.put_off[name], [name])[name]
+        return self.coverage.get(name, {})
 
     @property
     def obstacles(self) -> list[Obstacle]:
@@ -56,6 +64,14 @@ class TwinStudy:
             "that. It needs a longer history."
         )
         return [Obstacle("auto fails", message)]
+
+
+def _coverages(study: Study, names: Iterable[str]) -> dict[str, dict[str, float]]:
+    found = run_study(study, progress=False).coverage.isel(n=0, delta=0)
+    return {
+        name: found.isel(bound=index).to_series().dropna().to_dict()
+        for index, name in enumerate(names)
+    }
 
 
 def twin_rows(series: Series) -> int:
@@ -125,23 +141,19 @@ def try_on_twins(
         chosen = [bounds[name] for name in names]
         return Study(entries, chosen, **settings | changes, exact=False, title=title, files=files)
 
-    def run(names: list[str], **changes: Any) -> xr.Dataset:
-        result = run_study(study_of(names, **changes), progress=False)
-        return result.isel(n=0).assign_coords(bound=names)
-
     study = study_of(bounds)
     affordable = _BLOCKS / (_RESAMPLES * bootstrap_blocks(series) * rows / series.n)
     bootstrap_reps = int(np.clip(round(affordable, -1), _LEAST_BOOTSTRAP_REPS, reps))
     counts = {name: bootstrap_reps if name == "bootstrap" else reps for name in bounds}
-    found: dict[str, xr.DataArray] = {}
-    for count in set(counts.values()):
-        result = run([name for name in counts if counts[name] == count], reps=count).isel(delta=0)
-        found |= {name: result.coverage.sel(bound=name) for name in result.bound.values}
-    coverage = {name: found[name].to_series().dropna().to_dict() for name in bounds}
+    put_off = {name: study_of([name], reps=counts[name]) for name in bounds if name == "bootstrap"}
+    now = [name for name in bounds if name not in put_off]
+    coverage = _coverages(study_of(now), now)
+    found = TwinStudy(rows, study, counts, coverage, put_off=put_off)
     worst = min(coverage["auto"], key=coverage["auto"].__getitem__)
     failures = round(reps * (1 - coverage["auto"][worst]))
     if chance_of(failures, reps, delta) > FALSE_REFUTATION / len(twins):
-        return TwinStudy(rows, study, counts, coverage)
-    least = run(["auto"], delta=[delta / shrink for shrink in _SHRINKS]).coverage.min("process")
+        return found
+    wider = study_of(["auto"], delta=[delta / shrink for shrink in _SHRINKS])
+    least = run_study(wider, progress=False).coverage.min("process")
     safe = least.delta.values[least.values.ravel() >= 1 - delta].tolist()
-    return TwinStudy(rows, study, counts, coverage, worst, safe[0] if safe else None)
+    return replace(found, auto_fails_on=worst, safe_delta=safe[0] if safe else None)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import pickle
 import tomllib
 
 import numpy as np
@@ -11,7 +12,7 @@ import xarray as xr
 from commands import mixcover
 
 import mixcover as mc
-from mixcover.experiments.calibration import analysis
+from mixcover.experiments.calibration import analysis, twin_study
 from mixcover.experiments.calibration import twin_study as trial
 
 
@@ -334,3 +335,23 @@ def test_the_study_of_estimators_knows_their_truth():
     assert (geyer.measure_truth, beta.measure_truth) == pytest.approx((49, 0.96**10 / 2))
     assert abs(geyer.measure_mean - 49) < 4 * geyer.measure_se
     assert study.measure_mean.sel(measure="tau-newey-west") < 35
+
+
+def test_the_bootstrap_is_tried_on_the_twins_only_when_that_is_read(monkeypatch):
+    ran, run = [], twin_study.run_study
+
+    def noting(study, **options):
+        ran.extend(bound.name for bound in study.bounds)
+        return run(study, **options)
+
+    monkeypatch.setattr(twin_study, "run_study", noting)
+    result = mc.calibrate(np.random.default_rng(0).random(100) < 0.6)
+    assert "Report" in str(result)
+    assert "bootstrap" not in ran
+    copy = pickle.loads(pickle.dumps(result.intervals["bootstrap"]))
+    found = result.to_dict()["intervals"]["bootstrap"]["coverage"]
+    assert "bootstrap" in result.full_text()
+    assert ran.count("bootstrap") == 1
+    assert found == copy.coverage
+    whole = run(result.trial.study, progress=False)
+    assert found["AR"] == whole.coverage.sel(bound="bootstrap", process="AR").item()
