@@ -65,7 +65,7 @@ class Noise:
     def coins(self, chance: float, out: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Fill the C-contiguous array ``out`` with True at this ``chance``, to within 2^-64."""
         cut = np.uint64(round(chance * 2**63))
-        _fill_coins(self.state, cut, self._work[:TILE], out.reshape(-1))
+        _fill_coins(self.state, cut, self._work, out.reshape(-1))
         return out
 
 
@@ -116,12 +116,25 @@ def _fill_uniform(state: Words, words: Words, out: Floats) -> None:
 
 
 @kernel
-def _fill_coins(state: Words, cut: np.uint64, words: Words, out: NDArray[np.bool_]) -> None:
-    for start in range(0, out.size, TILE):
+def _fill_coins(state: Words, cut: np.uint64, work: Words, out: NDArray[np.bool_]) -> None:
+    """A coin is whether 63 random bits are below ``cut``. The first 16 nearly always settle it."""
+    words, spare = work[:TILE], work[TILE : 2 * TILE]
+    quarters, left = words.view(np.uint16), 0
+    lead = np.uint16(min(cut >> np.uint64(47), np.uint64(2**16 - 1)))
+    rest = cut - (np.uint64(lead) << np.uint64(47))
+    for start in range(0, out.size, quarters.size):
         _fill_words(state, words)
-        tile = out[start : start + TILE]
+        tile, tied = out[start : start + quarters.size], False
         for i in range(tile.size):
-            tile[i] = (words[i] >> np.uint64(1)) < cut
+            tile[i] = quarters[i] < lead
+            tied |= quarters[i] == lead
+        for i in range(tile.size if tied else 0):
+            if quarters[i] == lead:
+                if left == 0:
+                    _fill_words(state, spare)
+                    left = TILE
+                left -= 1
+                tile[i] = spare[left] >> np.uint64(17) < rest
 
 
 @kernel

@@ -1,7 +1,6 @@
 """Overlapping windows: the returns over a horizon, taken at every step."""
 
 import functools
-import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from ..chains import LossChain, coin_window_chains, gaussian_ar1_chains
 from ..checks import Floats, Integers, unknown, whole
 from ..loss import Above, Loss
 from ..numerics import lanes
+from ..numerics.coin_windows import count_heads
 from ..numerics.jit import kernel
 from ..numerics.lanes import WIDTH
 from ..numerics.marginal import discrete_quantile, normal_quantile
@@ -60,7 +60,7 @@ class Overlap(BaseProcess):
     def _coin(self) -> bool:
         return self.increments == "coin"
 
-    @property
+    @functools.cached_property
     def _levels(self) -> Floats:
         """The value of a window of coins with 0, 1, ... heads."""
         return (2 * np.arange(self.horizon + 1) - self.horizon) / math.sqrt(self.horizon)
@@ -94,9 +94,10 @@ class Overlap(BaseProcess):
     ) -> Paths:
         noise, span = Noise(rng), n + self.horizon - 1
         if self._coin:
-            coins = np.unpackbits(noise.words((reps + 1) * span // 64 + 1, scratch).view(np.uint8))
-            heads = _window_sums(coins, self.horizon, scratch)[: reps * span].reshape(reps, span)
-            return Paths(loss.look_up(self._levels, heads[:, :n], scratch))
+            bits = noise.words((reps + 1) * span // 64 + 1, scratch).view(np.uint8)
+            heads = scratch.array("heads", (reps, n), np.min_scalar_type(self.horizon))
+            count_heads(bits, self.horizon, heads, scratch)
+            return Paths(loss.look_up(self._levels, heads, scratch))
         together = max(1, RUN_VALUES // span)
 
         def fill(out: NDArray[Any], threshold: float) -> None:
@@ -146,23 +147,6 @@ def _coin_laws(coins: int) -> Iterator[Floats]:
         logs = -log_factorials[: count + 1] - log_factorials[count::-1]
         law = np.exp(logs - logs.max())
         yield law / law.sum()
-
-
-def _window_sums(coins: NDArray[np.uint8], window: int, scratch: Scratch) -> NDArray[Any]:
-    """Sums of ``window`` consecutive coins, by doubling: each pass adds bytes in SIMD lanes."""
-    sums: NDArray[Any] = coins
-    length, names, kind = 1, itertools.cycle(("sums", "more sums")), np.min_scalar_type(window)
-
-    def extended(by: NDArray[Any]) -> NDArray[Any]:
-        out = scratch.array(next(names), by[length:].shape, kind)
-        np.add(sums[: out.size], by[length:], out=out, dtype=kind)
-        return out
-
-    for bit in f"{window:b}"[1:]:
-        sums, length = extended(sums), 2 * length
-        if bit == "1":
-            sums, length = extended(coins), length + 1
-    return sums
 
 
 @kernel

@@ -48,9 +48,17 @@ def test_moments_and_characteristic_function_match_quadrature(name):
     assert np.exp(law.log_characteristic(u)) == pytest.approx(expected, abs=1e-8)
 
 
-def test_exponential_variates_and_coins_invert_the_words():
+def test_exponential_variates_invert_the_words():
     words = noise().words(50_000, Scratch())
     uniform = ((words >> np.uint64(11)) | np.uint64(1)) / 2**53
     assert np.allclose(noise().exponential(np.empty(50_000)), -np.log(uniform), rtol=1e-14, atol=0)
-    for chance in (0, 0.05, 1):
-        assert np.array_equal(noise().coins(chance, np.empty(50_000, bool)), uniform < chance)
+
+
+@pytest.mark.parametrize("chance", [0, 0.25 * 2**-16, 1.75 * 2**-16, 0.05, 1 - 0.5 * 2**-16, 1])
+def test_coins_have_their_chance_even_where_16_bits_tie(chance):
+    """Were ties all won or all lost, the three rare counts would be off by 8 standard errors."""
+    count = 2**27
+    coins = noise().coins(chance, np.empty(count, bool))
+    error = np.sqrt(count * chance * (1 - chance))
+    assert abs(np.count_nonzero(coins) - count * chance) <= 4 * error
+    assert np.array_equal(noise().coins(chance, np.empty(10**6 + 1, bool)), coins[: 10**6 + 1])

@@ -9,6 +9,7 @@ from scipy import signal
 import mixcover as mc
 from mixcover.generators.numerics import pieces
 from mixcover.generators.numerics.noise import TILE, Noise
+from mixcover.generators.numerics.scratch import Scratch
 from mixcover.generators.numerics.volatility import garch_paths
 
 SHAPES = [(1, 1), (1, 8), (1, 29), (3, 7), (8, 16), (9, 17), (21, 601)]
@@ -55,6 +56,16 @@ def test_windows_are_sums(horizon, reps, n):
     sums = np.lib.stride_tricks.sliding_window_view(increments, horizon, axis=1).sum(axis=2)
     found = mc.Overlap(horizon).sample(n, reps, 0)
     np.testing.assert_allclose(found, sums / math.sqrt(horizon), atol=1e-12)
+
+
+@pytest.mark.parametrize(("reps", "n"), [*SHAPES, (700, 20), (2, 20_000)])
+@pytest.mark.parametrize("horizon", [1, 2, 7, 255, 256, 10_000])
+def test_coin_windows_are_sums(horizon, reps, n):
+    span = n + horizon - 1
+    coins = np.unpackbits(noise().words(reps * span // 64 + 1, Scratch()).view(np.uint8))
+    sums = np.pad(coins[: reps * span].reshape(reps, span), ((0, 0), (1, 0))).cumsum(1, dtype=int)
+    expected = (2 * (sums[:, horizon:] - sums[:, :n]) - horizon) / math.sqrt(horizon)
+    assert np.array_equal(mc.Overlap(horizon, "coin").sample(n, reps, 0), expected)
 
 
 @pytest.mark.parametrize(("reps", "n"), SHAPES)
