@@ -56,7 +56,8 @@ def run(
     from ..output.atomic import spare
     from ..reports.summary import summary
     from ..results.access import faults
-    from ..running.backend import local_threads, one_blas_thread
+    from ..running.backend import local_threads
+    from ..running.blas import one_blas_thread
     from ..running.dry_run import dry_run as estimate
     from ..running.runner import most_threads, run_study
     from ..study.config import find_study, read_study

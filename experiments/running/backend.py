@@ -8,7 +8,6 @@ from typing import Any, Protocol
 import dask.system
 
 from ...generators.checks import whole
-from .blas import one_blas_thread as one_blas_thread
 from .cluster import open_cluster
 from .local import Local
 from .trial import Trial

@@ -1,5 +1,6 @@
 """One cell of a study (a process at one n): what is known of it, and the work that is left."""
 
+import contextlib
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping
@@ -10,6 +11,7 @@ import numpy as np
 
 from ...generators.checks import InputError
 from ...generators.numerics.scratch import Scratch
+from ...generators.source import Draw
 from ...sims.bounds.ends import Rule, Width, on_side
 from ...sims.bounds.evaluate import Applied
 from ...sims.bounds.facts import Facts, are_binary
@@ -89,9 +91,11 @@ class Cell:
             if claim is None:
                 self.columns[key] = Measure(bound.name, bound, bound.arguments(facts))
                 return
-            self.columns[key] = column = claim(bound, facts)
-            if column.applied.rule is not None:
-                record.preset = self._preset(column.applied.rule)
+            calls_user = not (bound.built_in_name or bound.data_driven)
+            with self.study.turn.lock if calls_user else contextlib.nullcontext():
+                self.columns[key] = column = claim(bound, facts)
+                if column.applied.rule is not None:
+                    record.preset = self._preset(column.applied.rule)
         except Exception as error:
             self.columns.pop(key, None)
             record.failure = Failure.of(error, f"{bound.name} on {self.place}")
@@ -120,14 +124,15 @@ class Cell:
         """Whether a trial draw, of some 16,000 values, holds only 0 and 1."""
         rows, source = min(self.stream.n, 1024), self.stream.source
         paths = max(1, 2**14 // (rows * source.width))
-        return are_binary(source.draw(rows, paths, self.stream.rng(0), Scratch()).values)
+        return are_binary(self._drawn(rows, paths).values)
+
+    def _drawn(self, rows: int, paths: int) -> Draw:
+        with self.study.turn.lock:
+            return self.stream.source.draw(rows, paths, self.stream.rng(0), Scratch())
 
     def _check_conditional(self, horizon: int | None) -> None:
-        rows, source = min(self.stream.n, (horizon or 0) + 1), self.stream.source
-        if (
-            not horizon
-            or source.draw(rows, 1, self.stream.rng(0), Scratch()).conditional(horizon) is None
-        ):
+        rows = min(self.stream.n, (horizon or 0) + 1)
+        if not horizon or self._drawn(rows, 1).conditional(horizon) is None:
             raise NotApplicableError("the conditional means of this process are not known")
 
     @functools.cached_property

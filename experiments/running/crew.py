@@ -1,19 +1,17 @@
 """The worker processes of one run. Each takes tasks only once it has been shown to work alike."""
 
-import functools
 import logging
-import os
 import pickle
-import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from . import worker
-from .echo import Echo, log_levels
+from .echo import Echo
 from .pool import Process, room_for
 from .shipping import Checksum, Packer
+from .surroundings import Surroundings, patched_modules
 from .trial import Seen, Trial, agree
 from .worker import Refusal
 
@@ -48,7 +46,9 @@ class Crew:
         self._needed, self._counted = _WORKER_BYTES, 0
         self._packing = threading.Lock()
         self._packer: Packer | None = None
-        self._seen_here = functools.cache(trial.run)
+        self._seen_here: list[Seen] = []
+        self._patched: set[str] = set()
+        self._surroundings = Surroundings.here()  # now: the user's code may change them as it runs
 
     def hire(self) -> None:
         self.members.append(member := Member())
@@ -75,9 +75,8 @@ class Crew:
                 self.members = [each for each in self.members if each is not member]
                 return None
             process = member.process = member.process or Process.hire()
-        surroundings = sys.path, os.getcwd(), log_levels()  # noqa: PTH109
         copy = packer.name, packer.common, packer.pack(self._trial)
-        if refusal := process.call(worker.load, *copy, *surroundings):
+        if refusal := process.call(worker.load, *copy, self._surroundings):
             return Refusal(refusal)
         with self._changed:
             if self.dismissed:
@@ -96,11 +95,20 @@ class Crew:
             if member.report is None:
                 continue
             (packer, seen), member.report = member.report, None
-            if not all(agree(self._seen_here(index), there) for index, there in enumerate(seen)):
+            if not all(map(agree, self._look_here(len(seen)), seen)):
                 return self.dismiss(Refusal.DIFFERS)
             with self._changed:
                 member.packer = packer
                 self._changed.notify_all()
+
+    def _look_here(self, cells: int) -> list[Seen]:
+        """What the first ``cells`` of the trial give here. The caller's tasks wait meanwhile."""
+        if len(self._seen_here) < cells:
+            with self._trial.alone():
+                if self._trial.own and not self._seen_here:
+                    self._patched = patched_modules()
+                self._seen_here += map(self._trial.run, range(len(self._seen_here), cells))
+        return self._seen_here
 
     def _packed(self) -> Packer | None:
         """The study as it now is. Its size sets how many workers there is room for."""
@@ -127,7 +135,8 @@ class Crew:
         """The outcome of a task, or the ``Refusal`` that leaves it to the caller."""
         assert member.process is not None
         try:
-            returned = member.process.call(worker.perform, packer.name, packer.pack(call))
+            task = packer.name, packer.pack(call), self._patched
+            returned = member.process.call(worker.perform, *task)
             if not isinstance(returned, Refusal):
                 echo: Echo
                 outcome, echo = pickle.loads(returned)
@@ -163,7 +172,7 @@ class Crew:
             if self.dismissed:
                 return
             members, self.members, self.dismissed = self.members, [], True
-            spoilt = refusal not in (None, Refusal.CHANGED, Refusal.UNSENT)
+            spoilt = refusal not in (None, Refusal.CHANGED, Refusal.UNSENT, Refusal.PATCHED)
             self._changed.notify_all()
         if refusal:
             level = logging.WARNING if refusal is Refusal.DIED else logging.INFO

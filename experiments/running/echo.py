@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from .surroundings import Surroundings
+
 _PRINTING = threading.Lock()  # or the lines of two tasks would run into each other
 _warned: dict[Any, Any] = {}  # for the modules that are not in sys.modules
 
@@ -25,12 +27,6 @@ class _Printing(io.TextIOBase):
         return len(text)
 
 
-def log_levels() -> dict[str, int]:
-    """The levels that are set in this interpreter, by the logger's name."""
-    loggers = {"": logging.root, **logging.root.manager.loggerDict}
-    return {name: each.level for name, each in loggers.items() if isinstance(each, logging.Logger)}
-
-
 @dataclass
 class Echo:
     """All that was said while one task ran."""
@@ -40,15 +36,16 @@ class Echo:
     warned: list[tuple[str, type[Warning], str, int, str]] = field(default_factory=list)
 
     @contextlib.contextmanager
-    def listening(self) -> Iterator[None]:
+    def listening(self, surroundings: Surroundings) -> Iterator[None]:
         queue: Any = self
         logging.root.addHandler(handler := logging.handlers.QueueHandler(queue))
         try:
             with (
                 contextlib.redirect_stdout(_Printing("stdout", self.printed)),
                 contextlib.redirect_stderr(_Printing("stderr", self.printed)),
-                warnings.catch_warnings(action="always"),  # the caller's filters will decide
+                warnings.catch_warnings(),
             ):
+                surroundings.set_filters()
                 warnings.showwarning = self._note_warning
                 yield
         finally:

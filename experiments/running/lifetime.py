@@ -5,6 +5,7 @@ import contextlib
 import gc
 import os
 import signal
+import sys
 import threading
 import time
 
@@ -16,6 +17,7 @@ def begin(caller: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_follow, args=(caller,), daemon=True).start()
     atexit.register(os._exit, 0)  # the caller waits, and unloading the libraries is slow
+    sys.warnoptions.append("ignore:resource_tracker")  # or the user's joblib would report a kill
     gc.set_threshold(100_000)  # or importing them sets off many full collections
 
 

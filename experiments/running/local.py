@@ -1,9 +1,11 @@
 """Running tasks on this machine: on threads, and on processes too if threads leave cores idle.
 
 Compiled work releases Python's lock, so threads serve it best. Plain Python does not. The two are
-told apart by the CPU time that the run gets.
+told apart by the CPU time that the run gets. A user's code may share a model or a generator between
+its calls, so it runs on one thread at a time, and only processes speed it up.
 """
 
+import contextvars
 import math
 import multiprocessing
 import sys
@@ -47,17 +49,23 @@ class Local:
 
     def __init__(self, slots: int) -> None:
         self.slots = slots
-        self.backlog = 2 * slots if slots > 1 else 1  # so that one worker never overlaps the caller
-        self._threads = ThreadPoolExecutor(self.backlog)
+        self._threads = ThreadPoolExecutor(2 * slots)
+        self._trial = Trial([], [])
         self._changed = threading.Condition()
         self._running_here = 0
-        self._one_here = self._paused = self._closed = False
+        self._one_here = self._closed = False
         self._crew: Crew | None = None
         self._usual_switch: float | None = None
 
     @property
     def remote(self) -> bool:
         return any(member.packer for member in self._members)
+
+    @property
+    def backlog(self) -> int:
+        """One task at a time never overlaps the caller, and keeps the order of a single core."""
+        in_order = self.slots == 1 or (self._trial.turn and not self.remote)
+        return 1 if in_order else 2 * self.slots
 
     @property
     def task_seconds(self) -> float:
@@ -69,22 +77,23 @@ class Local:
         return self._crew.members if self._crew else []
 
     def share(self, value: Any, trial: Trial, in_python: float) -> None:
+        self._trial = trial
         # In another program's worker, that program is already filling the cores.
         if self.slots > 1 and multiprocessing.parent_process() is None:
-            self._crew, self._has_users_code = Crew(value, trial, self._changed), bool(trial.own)
+            self._crew = Crew(value, trial, self._changed)
             self._began = self._window = _Reading.now(0.0)
             self._hire(self._crew, _worth_hiring(in_python, 0.5))
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        return self._threads.submit(self._perform, function, *arguments)
+        context = contextvars.copy_context()  # which holds the settings of NumPy and of decimal
+        return self._threads.submit(context.run, self._perform, function, *arguments)
 
     def watch(self, done: float) -> None:
         """Hire as many workers as the idle cores and the work that is left call for."""
         if (crew := self._crew) is None or crew.dismissed:
             self._switch_often(False)
             return
-        if any(member.report for member in crew.members):
-            self._admit(crew)
+        crew.admit()
         now, window = _Reading.now(done), self._window
         worth = _RESTING_SECONDS if resting() else _NEW_SECONDS
         elapsed, watched = now.wall - self._began.wall, now.wall - window.wall
@@ -92,12 +101,12 @@ class Local:
             # Imports hide how the work uses the cores. A user's code gets one worker meanwhile.
             self._window = now
             known = done > 0 or elapsed > worth / 2
-            if self._has_users_code and known and _time_left(self._began, now) > 3 * worth:
+            if self._trial.own and known and _time_left(self._began, now) > 3 * worth:
                 self._hire(crew, 1)
         elif watched > worth / 4:
             busy = (now.cpu - window.cpu) / watched
             idle = 1 - (busy + len(crew.members)) / self.slots
-            if not self._has_users_code:  # then the likelier cause is that other programs run
+            if not self._trial.own:  # then the likelier cause is that other programs run
                 idle = min(idle, (now.spare - window.spare) / watched / self.slots)
             left = min(_time_left(window, now), 20 * elapsed)
             if idle > 1 - _FULL_USE and (wanted := _worth_hiring(left, idle)):
@@ -105,17 +114,6 @@ class Local:
                 self._hire(crew, wanted)
             if watched > _WINDOW_SECONDS:
                 self._window = now
-
-    def _admit(self, crew: Crew) -> None:
-        """The first trial runs when no task does: the user's code may not be safe on threads."""
-        with self._changed:
-            self._paused = self._has_users_code and not self.remote
-            if self._paused and self._running_here:
-                return
-        crew.admit()
-        with self._changed:
-            self._paused = False
-            self._changed.notify_all()
 
     def _hire(self, crew: Crew, wanted: int) -> None:
         with self._changed:
@@ -166,7 +164,8 @@ class Local:
         try:
             if self._closed:
                 raise CancelledError
-            return function(*arguments)
+            with self._trial.alone():
+                return function(*arguments)
         finally:
             with self._changed:
                 self._running_here -= 1
@@ -176,11 +175,10 @@ class Local:
     def _most_here(self) -> int:
         hired = len(self._members)
         may_grow = self._crew and 0 < hired < self._crew.most
-        return 1 if may_grow and self._one_here else self.slots - hired
+        return 1 if self._trial.turn or (may_grow and self._one_here) else self.slots - hired
 
     def _is_free_here(self) -> bool:
-        paused = self._paused and self._members
-        return self._closed or (not paused and self._running_here < self._most_here)
+        return self._closed or self._running_here < self._most_here
 
     def _free_member(self, tasks: int) -> Member | None:
         """A worker that is ready, and has fewer than this many tasks."""

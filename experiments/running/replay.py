@@ -18,8 +18,8 @@ from ..study.fingerprint import cannot_compare
 from ..study.specs import Describer, build_source
 from ..study.study import stream_name
 from ..study.tables import flattened
-from .backend import one_blas_thread
 from .behaviour import alike, what_is_drawn
+from .blas import one_blas_thread
 
 
 def process_label(dataset: xr.Dataset, process: str | int) -> str:

@@ -78,7 +78,9 @@ def _resume(
             kept.put([], alone=True)
             kept.reused = 0
             back = f"delete it to go on from {output} alone, " if present else ""
-            mend = f". Undo the change to resume it, {back}or start afresh with --overwrite"
+            is_old = "versions" not in checkpoint.study
+            first = "Finish it with mixcover 0.1.0" if is_old else "Undo the change to resume it"
+            mend = f". {first}, {back}or start afresh with --overwrite"
             _carry(checkpoint, study, kept, f"{checkpoint.path} holds an unfinished run", mend)
         checkpoint.reused = kept.reused
         now = json.loads(versions(*STUDY_PACKAGES))

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
+import numpy as np
 import xarray as xr
 
 from ...generators.checks import InputError, number, suggesting_keywords
@@ -17,7 +18,8 @@ from ..results.access import faults
 from ..results.storage import save
 from ..study.config import read_study
 from ..study.study import DEFAULT_BOUNDS, DEFAULT_REPS, Study
-from .backend import one_blas_thread, open_backend
+from .backend import open_backend
+from .blas import one_blas_thread
 from .cell import check_options
 from .checkpoint import Checkpoint
 from .dataset import build_dataset
@@ -245,6 +247,8 @@ def run_study(
 ) -> xr.Dataset:
     check_options(study)
     with (
+        # What the user has told ``np.seterr`` is meant for the user's code.
+        np.errstate() if study.code else np.errstate(all="warn", under="ignore"),
         open_checkpoint(study, output, overwrite) as checkpoint,
         open_backend(workers, scheduler, most_threads(study), number("wait", wait, 0)) as backend,
     ):

@@ -68,14 +68,15 @@ class Schedule:
         self.ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
         self.dealt, self.saved_at = 0, time.monotonic()
         self.settings, self.saved = settings_of(study), checkpoint.path is not None
+        self.trial = Trial.of(study, self.settings)
         self.resumes = bool(checkpoint.cell_keys())
         # A user's rule may read a file or a variable that only this machine has.
         self.portable = all(bound.built_in_name or bound.data_driven for bound in study.bounds)
 
     def run(self, backend: Backend) -> CellResults:
         sources = [entry.source for entry in self.study.entries[:_SHARED_SOURCES]]
-        trial = Trial.of(self.study, self.settings)
-        backend.share((self.settings, sources), trial, 0 if self.resumes else self.costs.in_python)
+        in_python = 0 if self.resumes else self.costs.in_python
+        backend.share((self.settings, sources), self.trial, in_python)
         while self.unopened_cells or self.in_hand:
             backend.watch(self.done)
             if self._supply(backend) and self.submitted and self.ended.empty():
@@ -137,7 +138,7 @@ class Schedule:
 
     def _submit(self, backend: Backend, load: list[Piece], limit: float) -> None:
         works, task = [work for _, work in load], Future[Any]()
-        if backend.remote or not all(itertools.starmap(self._is_slight, load)):
+        if backend.remote or self.trial.turn or not all(itertools.starmap(self._is_slight, load)):
             task = backend.submit(perform, works, limit)
         else:
             task.set_result(perform(works, limit))

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ...generators.numerics.scratch import Scratch
 from ...sims.bounds.ends import Rule, Width
 from ...sims.bounds.facts import Side
@@ -30,6 +32,7 @@ class Solution:
     columns: dict[str, Claim]
     budget: float
 
+    @np.errstate(all="warn", under="ignore")  # NumPy's defaults, whatever the user's code needs
     def perform(self, scratch: Scratch, out_of_time: Callable[[], bool]) -> Any:
         answers: dict[str, LawAnswer | Failure] = {}
         by_rows: dict[range, dict[str, Claim]] = {}

@@ -1,5 +1,6 @@
 """How to tell that a copy of a study, in another process, does just what the study would here."""
 
+import contextlib
 import types
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from ...sims.bounds.failure import Failure
 from ..results.record import Sketch
 from ..study.study import Study
+from ..study.user_code import Turn
 from .behaviour import alike, what_is_drawn, what_is_returned
 from .tasks import WholeCell
 
@@ -22,6 +24,8 @@ class Trial:
 
     cells: list[WholeCell]
     own: list[Any]
+    turn: Turn | None = None
+    """The study's, if the user's code runs on the replicates, and not just to prepare a cell."""
 
     @classmethod
     def of(cls, study: Study, settings: types.SimpleNamespace) -> "Trial":
@@ -30,7 +34,14 @@ class Trial:
         cells = [WholeCell.of(study, settings, p, min(study.n)) for p in processes]
         options = (v for each in (*study.bounds, *study.measures) for v in each.options.values())
         containers = [value for value in options if isinstance(value, list | dict | set)]
-        return cls(cells, [*study.code.values(), *containers])
+        code = study.code.values()
+        widths = {id(b.function) for b in study.bounds if not (b.data_driven or "mean" in b.asks)}
+        on_replicates = any(id(each) not in widths for each in code)
+        return cls(cells, [*code, *containers], study.turn if on_replicates else None)
+
+    def alone(self) -> contextlib.AbstractContextManager[Any]:
+        """Keeps other threads out of the user's code, if the replicates need it."""
+        return self.turn.lock if self.turn else contextlib.nullcontext()
 
     def run(self, index: int, paths: int = 2) -> Seen:
         cell = self.cells[index].opened()

@@ -1,10 +1,7 @@
 """What runs in a worker process. It gives an outcome only if the caller would have got the same."""
 
 import enum
-import importlib
 import io
-import logging
-import os
 import pickle
 import sys
 import time
@@ -18,6 +15,7 @@ from ...sims.engine.tally import Tally
 from .blas import one_blas_thread
 from .echo import Echo
 from .shipping import Checksum, unpack, users_modules
+from .surroundings import Surroundings
 from .trial import Seen, Trial, agree
 
 _TRIAL_SECONDS = 0.05  # after which no further cell is tried
@@ -29,6 +27,7 @@ class Refusal(enum.Enum):
     FAILED = "the code raised an error"
     CHANGED = "the code changes a variable or an object that outlives the call"
     IMPORTED = "the code imports one of your files by a name that is made as it runs"
+    PATCHED = "a function of a library has been replaced by one of yours"
     UNSENT = "the code, or something that it uses, cannot be pickled"
     DIFFERS = (
         "the code gives other numbers in another process. It may draw from another generator than "
@@ -46,29 +45,24 @@ class _Loaded:
     name: str
     trial: Trial
     checksum: Checksum
+    surroundings: Surroundings
 
 
 _loaded: _Loaded | None = None
 _users_modules_at_start = users_modules()
 
 
-def load(
-    name: str, common: bytes, trial: bytes, path: list[str], folder: str, levels: dict[str, int]
-) -> Refusal | None:
+def load(name: str, common: bytes, trial: bytes, surroundings: Surroundings) -> Refusal | None:
     """Take a new copy of a study, and the caller's surroundings as they now are."""
     global _loaded
-    _loaded, sys.path[:] = None, path
-    importlib.invalidate_caches()
-    for logger, level in levels.items():
-        if level != logging.getLogger(logger).level:
-            logging.getLogger(logger).setLevel(level)
+    _loaded = None
     Tally.of_values(np.zeros(1))  # loads the kernels that every study needs
     try:
-        os.chdir(folder)
-        with Echo().listening():
+        surroundings.adopt()
+        with Echo().listening(surroundings):
             opened = unpack(name, common, trial)
         Checksum.of(opened.own)  # the first pickling of a class leaves a note on it
-        _loaded = _Loaded(name, opened, Checksum.of(opened.own))
+        _loaded = _Loaded(name, opened, Checksum.of(opened.own), surroundings)
     except Exception:
         return Refusal.UNSENT
     return None
@@ -80,7 +74,7 @@ def try_out() -> list[Seen] | Refusal:
         return Refusal.CHANGED
     trial, seen = _loaded.trial, list[Seen]()
     try:
-        with one_blas_thread, Echo().listening():
+        with one_blas_thread, Echo().listening(_loaded.surroundings):
             started = time.monotonic()
             for index in range(len(trial.cells)):
                 seen.append(trial.run(index))
@@ -97,18 +91,20 @@ def try_out() -> list[Seen] | Refusal:
     return _objection(_loaded) or seen
 
 
-def perform(name: str, packed: bytes) -> bytes | Refusal:
+def perform(name: str, packed: bytes, patched: set[str]) -> bytes | Refusal:
     """A task's outcome, with its ``Echo``. An error is left for the caller to meet for itself."""
     if _loaded is None or _loaded.name != name:
         return Refusal.CHANGED
     loaded, echo, buffer = _loaded, Echo(), io.BytesIO()
     try:
-        with echo.listening():
+        with echo.listening(loaded.surroundings):
             function, *arguments = unpack(name, b"", packed)
             outcome = function(*arguments)
         _WithoutFailures(buffer).dump((outcome, echo))
     except BaseException:
         return _objection(loaded) or Refusal.FAILED
+    if patched & sys.modules.keys():
+        return Refusal.PATCHED
     return _objection(loaded) or buffer.getvalue()
 
 

@@ -16,7 +16,7 @@ from ...sims.engine.streams import STREAM_VERSION, Stream
 from ...sims.estimators.measures import ESTIMATORS
 from .specs import Describer, build_bound, build_bounds
 from .tables import flattened, key_of
-from .user_code import Files
+from .user_code import Files, Turn
 
 DEFAULT_BOUNDS = ("naive", "ess", "blocking")
 OPTIONAL = {"side": "both", "looks": None, "keep": False, "precision": None}
@@ -198,7 +198,7 @@ class Study:
             for s in self.entries
         ]
         self.bound_specs, self.measure_specs = describe(self.bounds), describe(self.measures)
-        self.code = describe.code
+        self.code, self.turn = describe.code, Turn()
         self.stream_names: dict[int, str] = {}
         self.labels = _numbered([entry.named() for entry in self.entries])
         self.bound_names = _numbered([bound.name for bound in self.bounds])

@@ -11,6 +11,7 @@ import pkgutil
 import re
 import sys
 import sysconfig
+import threading
 import traceback
 import types
 from pathlib import Path
@@ -30,6 +31,19 @@ _neighbours: set[str] = set()
 def is_reference(value: object) -> bool:
     """Whether ``value`` names an object in a file, as ``mine.py:my_bound`` does."""
     return isinstance(value, str) and _REFERENCE.fullmatch(value) is not None
+
+
+class Turn:
+    """Its ``lock`` is held while a study runs the user's code, which may not be safe on threads.
+
+    A copy of the study, in another process, has a lock of its own.
+    """
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+
+    def __reduce__(self) -> Any:
+        return Turn, ()
 
 
 class Files:

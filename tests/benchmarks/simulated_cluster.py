@@ -26,7 +26,7 @@ import numpy as np
 
 import mixcover as mc
 from mixcover.experiments.running import schedule
-from mixcover.experiments.running.backend import one_blas_thread
+from mixcover.experiments.running.blas import one_blas_thread
 from mixcover.experiments.running.checkpoint import Checkpoint
 from mixcover.experiments.running.cluster import Cluster, open_cluster, result_of
 from mixcover.experiments.running.simulation import Simulation

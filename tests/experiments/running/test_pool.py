@@ -1,6 +1,7 @@
 """Worker processes change nothing that a user sees, apart from the time."""
 
 import contextlib
+import fractions
 import importlib
 import logging
 import os
@@ -11,6 +12,7 @@ import sys
 import threading
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +23,9 @@ import xarray as xr
 import mixcover as mc
 from mixcover.experiments.running import local, pool
 from mixcover.experiments.running.crew import Crew, Member
+from mixcover.experiments.running.tasks import WholeCell, settings_of
 from mixcover.experiments.running.worker import Refusal
+from mixcover.experiments.study.study import Study
 
 SMALL = {"n": [10, 20], "reps": 300, "exact": False}
 COINS = mc.Overlap(1, "coin")
@@ -59,7 +63,7 @@ def pooled(monkeypatch):
             self._hire(crew, 1)
             while not (crew.dismissed or self.remote):
                 time.sleep(0.01)
-                self._admit(crew)
+                crew.admit()
             run.pids += [member.process.call(os.getpid) for member in crew.members]
 
     def performing(*arguments):
@@ -182,9 +186,9 @@ def test_a_global_generator_is_left_as_one_core_leaves_it(pooled):
         return around(data, random.random())
 
     random.seed(1)
-    found = pooled(COINS, bound, n=10)
+    found = pooled(COINS, bound)
     random.seed(1)
-    xr.testing.assert_identical(found, alone(COINS, bound, n=10))
+    xr.testing.assert_identical(found, alone(COINS, bound))
     assert pooled.refusals == [Refusal.DIFFERS]
 
 
@@ -230,6 +234,85 @@ def test_a_setting_of_a_library_is_not_lost(pooled, monkeypatch):
     assert np.allclose(found.half_width, 0.3)
 
 
+@pytest.mark.parametrize("owner", [fractions, fractions.Fraction], ids=["module", "class"])
+def test_a_patch_that_matters_only_on_rare_paths_is_not_lost(pooled, monkeypatch, owner):
+    monkeypatch.setattr(owner, "my_width", lambda: 9.0, raising=False)
+
+    def bound(data):
+        return around(data, getattr(owner, "my_width", float)() if sum(data) == 9 else 0.2)
+
+    xr.testing.assert_identical(pooled(COINS, bound, n=10), alone(COINS, bound, n=10))
+    assert pooled.refusals == [Refusal.PATCHED]
+
+
+def wide_after_a_float_error(data):
+    try:
+        np.log(np.float64(sum(data) != 7))
+    except FloatingPointError:
+        return around(data, 9)
+    return around(data)
+
+
+def wide_after_a_warning(data):
+    with warnings.catch_warnings(record=True) as heard:
+        if sum(data) == 7:
+            warnings.warn("rare", mc.StudyWarning, stacklevel=1)
+    return around(data, 9 if heard else 0.2)
+
+
+def test_the_callers_float_errors_and_filters_hold_on_threads_and_workers(pooled):
+    def widest(bound):
+        found = pooled(COINS, bound, keep=True)
+        assert pooled.used
+        xr.testing.assert_identical(found, alone(COINS, bound, keep=True))
+        return (found.high - found.low).max()
+
+    with np.errstate(divide="raise"):
+        assert widest(wide_after_a_float_error) >= 1
+    with np.errstate(divide="ignore"):
+        assert widest(wide_after_a_float_error) < 1
+    with warnings.catch_warnings(action="ignore"):
+        assert widest(wide_after_a_warning) < 1
+        warnings.simplefilter("default", mc.StudyWarning)
+        assert widest(wide_after_a_warning) >= 1
+
+
+@pytest.mark.parametrize("bound", ["naive", lambda n: n**-0.5], ids=["ours", "the user's"])
+def test_the_callers_float_errors_do_not_stop_an_exact_law(bound):
+    study = {"processes": mc.Bernoulli(0.01), "bounds": bound, "n": 3000, "reps": 10}
+    with np.errstate(all="raise"):
+        found = mc.coverage(**study)
+    xr.testing.assert_identical(found, mc.coverage(**study))
+
+
+def test_a_model_that_is_shared_is_never_fitted_on_two_threads():
+    model = {}
+
+    def bound(data):
+        model["fit"] = around(data)
+        time.sleep(1e-4)
+        return model["fit"]
+
+    found = mc.coverage(COINS, bound, workers=4, keep=True, **SMALL)
+    xr.testing.assert_identical(found.low, alone(COINS, bound, keep=True).low)
+
+
+def test_a_width_is_never_worked_out_on_two_threads():
+    inside, overlaps = [], []
+
+    def width(n):
+        inside.append(n)
+        time.sleep(0.02)
+        overlaps.append(len(inside) > 1)
+        return 1 / inside.pop()
+
+    study = Study(COINS, width, **SMALL)
+    wholes = [WholeCell.of(study, settings_of(study), 0, n) for n in study.n]
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(WholeCell.opened, wholes))
+    assert overlaps == [False, False]
+
+
 def test_a_file_that_is_imported_by_a_made_name_is_not_read_again(pooled, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "made_name.py").write_text("")
@@ -270,6 +353,9 @@ class Recording:
 
     def hire(self):
         self.members.append(Member())
+
+    def admit(self):
+        assert not self.members
 
     def dismiss(self):
         self.members.clear()
