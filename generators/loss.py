@@ -201,6 +201,10 @@ class NormalCdf(Loss):
     def apply(self, values: NDArray[Any], scratch: Scratch) -> NDArray[Any]:
         return normal_cdf(values, scratch.array("losses", values.shape))
 
+    def filled(self, fill: Fill, shape: tuple[int, int], scratch: Scratch) -> NDArray[Any]:
+        fill(values := scratch.array("losses", shape), math.nan)
+        return normal_cdf(values, values)
+
     def under_normal(self, mean: float = 0.0, sd: float = 1.0) -> tuple[float, float]:
         z = mean / math.hypot(1, sd)
         both = 2 * (owens_t(z, 1.0) - owens_t(z, 1 / math.sqrt(1 + 2 * sd * sd)))

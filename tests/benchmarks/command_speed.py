@@ -50,7 +50,7 @@ def command(line, repeats=1):
 def importing(libraries):
     """Seconds for a process that only imports them, and pays for no garbage collection."""
     code = f"import gc, os; gc.disable(); import {libraries}; os._exit(0)"
-    return min(process(sys.executable, "-c", code)[0] for _ in range(2))
+    return min(process(sys.executable, "-c", code)[0] for _ in range(3))
 
 
 def minutes(n):
@@ -90,6 +90,11 @@ def small():
         ("`--help`", "--help", "typer"),
         ("`bound --n 2000 --beta exp:0.35`", "bound --n 2000 --beta exp:0.35", BASIC),
         ("`run`", "run --overwrite", f"{RESULT}, {STUDY}"),
+        (
+            "`run hit-rate --reps 1000`",
+            "run hit-rate --reps 1000 --overwrite",
+            f"{RESULT}, {STUDY}",
+        ),
         ("`report`", "report quick.nc -o quick.html --overwrite", f"{RESULT}, {PAGE}"),
         ("`calibrate --against`, 300 hits", f"calibrate {file(hits, 300)} {against}", TWINS),
         ("`calibrate`, 5,000 hits", f"calibrate {file(hits, 5000)}", TWINS),
@@ -120,7 +125,7 @@ def small():
         ),
         ("`monitor`, 5,000 hits", f"monitor {file(hits, 5000)}", SERIES),
     ):
-        elapsed, peak = command(line, 2)
+        elapsed, peak = command(line, 3)
         row(what, f"{elapsed:.2f}", f"{elapsed - importing(libraries):.2f}", f"{peak:.0f}")
 
 

@@ -59,10 +59,11 @@ COMMAND = [sys.executable, "-c", "from mixcover.experiments.cli import main; mai
 gains_header = functools.cache(lambda: header("Work", "Seconds on one core", "On two", "Gain"))
 
 
-def compare(name, printed_with):
+def compare(name, printed_with, repeats=2):
     """``printed_with(workers)`` is the text of a run's seconds, and of its count of misses."""
     gains_header()
-    (one, misses), (two, same) = (map(float, printed_with(w).split()) for w in (1, 2))
+    runs = [[tuple(map(float, printed_with(w).split())) for w in (1, 2)] for _ in range(repeats)]
+    (one, misses), (two, same) = map(min, zip(*runs, strict=True))
     assert misses == same
     row(name, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}x")
 
@@ -97,7 +98,7 @@ def notebook():
         cell(f"{PLAIN}{TIMER}seconds({PROBLEM}, reps=2, workers=1)")
         for name, reps in (("A `Problem` in a notebook", 8000), ("A later, shorter one", 3000)):
             compare(
-                name, lambda w, reps=reps: cell(f"seconds({PROBLEM}, reps={reps}, workers={w})")
+                name, lambda w, reps=reps: cell(f"seconds({PROBLEM}, reps={reps}, workers={w})"), 1
             )
 
 
@@ -174,7 +175,13 @@ def timed(owner, name):
 def overheads():
     header("Work on one core", "Result")
     with tempfile.TemporaryDirectory() as folder:
-        options = {"n": 2000, "exact": False, "workers": 1, "output": Path(folder, "a.nc")}
+        options = {
+            "n": 2000,
+            "exact": False,
+            "progress": False,
+            "workers": 1,
+            "output": Path(folder, "a.nc"),
+        }
         mc.coverage(mc.AR(0.9), reps=100, **options)  # so that imports are not timed
         with timed(Stream, "draw") as drawing, timed(scoring._Held, "add") as averaging:
             started = time.perf_counter()

@@ -156,7 +156,7 @@ def refresh(process, n, reps, rng):
 
 def renewal(process, n, reps, rng):
     """One long path, cut into replicates. So they are not independent, which flatters it."""
-    count = int(1.02 * reps * n * (1 - 1 / process.shape)) + 100
+    count = int(reps * n * (1 - 1 / process.shape) + 8 * math.sqrt(reps * n))
     rates = -np.log(1 - rng.random(count) ** (1 / process.shape))
     lengths = 1 + (rng.standard_exponential(count) / rates).astype(np.intp)
     return mean(np.repeat(rng.random(count), lengths)[: reps * n].reshape(reps, n))
