@@ -68,11 +68,14 @@ def compare(name, printed_with, repeats=2):
     row(name, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}x")
 
 
-def in_a_script(study, workers):
-    """The first call of a script with no guard, so that no process or kernel is loaded yet."""
+def in_a_script(study, workers, calls=1):
+    """The last call of a script with no guard. At the first, no process or kernel is loaded."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "mine.py").write_text(f"{PLAIN}{TIMER}seconds({study}, workers={workers})")
-        return subprocess.check_output([sys.executable, "mine.py"], cwd=folder, text=True)
+        Path(folder, "mine.py").write_text(
+            PLAIN + TIMER + calls * f"seconds({study}, workers={workers})\n"
+        )
+        printed = subprocess.check_output([sys.executable, "mine.py"], cwd=folder, text=True)
+    return printed.splitlines()[-1]
 
 
 def scripts():
@@ -119,7 +122,9 @@ def command():
 
 
 def cells():
-    compare("10,000 small cells, saved", functools.partial(in_a_script, SWEEP.format(1000)))
+    study = SWEEP.format(1000) + ", overwrite=True"
+    compare("10,000 small cells, saved", functools.partial(in_a_script, study))
+    compare("The same, as a script's second study", functools.partial(in_a_script, study, calls=2))
 
 
 class NumPyProcess:
