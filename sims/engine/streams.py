@@ -8,7 +8,6 @@ import functools
 import hashlib
 import struct
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -46,16 +45,15 @@ class Stream:
         return chunk_size(self.n * self.source.width)
 
     @functools.cached_property
-    def _key(self) -> list[int]:
+    def _key(self) -> tuple[int, ...]:
+        """Four words of the seed, and four of the name and n."""
         digest = hashlib.sha256(f"{self.name}|{self.n}".encode()).digest()
-        return list(struct.unpack("<4I", digest[:16]))
+        return struct.unpack("<8I", int(self.seed).to_bytes(16, "little") + digest[:16])
 
     def rng(self, first: int, *, for_bounds: bool = False) -> np.random.Generator:
         """The generator of the chunk, or of the batch, that starts at replicate ``first``."""
-        key: Any = (np.array([*self._key, *divmod(first, 2**32), for_bounds], np.uint32),)
-        return np.random.Generator(
-            np.random.SFC64(np.random.SeedSequence(self.seed, spawn_key=key))
-        )
+        words = np.array([*self._key, *divmod(first, 2**32), for_bounds], np.uint32)
+        return np.random.Generator(np.random.SFC64(np.random.SeedSequence(words)))
 
     def draw(self, first: int, needed: int, scratch: Scratch) -> Draw:
         """The chunk that starts at replicate ``first``: at least its first ``needed`` paths."""
