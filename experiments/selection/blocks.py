@@ -228,8 +228,9 @@ def _rows_between(early: Table, late: Table) -> int:
     if len(step) != 1 or not step[0] or pause % step[0]:
         return 0
     if ticks.dtype.kind == "M":  # by the clock: the blocks must have shown such a night or weekend
-        seen = max(first[-1] - first[0], second[-1] - second[0]) / np.timedelta64(1, "D")
-        days = np.arange(first[-1].astype("M8[D]"), second[0].astype("M8[D]") + 1)
+        day = np.timedelta64(1, "D")
+        seen = max(first[-1] - first[0], second[-1] - second[0]) / day
+        days = np.arange(first[-1].astype("M8[D]"), second[0].astype("M8[D]") + day)
         if seen < (1 if np.is_busday(days).all() else 7):
             return 0
     return int(pause // step[0]) - 1

@@ -214,7 +214,10 @@ def test_reading_and_summarising_a_result_needs_neither_numba_nor_dask():
     mc.coverage(mc.AR(0.5), n=50, reps=10, output="study.nc")
     mc.select({"a": [1, 0, 1], "b": [0, 0, 1]}, "a").save("record.nc")
     code = (
-        "import sys; sys.modules.update(numba=None, dask=None, distributed=None); "
+        "from importlib.machinery import PathFinder; find = PathFinder.find_spec; "
+        "hidden = 'numba', 'dask', 'distributed'; "
+        "PathFinder.find_spec = lambda name, *a: None if name in hidden else find(name, *a); "
+        "import importlib.util; assert not any(map(importlib.util.find_spec, hidden)); "
         "import mixcover as mc; print(mc.summary('study.nc'), mc.Selection(mc.load('record.nc')))"
     )
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
