@@ -113,7 +113,7 @@ class VerificationRecord:
         groups = self.trials.values() if where is None else [self.trials[where]]
         return [trial for group in groups for trial in group if trial.outcome == outcome]
 
-    def _worst(self, where: str | None = None) -> Trial | None:
+    def _worst(self, where: str) -> Trial | None:
         return max(self._with("done", where), key=lambda trial: trial.assured, default=None)
 
 

@@ -6,6 +6,9 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 _LOADING = threading.Lock()
@@ -72,3 +75,10 @@ def kernel(function: F) -> F:
 def summing_kernel(function: F) -> F:
     """A ``kernel`` that may reorder its sums, so that they run in SIMD lanes."""
     return cast(F, _Waiting(function, {"contract", "reassoc", "nsz"}))
+
+
+def for_reading(given: ArrayLike) -> NDArray[np.float64]:
+    """Contiguous, read-only floats: one type of array, so that a kernel is compiled once."""
+    values = np.ascontiguousarray(given, dtype=float).view()
+    values.flags.writeable = False
+    return values

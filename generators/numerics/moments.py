@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..checks import Floats, InputError, Integers
 from . import lanes
-from .jit import kernel
+from .jit import for_reading, kernel
 from .lanes import WIDTH
 
 
@@ -27,7 +27,7 @@ class Scaled(NamedTuple):
         """The paths with these rising numbers. Neighbours are not copied."""
         together = rows[-1] - rows[0] < len(rows)
         chosen: Any = slice(rows[0], rows[-1] + 1) if together else rows
-        return Scaled(_for_reading(self.values[chosen]), self.scales[chosen])
+        return Scaled(for_reading(self.values[chosen]), self.scales[chosen])
 
     def written(self) -> Floats:
         """The moved paths."""
@@ -49,13 +49,6 @@ class Moments(NamedTuple):
     scaled: Scaled
 
 
-def _for_reading(paths: NDArray[Any]) -> Floats:
-    """One type of array, so one compilation."""
-    values = np.ascontiguousarray(paths, dtype=float).view()
-    values.flags.writeable = False
-    return values
-
-
 def moments(paths: NDArray[Any]) -> Moments:
     """From one reading of most paths.
 
@@ -63,7 +56,7 @@ def moments(paths: NDArray[Any]) -> Moments:
     >>> found.mean, (found.sd**2).round(9), found.most
     (array([2.]), array([3.]), array([5.]))
     """
-    values = _for_reading(paths)
+    values = for_reading(paths)
     if values.ndim != 2 or not values.shape[1]:
         raise InputError(
             f"paths must have the shape (reps, n), with n at least 1, not {values.shape}. "

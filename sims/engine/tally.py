@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from ...generators.checks import Floats, Integers
 from ...generators.estimand import RISK, Estimand
-from ...generators.numerics.jit import kernel
+from ...generators.numerics.jit import for_reading, kernel
 from ..bounds.ends import tolerance
 from ..bounds.facts import Side
-from ..summary import read_only
 from .histogram import Histogram
 from .sums import Sums
 
@@ -135,11 +134,11 @@ class Tally:
         miss = np.empty(len(weights), bool)
         varying = isinstance(targets, np.ndarray) and targets.ndim > 0
         misses, too_low, undefined, vacuous = _count(
-            _floats(low),
-            _floats(high),
+            for_reading(low),
+            for_reading(high),
             0.0 if varying else float(targets),
-            _floats(targets) if varying else None,
-            _floats(scores.near),
+            for_reading(targets) if varying else None,
+            for_reading(scores.near),
             weights,
             (float(estimand.low), float(estimand.high)),
             miss,
@@ -204,11 +203,6 @@ class Tally:
 
 
 _KINDS: list[Any] = [each.type for each in fields(Tally)]
-
-
-def _floats(values: Any) -> Floats:
-    """One type of array, so one compilation."""
-    return read_only(np.ascontiguousarray(values, float).view())
 
 
 @kernel
